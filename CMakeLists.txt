@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.24)
+project(tilegemm VERSION 0.1.0 LANGUAGES NONE)
+
+include(CMakePackageConfigHelpers)
+
+add_library(tilegemm INTERFACE)
+add_library(tilegemm::tilegemm ALIAS tilegemm)
+target_include_directories(tilegemm INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+
+# What depends on the user's own CMake and toolkit is set up here, and again by find_package.
+set(TILEGEMM_INSPECT ${PROJECT_SOURCE_DIR}/tools/inspect/tilegemm-inspect CACHE INTERNAL "")
+include(cmake/tilegemm-usage.cmake)
+
+option(TILEGEMM_INSTALL "Install tilegemm" ${PROJECT_IS_TOP_LEVEL})
+if(TILEGEMM_INSTALL)
+  set(package_dir share/cmake/tilegemm)
+  write_basic_package_version_file(tilegemm-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+  install(DIRECTORY include/tilegemm DESTINATION include)
+  install(FILES cmake/tilegemm-config.cmake cmake/tilegemm-usage.cmake ${PROJECT_BINARY_DIR}/tilegemm-config-version.cmake
+          DESTINATION ${package_dir})
+  install(FILES LICENSE DESTINATION share/doc/tilegemm)
+  install(TARGETS tilegemm EXPORT tilegemm-targets)
+  install(EXPORT tilegemm-targets NAMESPACE tilegemm:: DESTINATION ${package_dir})
+endif()

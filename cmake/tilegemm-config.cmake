@@ -1,0 +1,5 @@
+if(NOT TARGET tilegemm::tilegemm)
+  include(${CMAKE_CURRENT_LIST_DIR}/tilegemm-targets.cmake)
+  set(TILEGEMM_INSPECT ${CMAKE_CURRENT_LIST_DIR}/../../../bin/tilegemm-inspect CACHE INTERNAL "")
+  include(${CMAKE_CURRENT_LIST_DIR}/tilegemm-usage.cmake)
+endif()

@@ -1,0 +1,36 @@
+# Completes tilegemm::tilegemm for this CMake and this CUDA Toolkit, and defines tilegemm::emulator.
+
+function(_tilegemm_define_usage)
+  get_target_property(library tilegemm::tilegemm ALIASED_TARGET)
+  if(NOT library)
+    set(library tilegemm::tilegemm)
+  endif()
+
+  # Plain C++ needs the toolkit's headers too, and FindCUDAToolkit would insist on its libraries.
+  find_program(TILEGEMM_NVCC NAMES ${CMAKE_CUDA_COMPILER} nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  file(REAL_PATH "${TILEGEMM_NVCC}" nvcc)
+  find_path(TILEGEMM_CUDA_INCLUDE_DIR cuda_runtime.h HINTS ${CUDAToolkit_ROOT} ${nvcc}/../.. ENV CUDA_PATH
+            PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
+
+  add_library(tilegemm::cuda_headers INTERFACE IMPORTED GLOBAL)
+  foreach(directory ${TILEGEMM_CUDA_INCLUDE_DIR} ${TILEGEMM_CUDA_INCLUDE_DIR}/cccl)
+    if(IS_DIRECTORY ${directory})
+      target_include_directories(tilegemm::cuda_headers INTERFACE $<$<COMPILE_LANGUAGE:CXX>:${directory}>)
+    endif()
+  endforeach()
+
+  # A feature of a language that is not enabled is an error, and CMake only learned nvcc's C++20 flag in 3.25.2.
+  target_compile_features(tilegemm::cuda_headers INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)
+    target_compile_options(tilegemm::cuda_headers INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+  else()
+    target_compile_features(tilegemm::cuda_headers INTERFACE $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_20>)
+  endif()
+  target_link_libraries(${library} INTERFACE $<BUILD_INTERFACE:tilegemm::cuda_headers>)
+
+  add_library(tilegemm::emulator INTERFACE IMPORTED GLOBAL)
+  target_compile_definitions(tilegemm::emulator INTERFACE TILEGEMM_EMULATE)
+  target_link_libraries(tilegemm::emulator INTERFACE tilegemm::tilegemm -pthread)
+endfunction()
+
+_tilegemm_define_usage()

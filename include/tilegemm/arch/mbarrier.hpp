@@ -1,0 +1,109 @@
+// Barriers in shared memory that count arrivals and bytes.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/arch/memory.hpp>
+
+#ifdef TILEGEMM_EMULATE
+#include <tilegemm/emulator/mbarrier.hpp>
+#else
+
+#include <cuda/ptx>
+#ifdef TILEGEMM_WAIT_LIMIT_MS
+#include <cstdio>
+#endif
+
+namespace tilegemm::detail::arch {
+
+TILEGEMM_DEVICE std::uint64_t* barrier_at(std::uint32_t address) { return shared_pointer<std::uint64_t>(address); }
+
+TILEGEMM_DEVICE void barrier_init([[maybe_unused]] std::uint32_t barrier, [[maybe_unused]] std::uint32_t arrivals) {
+  TILEGEMM_FROM_SM80(cuda::ptx::mbarrier_init(barrier_at(barrier), arrivals);)
+}
+
+TILEGEMM_DEVICE void barrier_invalidate([[maybe_unused]] std::uint32_t barrier) {
+  TILEGEMM_FROM_SM80(asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(barrier) : "memory");)
+}
+
+// Releases this thread's barrier_init calls to the cluster.
+TILEGEMM_DEVICE void fence_barrier_init() {
+  TILEGEMM_ON_HOPPER(cuda::ptx::fence_mbarrier_init(cuda::ptx::sem_release, cuda::ptx::scope_cluster);)
+}
+
+// The condition is a predicate on the instruction. A branch would make ptxas doubt that the ring's counters are equal
+// across the warp, and take the whole mainloop out of its uniform registers.
+TILEGEMM_DEVICE void barrier_arrive_if([[maybe_unused]] bool condition, [[maybe_unused]] std::uint32_t barrier) {
+  TILEGEMM_FROM_SM80(
+      asm volatile("{.reg .pred p; setp.ne.b32 p, %0, 0; @p mbarrier.arrive.shared.b64 _, [%1];}" ::"r"(int{condition}),
+                   "r"(barrier)
+                   : "memory");)
+}
+
+// Arrives, and keeps the phase open until TMA has delivered `bytes` more.
+TILEGEMM_DEVICE void barrier_arrive_expecting_if([[maybe_unused]] bool condition,
+                                                 [[maybe_unused]] std::uint32_t barrier,
+                                                 [[maybe_unused]] std::uint32_t bytes) {
+#if TILEGEMM_HOPPER
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %0, 0; @p mbarrier.arrive.expect_tx.shared.b64 _, [%1], %2;}" ::"r"(
+                   int{condition}),
+               "r"(barrier), "r"(bytes)
+               : "memory");
+#endif
+}
+
+// Arrives at the same address in another block. cuda::ptx only offers this at cluster scope, which costs a fence.
+TILEGEMM_DEVICE void barrier_arrive_at_rank_if([[maybe_unused]] bool condition, [[maybe_unused]] std::uint32_t barrier,
+                                               [[maybe_unused]] int rank) {
+#if TILEGEMM_HOPPER
+  asm volatile(
+      "{.reg .pred p; .reg .b32 remote; setp.ne.b32 p, %0, 0; @p mapa.shared::cluster.u32 remote, %1, %2;"
+      "@p mbarrier.arrive.shared::cluster.b64 _, [remote];}" ::"r"(int{condition}),
+      "r"(barrier), "r"(rank)
+      : "memory");
+#endif
+}
+
+TILEGEMM_DEVICE bool phase_is_over([[maybe_unused]] std::uint32_t barrier, [[maybe_unused]] std::uint32_t parity) {
+  TILEGEMM_FROM_SM90(return cuda::ptx::mbarrier_try_wait_parity(barrier_at(barrier), parity);)
+  TILEGEMM_FROM_SM80(return cuda::ptx::mbarrier_test_wait_parity(barrier_at(barrier), parity);)
+  return true;
+}
+
+#ifdef TILEGEMM_WAIT_LIMIT_MS
+
+TILEGEMM_DEVICE std::uint64_t nanoseconds() {
+  std::uint64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// Names a stuck barrier and stops the kernel. The printf makes ptxas serialize wgmma, so this is for debugging only.
+TILEGEMM_DEVICE void barrier_wait(std::uint32_t barrier, std::uint32_t parity, const char* purpose) {
+  constexpr std::uint64_t limit = std::uint64_t{TILEGEMM_WAIT_LIMIT_MS} * 1'000'000;
+  const std::uint64_t start = nanoseconds();
+  bool reported = threadIdx.x % 32 != 0;
+  while (!phase_is_over(barrier, parity)) {
+    const std::uint64_t waited = nanoseconds() - start;
+    if (waited > limit && !reported) {
+      printf("tilegemm: block %u, warp %u is stuck waiting for %s (barrier 0x%x, parity %u)\n", blockIdx.x,
+             threadIdx.x / 32, purpose, barrier, parity);
+      reported = true;
+    }
+    // Later than the message, so that the other stuck warps get to print theirs.
+    if (waited > 2 * limit) __trap();
+  }
+}
+
+#else
+
+// Returns once the phase of this parity is over. `purpose` completes "is waiting for ..." in a deadlock report.
+TILEGEMM_DEVICE void barrier_wait(std::uint32_t barrier, std::uint32_t parity, const char* /*purpose*/) {
+  while (!phase_is_over(barrier, parity)) {
+  }
+}
+
+#endif
+
+}  // namespace tilegemm::detail::arch
+#endif

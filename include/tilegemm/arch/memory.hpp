@@ -1,0 +1,93 @@
+// Ordinary loads and stores. Shared memory is named by its 32-bit address.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/arch/target.hpp>
+
+#ifdef TILEGEMM_EMULATE
+#include <tilegemm/emulator/memory.hpp>
+#else
+
+#include <cuda/ptx>
+
+namespace tilegemm::detail::arch {
+
+TILEGEMM_DEVICE void* dynamic_shared() {
+  extern __shared__ __align__(1024) unsigned char tilegemm_dynamic_shared[];
+  return tilegemm_dynamic_shared;
+}
+
+template <class T>
+TILEGEMM_DEVICE std::uint32_t shared_address(const T* object) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(object));
+}
+
+// Where the block's shared memory ends.
+TILEGEMM_DEVICE std::uint32_t shared_end() {
+  std::uint32_t bytes;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return shared_address(dynamic_shared()) + bytes;
+}
+
+template <class T>
+TILEGEMM_DEVICE T* shared_pointer(std::uint32_t address) {
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+template <class T>
+TILEGEMM_DEVICE T load_shared(std::uint32_t address) {
+  return *shared_pointer<T>(address);
+}
+
+template <class T>
+TILEGEMM_DEVICE void store_shared(std::uint32_t address, T value) {
+  *shared_pointer<T>(address) = value;
+}
+
+template <class T>
+TILEGEMM_DEVICE T load_global(const T* address) {
+  return *address;
+}
+
+template <class T>
+TILEGEMM_DEVICE void store_global(T* address, T value) {
+  *address = value;
+}
+
+// ldmatrix: four 8x8 matrices of 16-bit elements. Lane 8i + r gives the address of line r of matrix i.
+template <bool Transpose>
+TILEGEMM_DEVICE uint4 load_matrices([[maybe_unused]] std::uint32_t address) {
+  uint4 words{};
+  TILEGEMM_FROM_SM80(
+      if constexpr (Transpose) asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                                            : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                                            : "r"(address)
+                                            : "memory");
+      else asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                        : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                        : "r"(address)
+                        : "memory");)
+  return words;
+}
+
+// stmatrix: the inverse of load_matrices.
+template <bool Transpose>
+TILEGEMM_DEVICE void store_matrices([[maybe_unused]] std::uint32_t address, [[maybe_unused]] uint4 words) {
+#if TILEGEMM_HOPPER
+  if constexpr (Transpose)
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words.x),
+                 "r"(words.y), "r"(words.z), "r"(words.w)
+                 : "memory");
+  else
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words.x),
+                 "r"(words.y), "r"(words.z), "r"(words.w)
+                 : "memory");
+#endif
+}
+
+// Orders ordinary and cp.async writes to shared memory before later accesses by wgmma and TMA.
+TILEGEMM_DEVICE void fence_async_proxy() { TILEGEMM_ON_HOPPER(cuda::ptx::fence_proxy_async(cuda::ptx::space_shared);) }
+
+}  // namespace tilegemm::detail::arch
+#endif

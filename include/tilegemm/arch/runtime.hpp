@@ -1,0 +1,175 @@
+// The calls into the CUDA runtime and driver. The emulator stands in for the runtime itself, so few of them differ.
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <cstddef>
+
+#include <tilegemm/arch/target.hpp>
+#include <tilegemm/core/status.hpp>
+
+#ifdef TILEGEMM_EMULATE
+#include <tilegemm/emulator/launch.hpp>
+#include <tilegemm/emulator/runtime.hpp>
+#endif
+
+namespace tilegemm::detail::arch {
+
+// Makes one runtime call. A failure is returned rather than left pending, unless the caller already had one pending.
+template <class Call>
+Status call_runtime(const char* what, const Call& call) {
+  const bool was_clean = cudaPeekAtLastError() == cudaSuccess;
+  const cudaError_t error = call();
+  if (error == cudaSuccess) return {};
+  if (was_clean) static_cast<void>(cudaGetLastError());
+  const bool no_device =
+      error == cudaErrorNoDevice || error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary;
+  return {no_device ? Code::no_device : Code::cuda_error,
+          text("tilegemm: ", no_device ? "no usable GPU" : what, ": ", cudaGetErrorString(error)), error};
+}
+
+// The driver's functions, found through the runtime so that nobody has to link libcuda.
+struct Driver {
+  Status status;
+  PFN_cuCtxGetId_v12000 context_id = nullptr;
+  PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map = nullptr;
+};
+
+template <class Function>
+Status find_driver_function(const char* name, Function& function) {
+  void* address = nullptr;
+  TILEGEMM_TRY(call_runtime(
+      name, [&] { return cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, nullptr); }));
+  function = reinterpret_cast<Function>(address);
+  return address != nullptr ? Status{} : refuse(Code::no_device, "the driver is too old: it lacks ", name);
+}
+
+inline const Driver& driver() {
+  static const Driver found = [] {
+    Driver driver;
+    driver.status = find_driver_function("cuCtxGetId", driver.context_id);
+    if (driver.status.ok()) driver.status = find_driver_function("cuTensorMapEncodeTiled", driver.encode_tensor_map);
+    return driver;
+  }();
+  return found;
+}
+
+inline Status device_ordinal(int& ordinal) {
+  return call_runtime("cudaGetDevice", [&] { return cudaGetDevice(&ordinal); });
+}
+
+// Names this thread's context, after making one current if need be. A reset device comes back under a new name.
+inline Status context_id(unsigned long long& id) {
+  TILEGEMM_TRY(driver().status);
+  if (driver().context_id(nullptr, &id) == CUDA_SUCCESS) return {};
+  int ordinal = 0;
+  TILEGEMM_TRY(device_ordinal(ordinal));
+  TILEGEMM_TRY(call_runtime("cudaSetDevice", [&] { return cudaSetDevice(ordinal); }));
+  const CUresult result = driver().context_id(nullptr, &id);
+  return result == CUDA_SUCCESS ? Status{} : refuse(Code::cuda_error, "cuCtxGetId failed with ", int{result});
+}
+
+inline Status device_attribute(int& value, cudaDeviceAttr attribute, int ordinal) {
+  return call_runtime("cudaDeviceGetAttribute", [&] { return cudaDeviceGetAttribute(&value, attribute, ordinal); });
+}
+
+inline Status pointer_attributes(cudaPointerAttributes& attributes, const void* pointer) {
+  return call_runtime("cudaPointerGetAttributes", [&] { return cudaPointerGetAttributes(&attributes, pointer); });
+}
+
+inline Status allocate(void*& data, std::size_t bytes, cudaStream_t stream) {
+  return call_runtime("allocating scratch memory", [&] { return cudaMallocAsync(&data, bytes, stream); });
+}
+
+inline Status deallocate(void* data, cudaStream_t stream) {
+  return call_runtime("freeing scratch memory", [&] { return cudaFreeAsync(data, stream); });
+}
+
+inline Status kernel_attributes(cudaFuncAttributes& attributes, const void* kernel) {
+  return call_runtime("loading the kernel", [&] { return cudaFuncGetAttributes(&attributes, kernel); });
+}
+
+inline Status allow_shared_bytes(const void* kernel, int bytes) {
+  return call_runtime("cudaFuncSetAttribute",
+                      [&] { return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes); });
+}
+
+struct LaunchParameters {
+  dim3 grid;
+  int threads = 0;
+  int shared_bytes = 0;
+  int cluster_size = 1;
+  bool dependent = false;
+  cudaStream_t stream = nullptr;
+};
+
+template <class Call>
+Status with_launch_config(const char* what, const LaunchParameters& launch, const Call& call) {
+  cudaLaunchAttribute attributes[2]{};
+  cudaLaunchConfig_t config{launch.grid,   dim3(launch.threads), static_cast<std::size_t>(launch.shared_bytes),
+                            launch.stream, attributes,           0};
+  if (launch.cluster_size > 1) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+    attributes[config.numAttrs++].val.clusterDim = {static_cast<unsigned>(launch.cluster_size), 1, 1};
+  }
+  if (launch.dependent) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  return call_runtime(what, [&] { return call(config); });
+}
+
+inline Status blocks_per_sm(int& blocks, const void* kernel, const LaunchParameters& launch) {
+  return call_runtime("the occupancy query", [&] {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, launch.threads, launch.shared_bytes);
+  });
+}
+
+inline Status resident_clusters(int& clusters, const void* kernel, const LaunchParameters& launch) {
+  return with_launch_config("the occupancy query", launch, [&](const cudaLaunchConfig_t& config) {
+    return cudaOccupancyMaxActiveClusters(&clusters, kernel, &config);
+  });
+}
+
+// The runtime calls both sm_90 and sm_90a "90". A marker kernel's launch bounds tell them apart, for the file it is in.
+inline constexpr int hopper_marker_threads = 64;
+
+#ifdef TILEGEMM_EMULATE
+
+template <class... Parameters>
+Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
+  Status verdict;
+  TILEGEMM_TRY(with_launch_config("the launch", launch, [&](const cudaLaunchConfig_t& config) {
+    return emulation::launch(
+        reinterpret_cast<const void*>(kernel), config, [&] { kernel(arguments...); }, verdict);
+  }));
+  return verdict;
+}
+
+template <int>
+const void* target_marker_address() {
+  return emulation::marker(hopper() ? hopper_marker_threads : 32);
+}
+
+#else
+
+template <class... Parameters>
+Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
+  const void* pointers[]{&arguments..., nullptr};
+  return with_launch_config("the launch", launch, [&](const cudaLaunchConfig_t& config) {
+    return cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), const_cast<void**>(pointers));
+  });
+}
+
+template <int>
+static __global__ void __launch_bounds__(TILEGEMM_HOPPER ? hopper_marker_threads : 32) target_marker() {}
+
+template <int Instance>
+static const void* target_marker_address() {
+  return reinterpret_cast<const void*>(target_marker<Instance>);
+}
+
+#endif
+
+}  // namespace tilegemm::detail::arch

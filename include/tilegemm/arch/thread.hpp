@@ -1,0 +1,61 @@
+// Who a thread is, and how threads, blocks and grids wait for each other.
+#pragma once
+
+#include <tilegemm/arch/target.hpp>
+
+#ifdef TILEGEMM_EMULATE
+#include <tilegemm/emulator/thread.hpp>
+#else
+
+#include <cuda/ptx>
+
+namespace tilegemm::detail::arch {
+
+// Passes a value that is equal across the warp through a shuffle, so that ptxas keeps it in a uniform register.
+TILEGEMM_DEVICE int warp_uniform(int value) { return __shfl_sync(~0U, value, 0); }
+
+// True in one lane of a converged warp, and always the same one.
+TILEGEMM_DEVICE bool elect_one() {
+#if TILEGEMM_HOPPER
+  int elected;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected;
+#else
+  return threadIdx.x % 32 == 0;
+#endif
+}
+
+TILEGEMM_DEVICE void sync_warp() { __syncwarp(); }
+
+TILEGEMM_DEVICE void sync_named(int barrier, int threads) {
+  asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+TILEGEMM_DEVICE int cluster_rank() {
+  int rank = 0;
+  TILEGEMM_ON_HOPPER(rank = cuda::ptx::get_sreg_cluster_ctarank();)
+  return rank;
+}
+
+// Publishes only what a fence has already released.
+TILEGEMM_DEVICE void sync_cluster_relaxed() {
+  TILEGEMM_ON_HOPPER(cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_relaxed); cuda::ptx::barrier_cluster_wait();)
+}
+
+template <int Registers>
+TILEGEMM_DEVICE void shrink_registers() {
+  TILEGEMM_ON_HOPPER(asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));)
+}
+
+template <int Registers>
+TILEGEMM_DEVICE void grow_registers() {
+  TILEGEMM_ON_HOPPER(asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));)
+}
+
+// In every image from sm_90 on, so that the host can tell from the PTX version alone that it is there.
+TILEGEMM_DEVICE void wait_for_previous_grid() { TILEGEMM_FROM_SM90(asm volatile("griddepcontrol.wait;" ::: "memory");) }
+
+TILEGEMM_DEVICE void allow_next_grid() { TILEGEMM_FROM_SM90(asm volatile("griddepcontrol.launch_dependents;");) }
+
+}  // namespace tilegemm::detail::arch
+#endif

@@ -1,0 +1,62 @@
+// Tile copies by the tensor memory accelerator. `inner` runs along a line of the matrix and `outer` counts lines.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+#include <tilegemm/arch/mbarrier.hpp>
+
+#ifdef TILEGEMM_EMULATE
+#include <tilegemm/emulator/tma.hpp>
+#else
+
+#include <cuda/ptx>
+
+namespace tilegemm::detail::arch {
+
+TILEGEMM_DEVICE void prefetch_tensor_map([[maybe_unused]] const CUtensorMap& map) {
+  TILEGEMM_ON_HOPPER(asm volatile("prefetch.tensormap [%0];" ::"l"(&map));)
+}
+
+#if TILEGEMM_HOPPER
+
+TILEGEMM_DEVICE void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier) {
+  const std::int32_t at[]{inner, outer};
+  cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared_pointer<void>(to), &map, at,
+                                  barrier_at(barrier));
+}
+
+// Delivers to the same addresses, of data and of barrier, in every block whose rank is in the mask.
+TILEGEMM_DEVICE void tma_multicast(std::uint32_t to, const CUtensorMap& map, int inner, int outer,
+                                   std::uint32_t barrier, std::uint16_t ranks) {
+  const std::int32_t at[]{inner, outer};
+  cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared_pointer<void>(to), &map, at,
+                                  barrier_at(barrier), ranks);
+}
+
+TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, int inner, int outer, std::uint32_t from) {
+  const std::int32_t at[]{inner, outer};
+  cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_global, cuda::ptx::space_shared, &map, at,
+                                  shared_pointer<void>(from));
+}
+
+#else
+
+TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t) {}
+TILEGEMM_DEVICE void tma_multicast(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, std::uint16_t) {}
+TILEGEMM_DEVICE void tma_store(const CUtensorMap&, int, int, std::uint32_t) {}
+
+#endif
+
+// Closes a group of this thread's stores, which may be empty.
+TILEGEMM_DEVICE void commit_stores() { TILEGEMM_ON_HOPPER(cuda::ptx::cp_async_bulk_commit_group();) }
+
+// Returns once all but this thread's `Newest` groups have read their shared memory.
+template <int Newest>
+TILEGEMM_DEVICE void wait_for_store_reads() {
+  TILEGEMM_ON_HOPPER(cuda::ptx::cp_async_bulk_wait_group_read(cuda::ptx::n32_t<Newest>{});)
+}
+
+}  // namespace tilegemm::detail::arch
+#endif

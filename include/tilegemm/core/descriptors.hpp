@@ -1,0 +1,123 @@
+// The descriptors that a kernel is composed from, and the Config that lists them.
+#pragma once
+
+#include <type_traits>
+
+#include <tilegemm/core/macros.hpp>
+
+namespace tilegemm {
+namespace detail {
+
+// The question that a descriptor answers. A Config may answer each once.
+enum class Axis { unknown, tile, stages, warpgroups, cluster, loader, producer, guest, reserve };
+
+}  // namespace detail
+
+// The M by N part of the product that a block computes, K at a time.
+template <int M, int N, int K>
+struct Tile {
+  static constexpr auto axis = detail::Axis::tile;
+  static constexpr int m = M, n = N, k = K;
+};
+
+// How many K steps shared memory holds at once.
+template <int Count>
+struct Stages {
+  static constexpr auto axis = detail::Axis::stages;
+  static constexpr int count = Count;
+};
+
+// How many warpgroups multiply. They share the tile's rows equally.
+template <int Count>
+struct Warpgroups {
+  static constexpr auto axis = detail::Axis::warpgroups;
+  static constexpr int count = Count;
+};
+
+// M by N blocks with neighbouring tiles, which load the operands they have in common only once.
+template <int M, int N = 1>
+struct Cluster {
+  static constexpr auto axis = detail::Axis::cluster;
+  static constexpr int m = M, n = N, size = M * N;
+};
+
+// Threads load the operands, from any view.
+struct CpAsync {
+  static constexpr auto axis = detail::Axis::loader;
+};
+
+// The tensor memory accelerator loads the operands, from sources that the host prepares.
+struct Tma {
+  static constexpr auto axis = detail::Axis::loader;
+};
+
+// One more warpgroup does the loading, and gives its spare registers to those that multiply.
+struct Producer {
+  static constexpr auto axis = detail::Axis::producer;
+};
+
+// The multiplying threads load for themselves.
+struct NoProducer {
+  static constexpr auto axis = detail::Axis::producer;
+};
+
+// The pipeline shares its block with other warps, and leaves them and their registers alone.
+struct Guest {
+  static constexpr auto axis = detail::Axis::guest;
+};
+
+// Shared memory that the stages must leave for the rest of the kernel.
+template <int Bytes>
+struct Reserve {
+  static constexpr auto axis = detail::Axis::reserve;
+  static constexpr int bytes = Bytes;
+};
+
+// Descriptors in any order. Whatever is left out is derived.
+template <class... Descriptors>
+struct Config {};
+
+namespace detail {
+
+template <class Descriptor>
+inline constexpr Axis axis_of = Axis::unknown;
+
+template <class Descriptor>
+requires std::is_same_v<decltype(Descriptor::axis), const Axis>
+inline constexpr Axis axis_of<Descriptor> = Descriptor::axis;
+
+template <class C, class Default>
+struct Lookup {
+  using type = Default;
+  static constexpr bool given = false;
+};
+
+template <class First, class... Rest, class Default>
+struct Lookup<Config<First, Rest...>, Default> : Lookup<Config<Rest...>, Default> {};
+
+template <class First, class... Rest, class Default>
+requires(axis_of<First> == axis_of<Default>) struct Lookup<Config<First, Rest...>, Default> {
+  using type = First;
+  static constexpr bool given = true;
+};
+
+// C's descriptor on Default's axis, or else Default.
+template <class C, class Default>
+using Find = typename Lookup<C, Default>::type;
+
+template <class C, class... Defaults>
+struct Defaulted {
+  using type = C;
+};
+
+template <class... Given, class First, class... Rest>
+struct Defaulted<Config<Given...>, First, Rest...>
+    : Defaulted<std::conditional_t<Lookup<Config<Given...>, First>::given, Config<Given...>, Config<Given..., First>>,
+                Rest...> {};
+
+// C, with each of Defaults whose axis it leaves open.
+template <class C, class... Defaults>
+using WithDefaults = typename Defaulted<C, Defaults...>::type;
+
+}  // namespace detail
+}  // namespace tilegemm

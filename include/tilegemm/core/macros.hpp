@@ -1,0 +1,29 @@
+// The few spellings that differ between nvcc and a host compiler.
+#pragma once
+
+#if __cplusplus < 202002L
+#error "tilegemm needs C++20: compile with -std=c++20"
+#endif
+
+#if defined(__CUDACC__) && defined(TILEGEMM_EMULATE)
+#error "tilegemm: the emulator is plain C++; compile with the host compiler (g++ -x c++), or drop -DTILEGEMM_EMULATE"
+#endif
+
+#ifdef __CUDACC__
+#define TILEGEMM_DEVICE __device__ __forceinline__
+#define TILEGEMM_HOST_DEVICE __host__ __device__ __forceinline__
+#define TILEGEMM_UNROLL _Pragma("unroll")
+#define TILEGEMM_NO_UNROLL _Pragma("unroll 1")
+#else
+#define TILEGEMM_DEVICE inline
+#define TILEGEMM_HOST_DEVICE inline
+#define TILEGEMM_UNROLL
+#define TILEGEMM_NO_UNROLL
+#endif
+
+// A constant that both host and device code may take by reference.
+#ifdef __CUDA_ARCH__
+#define TILEGEMM_CONSTANT static __device__ constexpr
+#else
+#define TILEGEMM_CONSTANT inline constexpr
+#endif

@@ -1,0 +1,8 @@
+// The owners whose misuse the type system cannot see. The emulator and the strict build check them.
+#pragma once
+
+namespace tilegemm::detail {
+
+enum class Owner { register_tile, stage, pending_group };
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,100 @@
+// The result of every host call.
+#pragma once
+
+#include <driver_types.h>
+
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <tilegemm/core/macros.hpp>
+
+namespace tilegemm {
+
+// The numbers are stable: new codes are only added at the end.
+enum class Code {
+  ok = 0,
+  invalid_shape = 1,     // A negative size, sizes that do not match, or one past max_extent.
+  invalid_pointer = 2,   // Null, misaligned for its element, or not reachable from the GPU.
+  invalid_stride = 3,    // A leading dimension too small or too large, or no contiguous dimension.
+  overlap = 4,           // An output shares memory with another argument.
+  workspace = 5,         // The caller's workspace is too small.
+  unsupported = 6,       // Valid, but not possible with this kernel, build or GPU.
+  no_device = 7,         // No driver, or no GPU.
+  no_kernel_image = 8,   // Not compiled for this GPU.
+  portable_refused = 9,  // A Hopper GPU would run the portable path, and the options forbid that.
+  cuda_error = 10,       // The CUDA runtime failed: see cuda_error().
+  emulator_report = 11,  // The emulator caught a bug in the kernel.
+};
+
+class [[nodiscard]] Status {
+ public:
+  Status() = default;
+  Status(Code code, std::string message, cudaError_t error = cudaSuccess)
+      : code_(code), error_(error), message_(std::move(message)) {}
+
+  Status(const Status&) = default;
+  Status(Status&&) = default;
+
+  // Returns nothing, or nvcc would warn that every assignment discards a Status.
+  void operator=(Status from) {  // NOLINT(misc-unconventional-assign-operator)
+    code_ = from.code_;
+    error_ = from.error_;
+    message_ = std::move(from.message_);
+  }
+
+  bool ok() const { return code_ == Code::ok; }
+  Code code() const { return code_; }
+  cudaError_t cuda_error() const { return error_; }
+  const std::string& message() const { return message_; }
+
+  // Throws Error unless ok().
+  void check() const;
+
+ private:
+  Code code_ = Code::ok;
+  cudaError_t error_ = cudaSuccess;
+  std::string message_ = "ok";
+};
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(Status status) : std::runtime_error(status.message()), status_(std::move(status)) {}
+  const Status& status() const { return status_; }
+
+ private:
+  Status status_;
+};
+
+inline void Status::check() const {
+  if (!ok()) throw Error(*this);
+}
+
+namespace detail {
+
+// Joins words and numbers. <sstream> would cost every user a third of a second to compile.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::string joined;
+  const auto append = [&]<class Part>(const Part& part) {
+    if constexpr (std::is_arithmetic_v<Part>) joined += std::to_string(part);
+    else joined += part;
+  };
+  (append(parts), ...);
+  return joined;
+}
+
+template <class... Parts>
+Status refuse(Code code, const Parts&... parts) {
+  return {code, text("tilegemm: ", parts...)};
+}
+
+}  // namespace detail
+}  // namespace tilegemm
+
+// Returns from the enclosing function unless `call` gives an ok Status.
+#define TILEGEMM_TRY(...)                                                                                  \
+  do {                                                                                                     \
+    if (::tilegemm::Status tilegemm_status = (__VA_ARGS__); !tilegemm_status.ok()) return tilegemm_status; \
+  } while (false)

@@ -1,0 +1,11 @@
+// tilegemm: the one header to include.
+#pragma once
+
+#include <tilegemm/core/macros.hpp>
+
+// After the #error for an older standard, nothing more should be said.
+#if __cplusplus >= 202002L
+#include <tilegemm/dynamic.hpp>
+#include <tilegemm/host/dispatch.hpp>
+#include <tilegemm/host/gemm.hpp>
+#endif

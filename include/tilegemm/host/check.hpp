@@ -1,0 +1,128 @@
+// Refuses bad arguments before anything is launched, naming the argument and the numbers.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+
+#include <tilegemm/arch/runtime.hpp>
+#include <tilegemm/core/any_view.hpp>
+
+namespace tilegemm::detail {
+
+// TMA's limit on a leading dimension, which holds on every path so that none is a special case.
+inline constexpr std::int64_t max_stride_bytes = (std::int64_t{1} << 40) - 16;
+inline constexpr std::int64_t max_span_bytes = std::int64_t{1} << 56;
+
+struct Argument {
+  const char* name;
+  AnyView view;
+};
+
+// The bytes that an argument covers: `count` runs of `length`, each `stride` after the last.
+struct Footprint {
+  std::int64_t start, count, length, stride;
+
+  std::int64_t end() const { return start + (count - 1) * stride + length; }
+};
+
+inline Footprint footprint(const void* data, std::int64_t bytes) {
+  return {reinterpret_cast<std::intptr_t>(data), 1, bytes, bytes};
+}
+
+inline Footprint footprint(const AnyView& view) {
+  const Footprint line = footprint(view.data, view.line_length() * view.element_bytes());
+  return view.lines() == 1 ? line : Footprint{line.start, view.lines(), line.length, view.ld * view.element_bytes()};
+}
+
+// Exact, so that two slices side by side in one buffer do not count.
+inline bool overlap(Footprint a, Footprint b) {
+  if (a.count * a.length == 0 || b.count * b.length == 0 || a.end() <= b.start || b.end() <= a.start) return false;
+  if (a.count > b.count) std::swap(a, b);
+  const auto first_run_ending_after = [](const Footprint& runs, std::int64_t address) {
+    return address < runs.start + runs.length ? 0 : (address - runs.start - runs.length) / runs.stride + 1;
+  };
+  const std::int64_t first = first_run_ending_after(a, b.start);
+  // With equal strides, every later run meets what the second did.
+  const std::int64_t last = a.stride == b.stride ? smaller(first + 2, a.count) : a.count;
+  for (std::int64_t run = first; run < last; ++run) {
+    const std::int64_t start = a.start + run * a.stride, other = first_run_ending_after(b, start);
+    if (other < b.count && b.start + other * b.stride < start + a.length) return true;
+  }
+  return false;
+}
+
+inline Status check_size(const Argument& argument) {
+  const auto& [name, view] = argument;
+  if (view.rows < 0 || view.cols < 0 || view.rows > max_extent || view.cols > max_extent)
+    return refuse(Code::invalid_shape, name, " is ", view.rows, " x ", view.cols, "; sizes go from 0 to ", max_extent);
+  return {};
+}
+
+// The pointer of an empty view, and the leading dimension of a single line, may be anything.
+inline Status check_layout(const Argument& argument) {
+  const auto& [name, view] = argument;
+  if (view.empty()) return {};
+  if (view.data == nullptr)
+    return refuse(Code::invalid_pointer, name, " is ", view.rows, " x ", view.cols, " but its pointer is null");
+  if (const auto excess = reinterpret_cast<std::uintptr_t>(view.data) % view.element_bytes(); excess != 0)
+    return refuse(Code::invalid_pointer, name, "'s pointer is ", excess, " past a multiple of its ",
+                  view.element_bytes(), "-byte element");
+  if (view.lines() == 1) return {};
+  if (view.ld < view.line_length())
+    return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, " but its ",
+                  view.order == Order::row_major ? "rows" : "columns", " are ", view.line_length(), " long");
+  const std::int64_t most = smaller(max_stride_bytes, max_span_bytes / view.lines()) / view.element_bytes();
+  if (view.ld > most)
+    return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, "; the most it can be is ", most);
+  return {};
+}
+
+inline Status check_reachable(const char* name, const void* pointer) {
+  cudaPointerAttributes attributes{};
+  TILEGEMM_TRY(arch::pointer_attributes(attributes, pointer));
+  if (attributes.type == cudaMemoryTypeUnregistered)
+    return refuse(Code::invalid_pointer, name, " points to ordinary host memory; allocate it with cudaMalloc");
+  if (attributes.devicePointer != pointer)
+    return refuse(Code::invalid_pointer, name, " belongs to device ", attributes.device,
+                  ", and the current device cannot reach it");
+  return {};
+}
+
+inline Status check_view(const Argument& argument) {
+  TILEGEMM_TRY(check_size(argument));
+  TILEGEMM_TRY(check_layout(argument));
+  return argument.view.empty() ? Status{} : check_reachable(argument.name, argument.view.data);
+}
+
+inline Status check_shapes(const AnyView& a, const AnyView& b, const AnyView& d) {
+  for (const Argument& argument : {Argument{"A", a}, {"B", b}, {"D", d}}) TILEGEMM_TRY(check_size(argument));
+  if (a.cols != b.rows || d.rows != a.rows || d.cols != b.cols)
+    return refuse(Code::invalid_shape, "A is ", a.rows, " x ", a.cols, ", B is ", b.rows, " x ", b.cols, " and D is ",
+                  d.rows, " x ", d.cols, "; they must be M x K, K x N and M x N");
+  return {};
+}
+
+inline Status check_apart(const char* name, Footprint written, std::initializer_list<Argument> others) {
+  for (const Argument& other : others)
+    if (overlap(written, footprint(other.view)))
+      return refuse(Code::overlap, name, " overlaps ", other.name, ", which starts ",
+                    footprint(other.view).start - written.start, " bytes from it");
+  return {};
+}
+
+// All that can be told of D = A * B without a GPU.
+inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d) {
+  TILEGEMM_TRY(check_shapes(a, b, d));
+  if (d.empty()) return {};
+  for (const Argument& argument : {Argument{"A", a}, {"B", b}, {"D", d}}) TILEGEMM_TRY(check_layout(argument));
+  return a.empty() ? Status{} : check_apart("D", footprint(d), {{"A", a}, {"B", b}});
+}
+
+}  // namespace tilegemm::detail
+
+namespace tilegemm {
+
+// What gemm() checks of each view, for one that goes to a kernel of your own.
+inline Status check(const AnyView& view, const char* name = "the view") { return detail::check_view({name, view}); }
+
+}  // namespace tilegemm

@@ -1,0 +1,120 @@
+// Starts a kernel with the threads, shared memory and clusters that its pipeline needs.
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include <tilegemm/host/image.hpp>
+
+namespace tilegemm {
+
+// The launch shape of a kernel that is not just one Pipeline. Any type with such members is a shape; it may also have
+// `cluster_size`, `least_shared_bytes` and `waits_for_previous_grid`.
+template <int Threads, int SharedBytes = 0>
+struct Block {
+  static constexpr int threads = Threads;
+  static constexpr int shared_bytes = SharedBytes;
+};
+
+namespace detail {
+
+struct KernelNeeds {
+  int threads;
+  int shared_bytes;
+  int least_shared_bytes = shared_bytes;
+  int cluster_size = 1;
+  bool waits_for_previous_grid = false;
+};
+
+template <class Shape>
+constexpr KernelNeeds needs_of() {
+  KernelNeeds needs{Shape::threads, Shape::shared_bytes};
+  if constexpr (requires { Shape::least_shared_bytes; }) needs.least_shared_bytes = Shape::least_shared_bytes;
+  if constexpr (requires { Shape::cluster_size; }) needs.cluster_size = Shape::cluster_size;
+  if constexpr (requires { Shape::waits_for_previous_grid; })
+    needs.waits_for_previous_grid = Shape::waits_for_previous_grid;
+  return needs;
+}
+
+// A kernel that is ready to launch in one context.
+struct LoadedKernel {
+  const void* kernel = nullptr;
+  unsigned long long context = 0;
+  Path path = Path::none;
+  arch::LaunchParameters parameters = {};
+  int resident_blocks = 0;
+
+  arch::LaunchParameters on(dim3 grid, const Options& options) const {
+    arch::LaunchParameters launch = parameters;
+    launch.grid = grid;
+    launch.stream = options.stream;
+    launch.dependent = launch.dependent && options.dependent_launch;
+    return launch;
+  }
+};
+
+inline Status set_up(LoadedKernel& loaded, const KernelNeeds& needs, const Device& device) {
+  cudaFuncAttributes attributes{};
+  TILEGEMM_TRY(usable_attributes(attributes, loaded.kernel, device));
+  if (needs.threads > attributes.maxThreadsPerBlock)
+    return refuse(Code::unsupported, "the kernel is launched with ", needs.threads,
+                  " threads but compiled for at most ", attributes.maxThreadsPerBlock, "; give it __launch_bounds__(",
+                  needs.threads, ", 1)");
+  const int available = device.shared_bytes - static_cast<int>(attributes.sharedSizeBytes);
+  const int least = loaded.path == Path::hopper ? needs.shared_bytes : needs.least_shared_bytes;
+  if (least > available)
+    return refuse(Code::unsupported, "the kernel needs ", least, " bytes of dynamic shared memory and this GPU has ",
+                  available, " left for it; ask for a smaller tile or fewer stages");
+  TILEGEMM_TRY(arch::allow_shared_bytes(loaded.kernel, available));
+
+  // Only images from compute_90 on contain the dependent wait, whatever the GPU is.
+  const bool from_sm90 = attributes.ptxVersion >= 90;
+  const int cluster_size = from_sm90 ? needs.cluster_size : 1;
+  loaded.parameters = {dim3(cluster_size), needs.threads, smaller(needs.shared_bytes, available), cluster_size,
+                       from_sm90 && needs.waits_for_previous_grid};
+  int count = 0;
+  TILEGEMM_TRY(cluster_size > 1 ? arch::resident_clusters(count, loaded.kernel, loaded.parameters)
+                                : arch::blocks_per_sm(count, loaded.kernel, loaded.parameters));
+  loaded.resident_blocks = count * (cluster_size > 1 ? cluster_size : device.sms);
+  return {};
+}
+
+template <class Shape, class... Parameters>
+static Status load(LoadedKernel& loaded, void (*kernel)(Parameters...), const Device& device, const Options& options) {
+  thread_local std::vector<LoadedKernel> known;
+  loaded = {reinterpret_cast<const void*>(kernel), device.context};
+  for (const LoadedKernel& entry : known)
+    if (entry.kernel == loaded.kernel && entry.context == loaded.context) loaded = entry;
+  if (loaded.path == Path::none) {
+    TILEGEMM_TRY(loaded_path(loaded.path, device));
+    TILEGEMM_TRY(set_up(loaded, needs_of<Shape>(), device));
+    known.push_back(loaded);
+  }
+  return accept_path(loaded.path, device, options.on_portable);
+}
+
+}  // namespace detail
+
+// Launches `kernel` on `grid` blocks of the given Shape, such as a Pipeline. An empty grid does nothing.
+template <class Shape, class... Parameters>
+static Status launch(void (*kernel)(Parameters...), dim3 grid, const Options& options,
+                     const std::type_identity_t<Parameters>&... arguments) {
+  constexpr int cluster_size = detail::needs_of<Shape>().cluster_size;
+  if (grid.x == 0 || grid.y == 0 || grid.z == 0) return {};
+  if (grid.x % cluster_size != 0)
+    return detail::refuse(Code::invalid_shape, "grid.x is ", grid.x, ", not a multiple of the cluster's ", cluster_size,
+                          " blocks");
+  detail::Device device;
+  detail::LoadedKernel loaded;
+  TILEGEMM_TRY(detail::current_device(device));
+  TILEGEMM_TRY(detail::load<Shape>(loaded, kernel, device, options));
+  return detail::arch::launch<Parameters...>(kernel, loaded.on(grid, options), arguments...);
+}
+
+template <class Shape, class... Parameters>
+static Status launch(void (*kernel)(Parameters...), dim3 grid, cudaStream_t stream,
+                     const std::type_identity_t<Parameters>&... arguments) {
+  return launch<Shape>(kernel, grid, Options{.stream = stream}, arguments...);
+}
+
+}  // namespace tilegemm

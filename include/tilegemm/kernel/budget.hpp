@@ -1,0 +1,134 @@
+// Derives what a Config leaves out, and rejects with one sentence what cannot work.
+#pragma once
+
+#include <tilegemm/core/descriptors.hpp>
+#include <tilegemm/pipeline/ring.hpp>
+
+namespace tilegemm::detail {
+
+inline constexpr int max_shared_bytes = 232448;
+
+// The numbers of a Config, valid or not.
+template <class C>
+struct Geometry {
+  using Asked = Find<C, Tile<0, 0, 0>>;
+  using ClusterShape = Find<C, Cluster<1, 1>>;
+  static constexpr bool has_tile = Lookup<C, Asked>::given;
+  static constexpr bool has_producer = std::is_same_v<Find<C, NoProducer>, Producer>;
+  static constexpr bool uses_tma = std::is_same_v<Find<C, CpAsync>, Tma>;
+  static constexpr bool is_guest = Lookup<C, Guest>::given;
+
+  static constexpr int natural_warpgroups = Asked::m == 64 ? 1 : has_tile && Asked::m % 192 == 0 ? 3 : 2;
+  static constexpr int warpgroups = Find<C, Warpgroups<natural_warpgroups>>::count;
+  static constexpr int m = has_tile ? Asked::m : 64 * warpgroups;
+  static constexpr int n = has_tile ? Asked::n : warpgroups == 3 ? 192 : 256;
+  static constexpr int k = has_tile ? Asked::k : 64;
+
+  static constexpr int stage_bytes = larger(round_up(2 * m * k, 1024) + round_up(2 * k * n, 1024), 1);
+  static constexpr int reserved = Find<C, Reserve<0>>::bytes;
+  static constexpr int stages_that_fit = larger(smaller((max_shared_bytes - reserved - 1024) / stage_bytes, 64), 0);
+  static constexpr int stages = Find<C, Stages<larger(smaller(stages_that_fit, 16), 2)>>::count;
+
+  // What a multiplying thread needs beside its accumulators, found by compiling the whole space of configurations.
+  static constexpr int working_registers = has_producer ? 32 : 64;
+  static constexpr RegisterSplit registers = split_registers(warpgroups, has_producer, uses_tma, is_guest);
+  static constexpr int accumulators = m / larger(warpgroups, 1) * n / warpgroup_size;
+  static constexpr int accumulators_that_fit = registers.multiplying - working_registers;
+  // ptxas checks each single wgmma against the count at entry, whatever setmaxnreg adds later.
+  static constexpr int widest = smaller((registers.at_entry - 26) / 4 * 8, 256);
+};
+
+// Each rule is a type, so that the compiler prints its numbers under its sentence.
+
+template <class Descriptor, int Times>
+struct DescriptorRule : std::bool_constant<axis_of<Descriptor> != Axis::unknown && Times == 1> {
+  static_assert(axis_of<Descriptor> != Axis::unknown,
+                "tilegemm: this is not a descriptor; a Config lists Tile, Stages, Warpgroups, Cluster, CpAsync or Tma, "
+                "Producer or NoProducer, Guest and Reserve");
+  static_assert(axis_of<Descriptor> == Axis::unknown || Times == 1,
+                "tilegemm: this Config has two descriptors of one kind; keep one");
+};
+
+template <class Descriptor, class... All>
+inline constexpr int times_answered = (int{axis_of<Descriptor> == axis_of<All>} + ...);
+
+template <class C>
+struct ConfigRule : std::false_type {
+  static_assert(never<C>, "tilegemm: a kernel is described by a tg::Config<...> of descriptors");
+};
+
+template <class... All>
+struct ConfigRule<Config<All...>> : std::conjunction<DescriptorRule<All, times_answered<All, All...>>...> {};
+
+template <int Asked>
+struct WarpgroupsRule : std::bool_constant<(Asked >= 1 && Asked <= 3)> {
+  static_assert(WarpgroupsRule::value, "tilegemm: 1, 2 or 3 warpgroups can multiply");
+};
+
+template <int M, int Warpgroups>
+struct RowsRule : std::bool_constant<M == 64 * Warpgroups || M == 128 * Warpgroups> {
+  static_assert(RowsRule::value, "tilegemm: the tile's M must be 64 or 128 for each warpgroup");
+};
+
+template <int N>
+struct WidthRule : std::bool_constant<(N >= 8 && N <= 256 && N % 8 == 0)> {
+  static_assert(WidthRule::value, "tilegemm: the tile's N must be a multiple of 8, from 8 to 256");
+};
+
+template <int K>
+struct DepthRule : std::bool_constant<(K >= 16 && K <= 256 && K % 16 == 0)> {
+  static_assert(DepthRule::value, "tilegemm: the tile's K must be a multiple of 16, from 16 to 256");
+};
+
+template <int M, int N>
+struct ClusterRule : std::bool_constant<(M >= 1 && N >= 1 && M * N <= 8)> {
+  static_assert(ClusterRule::value, "tilegemm: a cluster has from 1 to 8 blocks");
+};
+
+template <int Blocks, bool UsesTma, bool IsGuest>
+struct MulticastRule : std::bool_constant<Blocks == 1 || (UsesTma && !IsGuest)> {
+  static_assert(MulticastRule::value, "tilegemm: a cluster shares its loads by tg::Tma, and cannot be a Guest");
+};
+
+template <int PerThread, int Fit>
+struct AccumulatorsRule : std::bool_constant<PerThread <= Fit> {
+  static_assert(AccumulatorsRule::value,
+                "tilegemm: this tile's accumulators do not fit in registers; ask for a smaller tile");
+};
+
+template <int N, int Widest>
+struct InstructionRule : std::bool_constant<N <= Widest> {
+  static_assert(InstructionRule::value,
+                "tilegemm: one wgmma this wide does not fit in the registers of so many threads; ask for a smaller N");
+};
+
+template <int Asked>
+struct EnoughStagesRule : std::bool_constant<(Asked >= 2)> {
+  static_assert(EnoughStagesRule::value,
+                "tilegemm: too few stages: the mainloop holds one while it waits for the next; ask for at least 2");
+};
+
+template <int Asked, long long Bytes, int Fit>
+struct SharedMemoryRule : std::bool_constant<Asked <= Fit> {
+  static_assert(Asked <= Fit || Fit < 2, "tilegemm: these stages do not fit in shared memory; ask for fewer");
+  static_assert(Asked <= Fit || Fit >= 2,
+                "tilegemm: not even two stages of this tile fit in shared memory; ask for a smaller tile");
+};
+
+// Stops at the first rule that is broken.
+template <class C, class G = Geometry<C>>
+inline constexpr bool obeys_rules = std::conjunction_v<
+    ConfigRule<C>, WarpgroupsRule<G::warpgroups>, RowsRule<G::m, G::warpgroups>, WidthRule<G::n>, DepthRule<G::k>,
+    ClusterRule<G::ClusterShape::m, G::ClusterShape::n>, MulticastRule<G::ClusterShape::size, G::uses_tma, G::is_guest>,
+    AccumulatorsRule<G::accumulators, G::accumulators_that_fit>, InstructionRule<G::n, G::widest>,
+    EnoughStagesRule<G::stages>, SharedMemoryRule<G::stages, 1LL * G::stages * G::stage_bytes, G::stages_that_fit>>;
+
+// After its one error, a bad Config is replaced with a harmless one, so that no others follow.
+template <class C>
+using Harmless = Config<Tile<64, 8, 16>, Stages<2>, Find<C, CpAsync>, Find<C, NoProducer>,
+                        std::conditional_t<Lookup<C, Guest>::given, Guest, Reserve<0>>>;
+
+template <class C>
+using Checked = std::conditional_t<obeys_rules<C>, C, Harmless<C>>;
+
+}  // namespace tilegemm::detail

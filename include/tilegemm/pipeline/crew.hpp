@@ -1,0 +1,103 @@
+// The threads that run a pipeline: which load, which multiply, and how they share the register file.
+#pragma once
+
+#include <tilegemm/arch/thread.hpp>
+#include <tilegemm/core/descriptors.hpp>
+#include <tilegemm/tile/register_tile.hpp>
+
+namespace tilegemm {
+
+// What a guest pipeline may use of its block.
+struct Seat {
+  int first_warpgroup;  // Its threads start at 128 times this.
+  int barrier;          // A named barrier, 1 to 15, that nothing else uses meanwhile.
+};
+
+namespace detail {
+
+// Registers per thread.
+struct RegisterSplit {
+  int at_entry;
+  int loading;
+  int multiplying;
+};
+
+constexpr RegisterSplit split_registers(int warpgroups, bool has_producer, bool uses_tma, bool guest) {
+  constexpr int register_file = 65536 / warpgroup_size;
+  const int all = larger(warpgroups + has_producer, 1);
+  const int at_entry = register_file / all >= 256 ? 255 : register_file / all / 8 * 8;
+  if (!has_producer || guest || all <= 2) return {at_entry, at_entry, at_entry};
+  // setmaxnreg blocks until the block's own pool can serve it, so the parts must not add up to more than that.
+  const int loading = !uses_tma ? 56 : warpgroups == 2 ? 40 : 32;
+  return {at_entry, loading, (all * at_entry - loading) / warpgroups / 8 * 8};
+}
+
+}  // namespace detail
+
+// Reads Warpgroups, Producer, Tma, Cluster and Guest from a Config. A producer is the crew's first warpgroup.
+template <class C>
+class Crew {
+ public:
+  static constexpr int warpgroups = detail::Find<C, Warpgroups<2>>::count;
+  static constexpr bool has_producer = std::is_same_v<detail::Find<C, NoProducer>, Producer>;
+  static constexpr bool uses_tma = std::is_same_v<detail::Find<C, CpAsync>, Tma>;
+  static constexpr bool is_guest = detail::Lookup<C, Guest>::given;
+  static constexpr int cluster_size = detail::Find<C, Cluster<1, 1>>::size;
+  static constexpr int threads = (warpgroups + has_producer) * detail::warpgroup_size;
+  static constexpr int copying_threads = has_producer ? detail::warpgroup_size : threads;
+
+  // The whole block.
+  TILEGEMM_DEVICE Crew() : Crew(0, 0) {
+    static_assert(!is_guest, "tilegemm: a Guest must be told its Seat: its first warpgroup and its named barrier");
+  }
+  TILEGEMM_DEVICE explicit Crew(Seat seat) : Crew(seat.first_warpgroup, seat.barrier) {
+    static_assert(is_guest, "tilegemm: only a Config that lists tg::Guest takes a Seat");
+  }
+
+  TILEGEMM_DEVICE int thread() const { return static_cast<int>(threadIdx.x) - first_thread_; }
+  TILEGEMM_DEVICE int warp() const { return warp_; }
+
+  // Counted among those that multiply, so it is -1 in the producer.
+  TILEGEMM_DEVICE int warpgroup() const { return warp_ / 4 - has_producer; }
+
+  // One warp can feed TMA, but the portable path copies with the whole producer.
+  static TILEGEMM_DEVICE int loading_warps() {
+    return has_producer && uses_tma && detail::arch::hopper() ? 1 : copying_threads / detail::warp_size;
+  }
+  TILEGEMM_DEVICE bool loads() const { return !has_producer || warp_ < loading_warps(); }
+
+  // Without Hopper there are no clusters, and each block loads all of its own operands.
+  static TILEGEMM_DEVICE bool in_cluster() { return cluster_size > 1 && detail::arch::hopper(); }
+
+  TILEGEMM_DEVICE void sync(detail::arch::Site = {}) const { detail::arch::sync_named(barrier_, threads); }
+
+  // Runs produce() in the loading warps of the producer, if there is one, and consume() in the warpgroups that
+  // multiply. Call it once, at the end of the kernel: the producer does not get its registers back.
+  template <class Produce, class Consume>
+  TILEGEMM_DEVICE void split(Produce&& produce, Consume&& consume, detail::arch::Site = {}) const {
+    if constexpr (!has_producer) {
+      consume();
+    } else if (warp_ < 4) {
+      if constexpr (trades_registers) detail::arch::shrink_registers<registers.loading>();
+      if (loads()) produce();
+    } else {
+      if constexpr (trades_registers) detail::arch::grow_registers<registers.multiplying>();
+      consume();
+    }
+  }
+
+ private:
+  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, uses_tma, is_guest);
+  static constexpr bool trades_registers = registers.multiplying != registers.at_entry;
+
+  TILEGEMM_DEVICE Crew(int first_warpgroup, int barrier)
+      : first_thread_(first_warpgroup * detail::warpgroup_size),
+        barrier_(barrier),
+        warp_(detail::arch::warp_uniform(thread() / detail::warp_size)) {}
+
+  int first_thread_;
+  int barrier_;
+  int warp_;
+};
+
+}  // namespace tilegemm

@@ -1,0 +1,69 @@
+// The one mainloop: a tile of A * B, step by step along K, through a ring whose stages hold a tile of each.
+#pragma once
+
+#include <climits>
+
+#include <tilegemm/pipeline/ring.hpp>
+#include <tilegemm/tile/loop.hpp>
+
+namespace tilegemm {
+
+// A range of K, counted in tiles, and cut off where K ends. The default is all of it.
+struct Steps {
+  int begin = 0;
+  int end = INT_MAX;
+};
+
+namespace detail {
+
+template <class Ring, class A, class B>
+class Mainloop {
+ public:
+  TILEGEMM_DEVICE Mainloop(Ring& ring, const A& a, const B& b, Coord origin, Steps steps)
+      : ring_(ring),
+        a_(a),
+        b_(b),
+        origin_(origin),
+        first_(steps.begin),
+        count_(smaller(steps.end, ceil_div(static_cast<int>(view_of(a).cols), step_depth)) - steps.begin) {}
+
+  // A producer's whole job.
+  TILEGEMM_DEVICE void load_all() const { load_first(count_); }
+
+  template <bool SelfLoading, class Start, class Meanwhile>
+  TILEGEMM_DEVICE auto multiply(Start start, const Meanwhile& meanwhile) const {
+    // One stage is always being multiplied. The others are loading, and each is refilled as its product retires.
+    const int ahead = ring_.depth() - 1;
+    if constexpr (SelfLoading) load_first(smaller(ahead, count_));
+    return accumulate(
+        std::move(start), count_, [&](int) { return operands(ring_.acquire()); },
+        [&](int step) {
+          if constexpr (SelfLoading)
+            if (step + ahead < count_) load(step + ahead);
+          meanwhile();
+        });
+  }
+
+ private:
+  static constexpr int step_depth = Ring::template Tile<0>::cols;
+
+  TILEGEMM_DEVICE void load(int step) const {
+    const int k = (first_ + step) * step_depth;
+    ring_.load(tile_at(a_, {origin_.row, k}), tile_at(b_, {k, origin_.col}));
+  }
+
+  TILEGEMM_DEVICE void load_first(int count) const {
+    TILEGEMM_NO_UNROLL
+    for (int step = 0; step < count; ++step) load(step);
+  }
+
+  Ring& ring_;
+  const A& a_;
+  const B& b_;
+  Coord origin_;
+  int first_;
+  int count_;
+};
+
+}  // namespace detail
+}  // namespace tilegemm

@@ -1,0 +1,183 @@
+// The one ring of shared-memory stages between the threads that load and the warpgroups that multiply.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <tilegemm/arch/mbarrier.hpp>
+#include <tilegemm/pipeline/crew.hpp>
+#include <tilegemm/pipeline/tma_source.hpp>
+#include <tilegemm/tile/stage.hpp>
+
+namespace tilegemm {
+
+// The tile of a view or TmaSource whose first element is at `origin`, which must not be negative.
+template <class Source>
+struct TileAt {
+  const Source& source;
+  Coord origin;
+};
+
+template <class Source>
+TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detail::arch::Site = {}) {
+  return {source, origin};
+}
+
+namespace detail {
+
+// The barriers come first, so that the portable path can cut the ring short on a GPU with less shared memory.
+constexpr int ring_bytes(int stages, int stage_bytes) { return round_up(16 * stages, 1024) + stages * stage_bytes; }
+
+}  // namespace detail
+
+// Each of `Count` stages holds one of each of `Tiles`. The whole crew constructs and destroys the ring together; in
+// between, its loading threads load() each stage and all of its multiplying threads acquire() it, in the same order.
+template <class Team, int Count, class... Tiles>
+class Ring {
+  static_assert(Count >= 1 && Count <= 64, "tilegemm: a ring has from 1 to 64 stages");
+
+ public:
+  static constexpr int stages = Count;
+  static constexpr int warpgroups = Team::warpgroups;
+  static constexpr int tile_count = sizeof...(Tiles);
+  static constexpr int stage_bytes = (Tiles::footprint + ...);
+
+  template <int Index>
+  using Tile = detail::TypeAt<Index, Tiles...>;
+
+  template <int Index>
+  static constexpr int tile_offset = [] {
+    int offset = 0, index = 0;
+    ((offset += index++ < Index ? Tiles::footprint : 0), ...);
+    return offset;
+  }();
+
+  struct Storage {
+    std::uint64_t full[Count];
+    std::uint64_t empty[Count];
+    alignas(1024) std::byte slots[Count][stage_bytes];
+  };
+  static_assert(sizeof(Storage) == detail::ring_bytes(Count, stage_bytes));
+
+  // The least of a Storage at the end of dynamic shared memory that the portable path can work with.
+  static constexpr int least_bytes = sizeof(Storage) - (Count - detail::smaller(Count, 2)) * stage_bytes;
+
+  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {})
+      : crew_(crew), base_(detail::arch::shared_address(&storage)), depth_(usable_depth()) {
+    if (crew_.thread() == 0) {
+      for (int slot = 0; slot < Count; ++slot) {
+        detail::arch::barrier_init(full(slot), Team::loading_warps());
+        detail::arch::barrier_init(empty(slot), 4 * warpgroups * (Team::in_cluster() ? Team::cluster_size : 1));
+      }
+    }
+    // TMA is about to use the barriers, and memory that these threads may have written.
+    detail::arch::fence_async_proxy();
+    if (Team::in_cluster()) {
+      detail::arch::fence_barrier_init();
+      detail::arch::sync_cluster_relaxed();
+    } else {
+      crew_.sync();
+    }
+  }
+
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+
+  // Leaves the storage free for any other use.
+  TILEGEMM_DEVICE ~Ring() {
+    // Other blocks release stages here, so this one must stay until the last of them has.
+    if (Team::in_cluster() && crew_.loads()) {
+      TILEGEMM_NO_UNROLL
+      for (int i = 0; i < Count; ++i, advance(head_))
+        detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "the cluster to release its last stages");
+    }
+    crew_.sync();
+    if (const int slot = crew_.thread(); slot < Count) {
+      detail::arch::barrier_invalidate(full(slot));
+      detail::arch::barrier_invalidate(empty(slot));
+    }
+    crew_.sync();
+  }
+
+  // How many stages there really are: fewer than `stages` only on the portable path.
+  TILEGEMM_DEVICE int depth() const { return depth_; }
+
+  // Waits for a free stage and starts filling it, with one tile_at() for each of its tiles.
+  template <class... Sources>
+  TILEGEMM_DEVICE void load(TileAt<Sources>... from) {
+    static_assert(sizeof...(Sources) == tile_count, "tilegemm: load() takes one tile_at() for each tile of a stage");
+    static_assert(!Team::uses_tma || ((detail::tma_bytes<Sources> != 0) && ...),
+                  "tilegemm: with tg::Tma every source is a TmaSource; tg::CpAsync takes views too");
+    const std::uint32_t barrier = full(head_.slot);
+    // On a new barrier the phase before the first counts as over, so the first round does not wait.
+    detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
+    load_tiles(std::make_integer_sequence<int, tile_count>{}, barrier, from...);
+    if (threads_write()) detail::arch::commit_copies(barrier);
+    detail::arch::sync_warp();
+    constexpr int bytes = (detail::tma_bytes<Sources> + ...);
+    const bool leader = detail::lane() == 0;
+    if (bytes != 0 && detail::arch::hopper())
+      detail::arch::barrier_arrive_expecting_if(leader, barrier, crew_.warp() == 0 ? bytes : 0);
+    else detail::arch::barrier_arrive_if(leader, barrier);
+    advance(head_);
+  }
+
+  // Waits for the next stage to be filled.
+  TILEGEMM_DEVICE Stage<Ring> acquire(detail::arch::Site = {}) {
+    const Cursor at = tail_;
+    advance(tail_);
+    detail::arch::barrier_wait(full(at.slot), at.phase, "a stage to be filled");
+    if (threads_write()) detail::arch::fence_async_proxy();
+    return Stage<Ring>(tiles(at.slot), empty(at.slot), crew_.warpgroup());
+  }
+
+ private:
+  friend Stage<Ring>;
+
+  struct Cursor {
+    int slot = 0;
+    std::uint32_t phase = 0;
+  };
+
+  static constexpr int first_slot = sizeof(Storage) - Count * stage_bytes;
+
+  TILEGEMM_DEVICE std::uint32_t full(int slot) const { return base_ + 8 * slot; }
+  TILEGEMM_DEVICE std::uint32_t empty(int slot) const { return full(Count + slot); }
+  TILEGEMM_DEVICE std::uint32_t tiles(int slot) const { return base_ + first_slot + slot * stage_bytes; }
+
+  static TILEGEMM_DEVICE bool threads_write() { return !Team::uses_tma || !detail::arch::hopper(); }
+
+  TILEGEMM_DEVICE int usable_depth() const {
+    if (detail::arch::hopper()) return Count;
+    return detail::smaller(static_cast<int>(detail::arch::shared_end() - tiles(0)) / stage_bytes, Count);
+  }
+
+  TILEGEMM_DEVICE void advance(Cursor& cursor) const {
+    if (++cursor.slot == depth_) cursor = {0, cursor.phase ^ 1};
+  }
+
+  template <int... Index, class... Sources>
+  TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, std::uint32_t barrier,
+                                  TileAt<Sources>... from) {
+    (load_tile(detail::Destination<Tile<Index>, Team::copying_threads>{tiles(head_.slot) + tile_offset<Index>, barrier,
+                                                                       crew_.thread(), crew_.warp()},
+               from.source, from.origin),
+     ...);
+  }
+
+  // A wait speaks only for the warp that made it, so each warp releases for itself, to every block that loads here.
+  static TILEGEMM_DEVICE void release(std::uint32_t barrier) {
+    detail::arch::sync_warp();
+    const int lane = detail::lane();
+    if (Team::in_cluster()) detail::arch::barrier_arrive_at_rank_if(lane < Team::cluster_size, barrier, lane);
+    else detail::arch::barrier_arrive_if(lane == 0, barrier);
+  }
+
+  Team crew_;
+  std::uint32_t base_;
+  int depth_;
+  Cursor head_;
+  Cursor tail_;
+};
+
+}  // namespace tilegemm

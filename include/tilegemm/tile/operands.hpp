@@ -1,0 +1,106 @@
+// The two factors of one product, together with the registers and stages that must outlive it.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/tile/stage.hpp>
+
+namespace tilegemm {
+namespace detail {
+
+// A shared tile, of which the warpgroup uses `Rows` rows. `Hold` is its Stage, or Nothing if that is only borrowed.
+template <class SharedTile, int Rows, class Hold>
+struct SharedOperand {
+  using Tile = SharedTile;
+  using Element = typename Tile::Element;
+  static constexpr int rows = Rows, cols = Tile::cols;
+
+  std::uint32_t address;
+  Hold hold;
+};
+
+template <class Operand>
+struct HoldOf {
+  using type = Nothing;
+};
+
+template <class Tile, int Rows, class Hold>
+struct HoldOf<SharedOperand<Tile, Rows, Hold>> {
+  using type = Hold;
+};
+
+// An rvalue stage is taken over, and an lvalue borrowed.
+template <class StageReference>
+TILEGEMM_DEVICE auto hold(StageReference&& stage) {
+  if constexpr (std::is_lvalue_reference_v<StageReference>) return Nothing{};
+  else return std::forward<StageReference>(stage);
+}
+
+template <int Index, class From>
+TILEGEMM_DEVICE auto a_operand(From&& from) {
+  using Source = std::remove_cvref_t<From>;
+  if constexpr (is_register_tile<Source>) {
+    static_assert(!std::is_lvalue_reference_v<From>,
+                  "tilegemm: the tensor core reads a register A until its group retires; hand it over with std::move");
+    return Source(std::move(const_cast<Source&>(from)));
+  } else {
+    using Tile = typename Source::template Tile<Index>;
+    using Operand =
+        SharedOperand<Tile, Tile::rows / Source::Ring::warpgroups, decltype(hold(std::forward<From>(from)))>;
+    return Operand{StageAccess::rows_address<Index>(from), hold(std::forward<From>(from))};
+  }
+}
+
+template <int Index, class From>
+TILEGEMM_DEVICE auto b_operand(From&& from) {
+  using Source = std::remove_cvref_t<From>;
+  constexpr int index = Index < 0 ? Source::tile_count + Index : Index;
+  using Tile = typename Source::template Tile<index>;
+  using Operand = SharedOperand<Tile, Tile::rows, decltype(hold(std::forward<From>(from)))>;
+  return Operand{StageAccess::address<index>(from), hold(std::forward<From>(from))};
+}
+
+struct TensorCore;
+
+}  // namespace detail
+
+// Made by operands(), and consumed by issue() or chain().
+template <class A, class B>
+class [[nodiscard]] Operands {
+  static_assert(A::cols == B::rows, "tilegemm: A must have as many columns as B has rows");
+  static_assert(std::is_same_v<typename A::Element, typename B::Element>,
+                "tilegemm: A and B must have the same element type; convert() an accumulator first");
+  static_assert(A::rows % 64 == 0 && B::rows % 16 == 0 && B::cols <= 256,
+                "tilegemm: a product has 64n rows per warpgroup, a depth of 16n, and at most 256 columns");
+
+ public:
+  using Result = Accumulator<A::rows, B::cols>;
+  using HoldA = typename detail::HoldOf<A>::type;
+  using HoldB = typename detail::HoldOf<B>::type;
+  static constexpr bool a_in_registers = detail::is_register_tile<A>;
+
+  TILEGEMM_DEVICE Operands(A a, B b) : a_(std::move(a)), b_(std::move(b)) {}
+
+ private:
+  friend detail::TensorCore;
+  A a_;
+  B b_;
+};
+
+// A is a register tile or a stage, and B a stage. A stage passed with std::move is released when the product's group
+// retires; one passed by name is borrowed, and must be kept until then. A is tile `AIndex` of its stage, the first by
+// default, and each warpgroup takes its share of the rows. B is tile `BIndex`, the last by default.
+template <int AIndex = 0, int BIndex = -1, class A, class B>
+TILEGEMM_DEVICE auto operands(A&& a, B&& b, detail::arch::Site = {}) {
+  auto first = detail::a_operand<AIndex>(std::forward<A>(a));
+  auto second = detail::b_operand<BIndex>(std::forward<B>(b));
+  return Operands<decltype(first), decltype(second)>(std::move(first), std::move(second));
+}
+
+// Both factors from one stage.
+template <int AIndex = 0, int BIndex = -1, class Ring>
+TILEGEMM_DEVICE auto operands(Stage<Ring> stage, detail::arch::Site = {}) {
+  return operands<AIndex, BIndex>(stage, std::move(stage));
+}
+
+}  // namespace tilegemm

@@ -1,0 +1,155 @@
+// A piece of a matrix spread over the registers of one warpgroup, in wgmma's layout.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/arch/lease.hpp>
+#include <tilegemm/core/element.hpp>
+#include <tilegemm/core/meta.hpp>
+#include <tilegemm/core/view.hpp>
+
+namespace tilegemm {
+namespace detail {
+
+inline constexpr int warp_size = 32;
+inline constexpr int warpgroup_size = 128;
+inline constexpr int slab_rows = 64;  // The rows of one wgmma.
+inline constexpr int warp_rows = 16;  // Those of them that one warp holds.
+
+TILEGEMM_DEVICE int lane() { return static_cast<int>(threadIdx.x % warp_size); }
+TILEGEMM_DEVICE int warp_in_warpgroup() { return static_cast<int>(threadIdx.x / warp_size % 4); }
+
+struct Uninitialized {};
+
+// The only way to a tile's raw registers.
+struct Registers {
+  template <class Tile>
+  static TILEGEMM_DEVICE auto& of(Tile& tile) {
+    tile.lease_.check();
+    return tile.words_;
+  }
+  template <class Tile>
+  static TILEGEMM_DEVICE void lend(Tile& tile) {
+    tile.lease_.lend();
+  }
+};
+
+}  // namespace detail
+
+// Move-only, and no reference to an element ever escapes: once a wgmma has taken the tile, nothing else names it.
+// Each thread holds `size` elements. Index them by constants, or the compiler moves the tile to local memory.
+template <OutputElement T, int Rows, int Cols>
+class RegisterTile {
+  static_assert(Rows > 0 && Rows % 64 == 0 && Cols > 0 && Cols % 8 == 0,
+                "tilegemm: a register tile's rows must be a multiple of 64 and its columns a multiple of 8");
+
+ public:
+  using Element = T;
+  static constexpr int rows = Rows, cols = Cols;
+  static constexpr int size = Rows * Cols / detail::warpgroup_size;
+
+  // Zeros.
+  TILEGEMM_DEVICE RegisterTile() {
+    each_word([&](int slab, int word) { words_[slab][word] = 0; });
+  }
+  TILEGEMM_DEVICE explicit RegisterTile(detail::Uninitialized) {}
+
+  RegisterTile(RegisterTile&&) = default;
+  RegisterTile& operator=(RegisterTile&&) = default;
+  TILEGEMM_DEVICE RegisterTile(const RegisterTile&) {
+    static_assert(detail::never<T>, "tilegemm: a register tile has one owner; pass it with std::move, or clone() it");
+  }
+
+  // Where this thread's element `index` lies in the tile.
+  static TILEGEMM_DEVICE Coord coord(int index) {
+    const int slab = index / slab_size, i = index % slab_size;
+    const Coord thread{detail::warp_in_warpgroup() * detail::warp_rows + detail::lane() / 4, detail::lane() % 4 * 2};
+    return thread + Coord{slab * detail::slab_rows + i / 2 % 2 * 8, i / 4 * 8 + i % 2};
+  }
+
+  TILEGEMM_DEVICE T get(int index, detail::arch::Site = {}) const {
+    const Word word = detail::Registers::of(*this)[index / slab_size][index % slab_size / per_word];
+    if constexpr (per_word == 1) return word;
+    else return detail::unpack_pair<T>(word, index % 2);
+  }
+
+  TILEGEMM_DEVICE void set(int index, T value, detail::arch::Site = {}) {
+    Word& word = detail::Registers::of(*this)[index / slab_size][index % slab_size / per_word];
+    if constexpr (per_word == 1) {
+      word = value;
+    } else {
+      const int shift = index % 2 * 16;
+      word = (word & ~(0xffffU << shift)) | Word{detail::reinterpret_bits<std::uint16_t>(value)} << shift;
+    }
+  }
+
+  // Calls visit(Coord, T) on each of this thread's elements.
+  template <class Visit>
+  TILEGEMM_DEVICE void for_each(Visit&& visit, detail::arch::Site = {}) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < size; ++i) visit(coord(i), get(i));
+  }
+
+  // Replaces each of this thread's elements with map(Coord, T).
+  template <class Map>
+  TILEGEMM_DEVICE void transform(Map&& map, detail::arch::Site = {}) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < size; ++i) set(i, map(coord(i), get(i)));
+  }
+
+  // A copy rounded to U. An accumulator converted to a 16-bit type is an A operand.
+  template <OutputElement U>
+  TILEGEMM_DEVICE RegisterTile<U, Rows, Cols> convert(detail::arch::Site = {}) const {
+    RegisterTile<U, Rows, Cols> result{detail::Uninitialized{}};
+    auto& words = detail::Registers::of(result);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < size; i += 2) {
+      const int slab = i / slab_size, first = i % slab_size;
+      if constexpr (std::is_same_v<U, float>) {
+        words[slab][first] = to_float(get(i));
+        words[slab][first + 1] = to_float(get(i + 1));
+      } else {
+        words[slab][first / 2] = detail::pack_pair<U>(to_float(get(i)), to_float(get(i + 1)));
+      }
+    }
+    return result;
+  }
+
+  TILEGEMM_DEVICE RegisterTile clone(detail::arch::Site = {}) const {
+    RegisterTile result{detail::Uninitialized{}};
+    const auto& words = detail::Registers::of(*this);
+    each_word([&](int slab, int word) { result.words_[slab][word] = words[slab][word]; });
+    return result;
+  }
+
+ private:
+  friend detail::Registers;
+  using Word = std::conditional_t<std::is_same_v<T, float>, float, std::uint32_t>;
+  static constexpr int slabs = Rows / detail::slab_rows;
+  static constexpr int slab_size = size / slabs;
+  static constexpr int per_word = sizeof(Word) / sizeof(T);
+
+  // By index: a range-for can send the whole array to local memory.
+  template <class Body>
+  static TILEGEMM_DEVICE void each_word(const Body& body) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < size / per_word; ++i) body(i / (slab_size / per_word), i % (slab_size / per_word));
+  }
+
+  Word words_[slabs][slab_size / per_word];
+  detail::arch::Lease<detail::Owner::register_tile> lease_;
+};
+
+template <int Rows, int Cols>
+using Accumulator = RegisterTile<float, Rows, Cols>;
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_register_tile = false;
+
+template <class T, int Rows, int Cols>
+inline constexpr bool is_register_tile<RegisterTile<T, Rows, Cols>> = true;
+
+}  // namespace detail
+}  // namespace tilegemm

@@ -1,0 +1,105 @@
+// A warpgroup's hold on one filled slot of a ring.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/arch/lease.hpp>
+#include <tilegemm/arch/memory.hpp>
+#include <tilegemm/tile/register_tile.hpp>
+#include <tilegemm/tile/shared_tile.hpp>
+
+namespace tilegemm {
+namespace detail {
+
+struct StageAccess {
+  // Where tile `Index` starts.
+  template <int Index, class Stage>
+  static TILEGEMM_DEVICE std::uint32_t address(const Stage& stage) {
+    stage.lease_.check();
+    return stage.tiles_ + Stage::Ring::template tile_offset<Index>;
+  }
+
+  // Where this warpgroup's share of that tile's rows starts.
+  template <int Index, class Stage>
+  static TILEGEMM_DEVICE std::uint32_t rows_address(const Stage& stage) {
+    using Tile = typename Stage::template Tile<Index>;
+    constexpr int rows = Tile::rows / Stage::Ring::warpgroups;
+    constexpr int step = Tile::offset(outer_of(Tile::order, rows, 0), 2 * inner_of(Tile::order, rows, 0));
+    return address<Index>(stage) + stage.warpgroup_ * step;
+  }
+};
+
+// This warp's 16 rows of a slab, 16 columns from `col` on, as the four registers of an A operand.
+template <class Tile>
+TILEGEMM_DEVICE uint4 load_a_fragment(std::uint32_t rows_address, int slab, int col) {
+  const std::uint32_t thread =
+      matrix_offset<Tile>(matrix_lane_offset<Tile>(lane()), warp_in_warpgroup() * warp_rows, 0);
+  return arch::load_matrices<Tile::order == Order::col_major>(rows_address +
+                                                              matrix_offset<Tile>(thread, slab * slab_rows, col));
+}
+
+}  // namespace detail
+
+// The tiles stay valid while this object, or the wgmma group that took it, lives. Then the slot goes back to the
+// loaders. Every multiplying warpgroup acquires every stage, and all of its threads give it up together.
+template <class Owner>
+class [[nodiscard]] Stage {
+ public:
+  using Ring = Owner;
+  static constexpr int tile_count = Ring::tile_count;
+
+  template <int Index>
+  using Tile = typename Ring::template Tile<Index>;
+
+  TILEGEMM_DEVICE Stage(Stage&& from)
+      : tiles_(from.tiles_),
+        barrier_(from.barrier_),
+        warpgroup_(from.warpgroup_),
+        held_(from.held_),
+        lease_(std::move(from.lease_)) {
+    from.held_ = false;
+  }
+  TILEGEMM_DEVICE Stage(const Stage&) {
+    static_assert(detail::never<Ring>, "tilegemm: a stage is released once, so it has one owner; use std::move");
+  }
+  TILEGEMM_DEVICE ~Stage() {
+    if (held_) Ring::release(barrier_);
+  }
+
+  // This warpgroup's rows of tile `Index`, copied into registers.
+  template <int Index = 0>
+  TILEGEMM_DEVICE auto load(detail::arch::Site = {}) const {
+    using From = Tile<Index>;
+    static_assert(From::rows % (detail::slab_rows * Ring::warpgroups) == 0 && From::cols % 16 == 0,
+                  "tilegemm: only a tile of 64n rows per warpgroup and 16n columns can be loaded into registers");
+    constexpr int rows = From::rows / Ring::warpgroups, fragments = From::cols / 16;
+    RegisterTile<typename From::Element, rows, From::cols> tile{detail::Uninitialized{}};
+    auto& words = detail::Registers::of(tile);
+    const std::uint32_t address = detail::StageAccess::rows_address<Index>(*this);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < rows / detail::slab_rows * fragments; ++i) {
+      const int slab = i / fragments, k = i % fragments;
+      const uint4 fragment = detail::load_a_fragment<From>(address, slab, 16 * k);
+      words[slab][4 * k] = fragment.x;
+      words[slab][4 * k + 1] = fragment.y;
+      words[slab][4 * k + 2] = fragment.z;
+      words[slab][4 * k + 3] = fragment.w;
+    }
+    return tile;
+  }
+
+ private:
+  friend Ring;
+  friend detail::StageAccess;
+
+  TILEGEMM_DEVICE Stage(std::uint32_t tiles, std::uint32_t barrier, int warpgroup)
+      : tiles_(tiles), barrier_(barrier), warpgroup_(warpgroup) {}
+
+  std::uint32_t tiles_;
+  std::uint32_t barrier_;
+  int warpgroup_;
+  bool held_ = true;
+  detail::arch::Lease<detail::Owner::stage> lease_;
+};
+
+}  // namespace tilegemm

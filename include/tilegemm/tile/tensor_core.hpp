@@ -1,0 +1,123 @@
+// Turns one product into tensor core instructions: a wgmma group on Hopper, and mma.sync elsewhere.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/arch/mma.hpp>
+#include <tilegemm/arch/wgmma.hpp>
+#include <tilegemm/tile/operands.hpp>
+
+namespace tilegemm::detail {
+
+// wgmma's description of a tile, from the element at (row, col) on. `AlongK` says that K runs along its lines.
+template <class Tile, bool AlongK>
+TILEGEMM_DEVICE std::uint64_t matrix_descriptor(std::uint32_t address, int row, int col) {
+  constexpr int width = Tile::panel_width;
+  constexpr std::uint32_t swizzle = width == 128 ? 1 : width == 64 ? 2 : width == 32 ? 3 : 0;
+  // Without a swizzle, the two offsets of a transposed operand trade roles.
+  constexpr bool traded = !AlongK && swizzle == 0;
+  constexpr std::uint32_t leading = traded ? 8 * width : AlongK ? 16 : Tile::panel_bytes;
+  constexpr std::uint32_t stride = traded ? Tile::panel_bytes : 8 * width;
+  // In a cluster, the upper bits of a shared address hold the block's rank.
+  const std::uint32_t start = (address >> 4 & 0x3fff) + (matrix_offset<Tile>(0, row, col) >> 4);
+  return std::uint64_t{stride >> 4 | swizzle << 30} << 32 | (start + (leading >> 4 << 16));
+}
+
+struct TensorCore {
+  // Starts d = a * b, or d += a * b. On Hopper d is in flight afterwards, until a wait covers the group.
+  template <bool Accumulate, class A, class B, class D>
+  static TILEGEMM_DEVICE void start(D& d, Operands<A, B>& operands) {
+    if (arch::hopper()) return issue_group<Accumulate>(d, operands.a_, operands.b_);
+    if constexpr (!Accumulate) d = D{};
+    multiply_now(d, operands.a_, operands.b_);
+    // The product is complete, so its stages can go back early. That also lets a shallower ring keep up.
+    [[maybe_unused]] const Operands<A, B> finished = std::move(operands);
+  }
+
+  // Makes an accumulator readable, after the wait that covers its group.
+  template <class D>
+  static TILEGEMM_DEVICE void finish(D& d) {
+    if (!arch::hopper()) return;
+    auto& words = Registers::of(d);
+    TILEGEMM_UNROLL
+    for (int slab = 0; slab < D::rows / slab_rows; ++slab) arch::wgmma_reclaim(words[slab]);
+  }
+
+  template <class Tile>
+  static TILEGEMM_DEVICE void pin(Tile& tile) {
+    auto& words = Registers::of(tile);
+    TILEGEMM_UNROLL
+    for (int slab = 0; slab < Tile::rows / slab_rows; ++slab) arch::pin(words[slab]);
+  }
+
+ private:
+  template <bool Accumulate, class D, class A, class B>
+  static TILEGEMM_DEVICE void issue_group(D& d, A& a, const B& b) {
+    pin(d);
+    if constexpr (is_register_tile<A>) pin(a);
+    arch::wgmma_fence();
+    issue_step<Accumulate>(d, a, b, 0);
+    TILEGEMM_UNROLL
+    for (int k = 16; k < B::rows; k += 16) issue_step<true>(d, a, b, k);
+    arch::wgmma_commit();
+    Registers::lend(d);
+    if constexpr (is_register_tile<A>) Registers::lend(a);
+  }
+
+  template <bool Accumulate, class D, class A, class B>
+  static TILEGEMM_DEVICE void issue_step(D& d, A& a, const B& b, int k) {
+    using Element = typename B::Element;
+    constexpr bool b_along_k = B::Tile::order == Order::col_major;
+    const std::uint64_t b_descriptor = matrix_descriptor<typename B::Tile, b_along_k>(b.address, k, 0);
+    TILEGEMM_UNROLL
+    for (int slab = 0; slab < D::rows / slab_rows; ++slab) {
+      if constexpr (is_register_tile<A>) {
+        using Form = arch::WgmmaForm<Element, false, !b_along_k, Accumulate>;
+        arch::wgmma<Form>(Registers::of(d)[slab], &Registers::of(a)[slab][k / 4], b_descriptor);
+      } else {
+        constexpr bool a_along_k = A::Tile::order == Order::row_major;
+        using Form = arch::WgmmaForm<Element, !a_along_k, !b_along_k, Accumulate>;
+        const std::uint64_t a_descriptor =
+            matrix_descriptor<typename A::Tile, a_along_k>(a.address, slab * slab_rows, k);
+        arch::wgmma<Form>(Registers::of(d)[slab], a_descriptor, b_descriptor);
+      }
+    }
+  }
+
+  template <class A>
+  static TILEGEMM_DEVICE uint4 a_fragment(A& a, int slab, int k) {
+    if constexpr (is_register_tile<A>) {
+      const std::uint32_t* words = &Registers::of(a)[slab][k / 4];
+      return {words[0], words[1], words[2], words[3]};
+    } else {
+      return load_a_fragment<typename A::Tile>(a.address, slab, k);
+    }
+  }
+
+  template <class D, class A, class B>
+  static TILEGEMM_DEVICE void multiply_now(D& d, A& a, const B& b) {
+    using Tile = typename B::Tile;
+    constexpr int slabs = D::rows / slab_rows;
+    auto& words = Registers::of(d);
+    TILEGEMM_UNROLL
+    for (int k = 0; k < B::rows; k += 16) {
+      uint4 rows[slabs];
+      TILEGEMM_UNROLL
+      for (int slab = 0; slab < slabs; ++slab) rows[slab] = a_fragment(a, slab, k);
+      TILEGEMM_UNROLL
+      for (int col = 0; col < B::cols; col += 16) {
+        // Where only 8 columns are left, the upper lanes repeat the lower ones rather than read past the tile.
+        const bool both = col + 16 <= B::cols;
+        const std::uint32_t offset = matrix_offset<Tile>(matrix_lane_offset<Tile>(both ? lane() : lane() % 16), k, col);
+        const uint4 cols = arch::load_matrices<Tile::order == Order::row_major>(b.address + offset);
+        TILEGEMM_UNROLL
+        for (int slab = 0; slab < slabs; ++slab) {
+          arch::mma<typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});
+          if (both) arch::mma<typename B::Element>(&words[slab][col / 2 + 4], rows[slab], {cols.z, cols.w});
+        }
+      }
+    }
+  }
+};
+
+}  // namespace tilegemm::detail
