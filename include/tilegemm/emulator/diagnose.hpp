@@ -1,0 +1,71 @@
+// Stops the kernel with a report that says who, where and what.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+
+#include <tilegemm/core/status.hpp>
+#include <tilegemm/emulator/state.hpp>
+
+namespace tilegemm::detail::emulation {
+
+inline bool in_library(Location location) {
+  constexpr std::string_view here = __FILE__;
+  constexpr std::string_view library = here.substr(0, here.rfind("emulator"));
+  return std::string_view(location.file).starts_with(library);
+}
+
+inline Location location_of(const Thread& thread) {
+  for (const Frame* frame = thread.frames; frame != nullptr; frame = frame->outer)
+    if (!in_library(frame->location)) return frame->location;
+  return thread.frames != nullptr ? thread.frames->location : Location{"the end of a scope"};
+}
+
+inline std::string describe(Location location) {
+  return location.line == 0 ? location.file : text(location.file, ":", location.line);
+}
+
+inline std::string describe(const Block& block) {
+  return text("block (", block.index.x, ", ", block.index.y, ", ", block.index.z, ")");
+}
+
+inline std::string describe(const Thread& thread) { return text(describe(*thread.block), ", thread ", thread.index); }
+
+inline std::string describe(const Access& access) {
+  constexpr const char* kinds[]{"", "load", "store", "cp.async", "TMA load", "TMA store", "wgmma"};
+  return text("the ", kinds[access.kind], " of ", describe(*access.thread), " at ", describe(access.location));
+}
+
+template <class Part>
+decltype(auto) printable(const Part& part) {
+  if constexpr (requires { describe(part); }) return describe(part);
+  else return part;
+}
+
+// Only the first report is kept. A good place for a breakpoint: the stack is still that of the guilty thread.
+template <class... Parts>
+void record(Problem problem, const Thread& thread, Location location, const Parts&... parts) {
+  if (cluster().report) return;
+  emulator::Report report{
+      problem,
+      thread.block->index,
+      thread.index,
+      location,
+      {},
+      text("tilegemm emulator: ", describe(thread), ", at ", describe(location), ": ", printable(parts)...)};
+  for (const Frame* frame = thread.frames; frame != nullptr; frame = frame->outer)
+    report.trace.push_back(frame->location);
+  cluster().report = std::move(report);
+}
+
+// The thread is never resumed. Unwinding it would run the destructors that wait and release.
+template <class... Parts>
+[[noreturn]] void fail(Problem problem, const Parts&... parts) {
+  record(problem, self(), location_of(self()), parts...);
+  self().fiber->suspend();
+  std::abort();
+}
+
+}  // namespace tilegemm::detail::emulation

@@ -1,0 +1,262 @@
+// Stands in for the CUDA runtime library. Everything runs at once on the calling thread, so streams are always idle.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include <tilegemm/core/math.hpp>
+#include <tilegemm/emulator/heap.hpp>
+#include <tilegemm/emulator/tensor_map.hpp>
+
+namespace tilegemm::detail::emulation {
+
+inline thread_local cudaError_t last_error = cudaSuccess;
+
+inline cudaError_t set_error(cudaError_t error) { return error == cudaSuccess ? error : last_error = error; }
+
+template <class T, class Value>
+cudaError_t answer(T* result, Value value) {
+  if (result == nullptr) return set_error(cudaErrorInvalidValue);
+  *result = static_cast<T>(value);
+  return cudaSuccess;
+}
+
+// What belongs to a context. Other device settings, or a reset, make a new one.
+class Runtime {
+ public:
+  unsigned long long context() {
+    const emulator::Settings& now = emulator::settings();
+    const std::lock_guard lock(mutex_);
+    if (const std::tuple device{now.path, now.capability, now.sms, now.shared_bytes}; device != device_) {
+      device_ = device;
+      shared_limits_.clear();
+      ++context_;
+    }
+    return context_;
+  }
+  void reset() {
+    const std::lock_guard lock(mutex_);
+    device_ = {};
+  }
+  std::size_t shared_limit(const void* kernel) {
+    const std::lock_guard lock(mutex_);
+    return shared_limits_.try_emplace(kernel, 48 << 10).first->second;
+  }
+  void set_shared_limit(const void* kernel, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    shared_limits_[kernel] = bytes;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::tuple<Path, int, int, int> device_;
+  unsigned long long context_ = 0;
+  std::map<const void*, std::size_t> shared_limits_;
+};
+
+inline Runtime& runtime() {
+  static Runtime the_runtime;
+  return the_runtime;
+}
+
+inline CUresult context_id(CUcontext, unsigned long long* id) {
+  *id = runtime().context();
+  return CUDA_SUCCESS;
+}
+
+// Stands for a kernel whose launch bounds are `threads`.
+inline std::atomic<int> marker_threads = 0;
+inline const void* marker(int threads) {
+  marker_threads = threads;
+  return &marker_threads;
+}
+
+inline const cudaLaunchAttributeValue* find_attribute(const cudaLaunchConfig_t& config, cudaLaunchAttributeID id) {
+  for (unsigned i = 0; i < config.numAttrs; ++i)
+    if (config.attrs[i].id == id) return &config.attrs[i].val;
+  return nullptr;
+}
+
+inline unsigned cluster_size_of(const cudaLaunchConfig_t& config) {
+  const cudaLaunchAttributeValue* value = find_attribute(config, cudaLaunchAttributeClusterDimension);
+  return value != nullptr ? value->clusterDim.x : 1;
+}
+
+inline bool is_overrun(const void* data, std::size_t bytes) {
+  return bytes > 0 && (data == nullptr || heap().place_of(data, bytes) == Heap::Place::just_outside);
+}
+
+using Instant = std::chrono::steady_clock::time_point;
+
+}  // namespace tilegemm::detail::emulation
+
+// Emitted even if unused here, for the program's files that include only <cuda_runtime.h>.
+#define TILEGEMM_RUNTIME extern "C" inline __attribute__((used))
+#define TILEGEMM_EMULATION ::tilegemm::detail::emulation
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+
+TILEGEMM_RUNTIME cudaError_t cudaPeekAtLastError() { return TILEGEMM_EMULATION::last_error; }
+TILEGEMM_RUNTIME cudaError_t cudaGetLastError() { return std::exchange(TILEGEMM_EMULATION::last_error, cudaSuccess); }
+
+TILEGEMM_RUNTIME const char* cudaGetErrorString(cudaError_t error) {
+  switch (error) {
+    case cudaSuccess: return "no error";
+    case cudaErrorInvalidValue: return "invalid argument";
+    case cudaErrorMemoryAllocation: return "out of memory";
+    case cudaErrorInvalidConfiguration: return "invalid launch configuration";
+    case cudaErrorInvalidDevice: return "invalid device";
+    case cudaErrorNoKernelImageForDevice: return "no kernel image for this device";
+    default: return "an error that the emulator never returns";
+  }
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaGetDeviceCount(int* count) { return TILEGEMM_EMULATION::answer(count, 1); }
+TILEGEMM_RUNTIME cudaError_t cudaGetDevice(int* device) { return TILEGEMM_EMULATION::answer(device, 0); }
+TILEGEMM_RUNTIME cudaError_t cudaSetDevice(int device) {
+  return TILEGEMM_EMULATION::set_error(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
+}
+TILEGEMM_RUNTIME cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+TILEGEMM_RUNTIME cudaError_t cudaDeviceReset() {
+  TILEGEMM_EMULATION::runtime().reset();
+  return cudaSuccess;
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  using namespace TILEGEMM_EMULATION;
+  const tilegemm::emulator::Settings& settings = tilegemm::emulator::settings();
+  switch (attribute) {
+    case cudaDevAttrComputeCapabilityMajor: return answer(value, settings.capability / 10);
+    case cudaDevAttrComputeCapabilityMinor: return answer(value, settings.capability % 10);
+    case cudaDevAttrMultiProcessorCount: return answer(value, settings.sms);
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return answer(value, settings.shared_bytes);
+    default: return set_error(cudaErrorInvalidValue);
+  }
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaMalloc(void** data, size_t bytes) {
+  using namespace TILEGEMM_EMULATION;
+  void* memory = bytes == 0 ? nullptr : heap().allocate(bytes);
+  return bytes > 0 && memory == nullptr ? set_error(cudaErrorMemoryAllocation) : answer(data, memory);
+}
+TILEGEMM_RUNTIME cudaError_t cudaFree(void* data) {
+  using namespace TILEGEMM_EMULATION;
+  return set_error(data == nullptr || heap().release(data) ? cudaSuccess : cudaErrorInvalidValue);
+}
+TILEGEMM_RUNTIME cudaError_t cudaMallocManaged(void** data, size_t bytes, unsigned) { return cudaMalloc(data, bytes); }
+TILEGEMM_RUNTIME cudaError_t cudaMallocAsync(void** data, size_t bytes, cudaStream_t) {
+  return cudaMalloc(data, bytes);
+}
+TILEGEMM_RUNTIME cudaError_t cudaFreeAsync(void* data, cudaStream_t) { return cudaFree(data); }
+
+TILEGEMM_RUNTIME cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
+  using namespace TILEGEMM_EMULATION;
+  if (is_overrun(to, bytes) || is_overrun(from, bytes)) return set_error(cudaErrorInvalidValue);
+  if (bytes > 0) std::memcpy(to, from, bytes);
+  return cudaSuccess;
+}
+TILEGEMM_RUNTIME cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                                             cudaStream_t) {
+  return cudaMemcpy(to, from, bytes, kind);
+}
+TILEGEMM_RUNTIME cudaError_t cudaMemset(void* data, int value, size_t bytes) {
+  using namespace TILEGEMM_EMULATION;
+  if (is_overrun(data, bytes)) return set_error(cudaErrorInvalidValue);
+  if (bytes > 0) std::memset(data, value, bytes);
+  return cudaSuccess;
+}
+TILEGEMM_RUNTIME cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t) {
+  return cudaMemset(data, value, bytes);
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  using namespace TILEGEMM_EMULATION;
+  const bool reachable =
+      tilegemm::emulator::settings().host_memory_is_ok || heap().place_of(pointer, 1) == Heap::Place::inside;
+  *attributes = {};
+  attributes->type = reachable ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  attributes->devicePointer = reachable ? const_cast<void*>(pointer) : nullptr;
+  return cudaSuccess;
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+  return TILEGEMM_EMULATION::answer(stream, cudaStreamPerThread);
+}
+TILEGEMM_RUNTIME cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  return cudaStreamCreate(stream);
+}
+TILEGEMM_RUNTIME cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+TILEGEMM_RUNTIME cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+
+TILEGEMM_RUNTIME cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  *event = reinterpret_cast<cudaEvent_t>(new TILEGEMM_EMULATION::Instant);
+  return cudaSuccess;
+}
+TILEGEMM_RUNTIME cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+  *reinterpret_cast<TILEGEMM_EMULATION::Instant*>(event) = std::chrono::steady_clock::now();
+  return cudaSuccess;
+}
+TILEGEMM_RUNTIME cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
+TILEGEMM_RUNTIME cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  using namespace TILEGEMM_EMULATION;
+  const std::chrono::duration<float, std::milli> time =
+      *reinterpret_cast<Instant*>(end) - *reinterpret_cast<Instant*>(start);
+  return answer(milliseconds, time.count());
+}
+TILEGEMM_RUNTIME cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete reinterpret_cast<TILEGEMM_EMULATION::Instant*>(event);
+  return cudaSuccess;
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
+  using namespace TILEGEMM_EMULATION;
+  const tilegemm::emulator::Settings& settings = tilegemm::emulator::settings();
+  const bool hopper = settings.path == tilegemm::Path::hopper;
+  if (settings.path == tilegemm::Path::none || (hopper && settings.capability != 90))
+    return set_error(cudaErrorNoKernelImageForDevice);
+  *attributes = {};
+  attributes->maxThreadsPerBlock = kernel == &marker_threads ? marker_threads.load() : 1024;
+  attributes->ptxVersion = hopper ? 90 : 80;
+  attributes->binaryVersion = settings.capability;
+  return cudaSuccess;
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  using namespace TILEGEMM_EMULATION;
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
+  if (value < 0 || value > tilegemm::emulator::settings().shared_bytes) return set_error(cudaErrorInvalidValue);
+  runtime().set_shared_limit(kernel, value);
+  return cudaSuccess;
+}
+
+// Registers are unknown here, so every kernel is taken to fill an SM.
+TILEGEMM_RUNTIME cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void*, int, size_t) {
+  return TILEGEMM_EMULATION::answer(blocks, 1);
+}
+TILEGEMM_RUNTIME cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void*,
+                                                            const cudaLaunchConfig_t* config) {
+  return TILEGEMM_EMULATION::answer(clusters,
+                                    tilegemm::emulator::settings().sms / TILEGEMM_EMULATION::cluster_size_of(*config));
+}
+
+TILEGEMM_RUNTIME cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                                              unsigned long long, cudaDriverEntryPointQueryResult*) {
+  using namespace TILEGEMM_EMULATION;
+  *function = nullptr;
+  if (std::string_view(name) == "cuCtxGetId") *function = reinterpret_cast<void*>(context_id);
+  if (std::string_view(name) == "cuTensorMapEncodeTiled") *function = reinterpret_cast<void*>(encode_tensor_map);
+  return cudaSuccess;
+}
+
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+
+#undef TILEGEMM_EMULATION
+#undef TILEGEMM_RUNTIME

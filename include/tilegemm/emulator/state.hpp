@@ -1,0 +1,248 @@
+// The state of one running cluster. Clusters run one after another, so none can count on another being resident.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include <tilegemm/emulator/clock.hpp>
+#include <tilegemm/emulator/fiber.hpp>
+#include <tilegemm/emulator/settings.hpp>
+
+namespace tilegemm::detail::emulation {
+
+using emulator::Location;
+using emulator::Problem;
+
+struct Thread;
+struct Block;
+
+// SplitMix64: the same sequence with every standard library.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  std::uint64_t next() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+  }
+  std::size_t below(std::size_t limit) { return (next() >> 32) * limit >> 32; }
+  bool one_in(std::size_t count) { return below(count) == 0; }
+
+  // Removes one element and returns it.
+  template <class T>
+  T draw(std::vector<T>& from) {
+    std::swap(from[below(from.size())], from.back());
+    T drawn = std::move(from.back());
+    from.pop_back();
+    return drawn;
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+// One entry in a thread's stack of known calls.
+struct Frame {
+  Location location;
+  const Frame* outer;
+};
+
+using WaitList = std::vector<Thread*>;
+
+// Where threads meet: a named barrier, the cluster's barrier, or an instruction that a warp executes together.
+struct Rendezvous {
+  struct Visitor {
+    Thread* thread;
+    void* payload;
+    bool* done;
+  };
+  const char* instruction = nullptr;
+  std::vector<Visitor> visitors;
+  WaitList waiting;
+};
+
+// One use of shared memory, or a batch of them that end together.
+struct Access {
+  enum Kind { none, load, store, cp_async, tma_load, tma_store, wgmma } kind = none;
+  const Thread* thread = nullptr;
+  Location location;
+  Epoch done;  // Whoever knows of this epoch knows that the access is over. For wgmma, so must the next three actors'.
+};
+
+// For each two bytes of shared memory: the last write, and a list of the reads since. Neighbours share their lists.
+struct Shadow {
+  struct Cell {
+    int write = 0;
+    int reads = 0;
+  };
+  struct Read {
+    int access;
+    int next;
+  };
+  static constexpr std::uint32_t cell_bytes = 2;
+};
+
+// A stretch of a block's shared memory: the dynamic part, or a __shared__ object that the library was given.
+struct Region {
+  std::uint32_t address;
+  std::uint32_t bytes;
+  char* data;
+  std::vector<Shadow::Cell> cells = std::vector<Shadow::Cell>(bytes / Shadow::cell_bytes + 1);
+};
+
+struct Mbarrier {
+  bool live = false;
+  int actor = 0;
+  Epoch initialized;
+  int arrivals = 0;
+  int pending = 0;
+  int bytes = 0;
+  int parity = 0;  // Of the current phase.
+  int phases = 0;  // Completed at this address, over all of its lives.
+  Clock arriving;
+  Clock released;
+  Times users;
+  WaitList waiting;
+
+  // The end of the current phase.
+  Epoch completion() const { return {actor, phases + 1}; }
+};
+
+// An instruction that all of a warpgroup must execute alike. The first thread to reach it writes it down.
+struct SharedInstruction {
+  const char* name;
+  std::array<std::uint64_t, 3> operands;
+  Location location;
+  std::array<int, 4> arrived{};  // By warp.
+  std::uint32_t accumulator = 0;
+  std::vector<int> writes = {};  // That a wgmma reads the results of.
+  std::vector<float> register_a = {};
+  std::function<void()> execute = {};
+
+  bool is_issued() const { return arrived == std::array{32, 32, 32, 32}; }
+};
+
+// An accumulator while the tensor core has it.
+struct Flight {
+  std::vector<float> values;
+  std::size_t last_instruction = 0;
+  int holders = 128;
+};
+
+struct Warpgroup {
+  std::deque<SharedInstruction> program;
+  std::size_t executed = 0;
+  std::size_t ends_at = SIZE_MAX;  // How far the first thread to exit had come.
+  std::map<std::uint32_t, Flight> flights;
+  WaitList waiting;
+};
+
+struct Warp {
+  std::uint32_t alive = 0;
+  std::map<std::uint32_t, Rendezvous> meetings;  // By mask.
+};
+
+struct StoreGroup {
+  std::vector<int> accesses;
+  std::vector<std::function<void()>> copies;
+};
+
+struct Thread {
+  Block* block = nullptr;
+  int index = 0;
+  int actor = 0;
+  Fiber* fiber = nullptr;
+  Clock clock;
+  const Frame* frames = nullptr;
+  bool exited = false;
+
+  struct Wait {
+    const char* what = nullptr;
+    std::uint32_t barrier = 0;
+    bool for_warpgroup = false;
+  } wait;
+
+  int registers = 0;
+  bool waited_for_grid = false;
+  bool fenced_barrier_init = false;
+
+  // cp.async that has not been committed.
+  struct Copy {
+    char* to;
+    const void* from;
+    int bytes;
+  };
+  std::vector<Copy> copies;
+  int copy_access = 0;
+
+  StoreGroup open_stores;
+  std::deque<StoreGroup> store_groups;
+
+  // Positions in the warpgroup's program.
+  std::size_t position = 0;
+  std::size_t last_wgmma = 0;
+  std::size_t retired = 0;
+  std::deque<std::size_t> wgmma_groups;
+  bool registers_fenced = false;
+  std::map<std::uint64_t, std::size_t> lent;  // Register tiles, until `retired` reaches the position.
+
+  int lane() const { return index % 32; }
+  Epoch now() const { return {actor, clock.seen[actor]}; }
+  void tick() { clock.seen.raise({actor, clock.seen[actor] + 1}); }
+};
+
+struct Block {
+  uint3 index{};
+  int rank = 0;
+  int first_warp_actor = 0;
+  std::deque<Thread> threads;
+  std::vector<Thread*> runnable;
+  int alive = 0;
+  std::vector<Warp> warps;
+  std::vector<Warpgroup> warpgroups;
+  std::array<Rendezvous, 16> barriers;
+  std::map<std::uint32_t, Mbarrier> mbarriers;
+
+  std::unique_ptr<char, void (*)(void*)> dynamic_shared{nullptr, std::free};
+  std::deque<Region> regions;  // The dynamic one first.
+
+  int free_registers = 0;
+  WaitList wanting_registers;
+
+  Times visitors;  // When peers last addressed this block.
+  Times known_at_exit;
+};
+
+struct RunningCluster {
+  const std::function<void()>& kernel;
+  const cudaLaunchConfig_t& config;
+  bool dependent;
+  Random& random;
+  emulator::Timing timing;
+  std::deque<Block> blocks = {};
+  Rendezvous barrier = {};
+  int actors = 0;
+  std::vector<std::function<void()>> in_flight = {};
+  std::deque<Access> accesses = {Access{}};
+  std::vector<Shadow::Read> reads = {Shadow::Read{}};
+  std::optional<emulator::Report> report = {};
+};
+
+// Launches take turns, so the process has one of each.
+inline RunningCluster* running_cluster = nullptr;
+inline Thread* running_thread = nullptr;
+
+inline RunningCluster& cluster() { return *running_cluster; }
+inline Thread& self() { return *running_thread; }
+
+}  // namespace tilegemm::detail::emulation

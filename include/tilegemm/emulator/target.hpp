@@ -1,0 +1,12 @@
+// The emulated target, and the call sites that reports name.
+#pragma once
+
+#include <tilegemm/emulator/builtins.hpp>
+
+namespace tilegemm::detail::arch {
+
+inline bool hopper() { return emulator::settings().path == Path::hopper; }
+
+using emulation::Site;
+
+}  // namespace tilegemm::detail::arch

@@ -1,0 +1,234 @@
+// The emulated half of arch/wgmma.hpp.
+//
+// On a CPU a moved accumulator changes its address. So a wgmma takes the values away and leaves a ticket in every
+// register, a signalling NaN that no arithmetic produces. wgmma_reclaim trades the tickets for the result.
+#pragma once
+
+#include <cstring>
+
+#include <tilegemm/emulator/mma.hpp>
+#include <tilegemm/emulator/shadow.hpp>
+#include <tilegemm/emulator/warpgroup.hpp>
+
+namespace tilegemm::detail {
+namespace emulation {
+
+// `extent` rows of A or columns of B, by 16 of K, as a matrix descriptor lays them out.
+struct SharedOperand {
+  std::uint64_t descriptor;
+  bool transposed;
+  int extent;
+
+  // Calls visit(address, index, k) for each 16-byte chunk, which runs along K, or along the index if transposed.
+  template <class Visit>
+  void for_each_chunk(const Visit& visit) const {
+    const auto field = [&](int first_bit) { return static_cast<std::uint32_t>(descriptor >> first_bit & 0x3fff) << 4; };
+    const std::uint32_t start = field(0), leading = field(16), stride = field(32), mode = descriptor >> 62;
+    const std::uint32_t width = mode == 0 ? 16 : 256 >> mode;
+    for (int index = 0; index < extent; index += transposed ? 8 : 1)
+      for (int k = 0; k < 16; k += transposed ? 1 : 8) {
+        std::uint32_t offset = 0;
+        if (!transposed) offset = index / 8 * stride + index % 8 * width + k / 8 * (mode == 0 ? leading : 16);
+        else if (mode == 0) offset = index / 8 * stride + k / 8 * leading + k % 8 * 16;
+        else offset = 2 * index / width * leading + 2 * index % width + k / 8 * stride + k % 8 * width;
+        visit(swizzle(start + offset, width), index, k);
+      }
+  }
+
+  void track(Tracker& tracker, std::vector<int>& writes) const {
+    if ((descriptor >> 49 & 7) != 0)
+      fail(Problem::invalid_operation, "the emulator has no matrix descriptors with a base offset");
+    for_each_chunk([&](std::uint32_t address, int, int) { tracker.read(address, 16, 16, &writes); });
+  }
+
+  // Element (index, k) goes to index * index_step + k * k_step.
+  std::vector<float> gather(Block& block, float (*decode)(std::uint16_t), int index_step, int k_step) const {
+    std::vector<float> values(std::size_t{16} * extent);
+    for_each_chunk([&](std::uint32_t address, int index, int k) {
+      std::uint16_t chunk[8];
+      std::memcpy(chunk, shared_bytes(block, address, 16, 16), sizeof chunk);
+      for (int i = 0; i < 8; ++i)
+        values[index * index_step + k * k_step + i * (transposed ? index_step : k_step)] = decode(chunk[i]);
+    });
+    return values;
+  }
+};
+
+struct Wgmma {
+  float* d;
+  int width;
+  const std::uint32_t* register_a;
+  SharedOperand a, b;
+  bool accumulate;
+  float (*decode)(std::uint16_t);
+};
+
+inline constexpr std::uint32_t first_ticket = 0x7f800001, ticket_count = 0x3fffff;
+
+// The ticket that all of these registers hold, or 0 if they hold values.
+inline std::uint32_t ticket_in(const float* registers, int count) {
+  std::uint32_t ticket = 0;
+  for (int i = 0; i < count; ++i) {
+    std::uint32_t bits;
+    std::memcpy(&bits, registers + i, sizeof bits);
+    if (bits - first_ticket >= ticket_count) bits = 0;
+    if (i > 0 && bits != ticket)
+      fail(Problem::register_in_flight, "finds that register ", i, " of an accumulator was touched in flight");
+    ticket = bits;
+  }
+  if (ticket != 0 && !warpgroup_of(self()).flights.contains(ticket))
+    fail(Problem::register_in_flight, "uses a copy of an accumulator that was made while it was in flight");
+  return ticket;
+}
+
+// Runs the wgmmas before position `end`, in order, as far as all threads have issued them.
+inline bool execute_until(Warpgroup& group, std::size_t end) {
+  for (; group.executed < end; ++group.executed) {
+    SharedInstruction& instruction = group.program[group.executed];
+    if (!instruction.is_issued()) return false;
+    if (instruction.execute) std::exchange(instruction.execute, {})();
+  }
+  return true;
+}
+
+// The work of the first thread to reach a wgmma.
+inline void open(SharedInstruction& instruction, const Wgmma& wgmma, std::uint32_t ticket) {
+  Thread& thread = self();
+  instruction.accumulator = ticket != 0 ? ticket : first_ticket + thread.position % ticket_count;
+  Flight& flight = warpgroup_of(thread).flights[instruction.accumulator];
+  if (ticket == 0) flight = {std::vector<float>(std::size_t{64} * wgmma.width)};
+  if (flight.values.size() != std::size_t{64} * wgmma.width)
+    fail(Problem::register_in_flight, "chains wgmmas of different widths");
+  flight.last_instruction = thread.position;
+  if (wgmma.register_a != nullptr) instruction.register_a.resize(std::size_t{64} * 16);
+
+  const Epoch retired{thread.block->first_warp_actor + thread.index / 128 * 4, static_cast<int>(thread.position)};
+  Tracker tracker(*thread.block, new_access(Access::wgmma, retired));
+  if (wgmma.register_a == nullptr) wgmma.a.track(tracker, instruction.writes);
+  wgmma.b.track(tracker, instruction.writes);
+
+  instruction.execute = [&instruction, &flight, &block = *thread.block, wgmma] {
+    const std::vector<float> a =
+        wgmma.register_a != nullptr ? std::move(instruction.register_a) : wgmma.a.gather(block, wgmma.decode, 16, 1);
+    const std::vector<float> b = wgmma.b.gather(block, wgmma.decode, 1, wgmma.width);
+    multiply_add(flight.values.data(), a.data(), b.data(), 64, wgmma.width);
+  };
+}
+
+inline void issue(const Wgmma& wgmma) {
+  Thread& thread = self();
+  Warpgroup& group = warpgroup_of(thread);
+  const int size = wgmma.width / 2, place = thread.index % 128;
+  const std::uint32_t ticket = wgmma.accumulate ? ticket_in(wgmma.d, size) : 0;
+  if (!arch::hopper()) fail(Problem::invalid_operation, "wgmma is not on the portable path");
+  if (!thread.registers_fenced && (ticket == 0 || wgmma.register_a != nullptr))
+    fail(Problem::missing_wgmma_fence, "a wgmma uses registers with no wgmma.fence after they were last touched");
+
+  bool first = false;
+  const std::uint64_t form = std::uint64_t{ticket} << 32 | wgmma.width << 3 | wgmma.a.transposed << 2 |
+                             wgmma.b.transposed << 1 | wgmma.accumulate;
+  SharedInstruction& instruction = reach("wgmma", {wgmma.a.descriptor, wgmma.b.descriptor, form}, first);
+  if (first) open(instruction, wgmma, ticket);
+  for (const int write : instruction.writes) check_after_write(write, Access::wgmma);
+  thread.last_wgmma = thread.position;
+
+  if (wgmma.register_a != nullptr)
+    for (int i = 0; i < 8; ++i)
+      instruction.register_a[fragment_row(place, i) * 16 + fragment_col(place, i)] =
+          wgmma.decode(static_cast<std::uint16_t>(wgmma.register_a[i / 2] >> i % 2 * 16));
+  if (ticket == 0) {
+    std::vector<float>& values = group.flights[instruction.accumulator].values;
+    for (int i = 0; i < size; ++i) {
+      if (wgmma.accumulate) values[fragment_row(place, i) * wgmma.width + fragment_col(place, i)] = wgmma.d[i];
+      std::memcpy(wgmma.d + i, &instruction.accumulator, sizeof(float));
+    }
+  }
+  if (instruction.is_issued() && lands_at_once()) execute_until(group, thread.position);
+}
+
+inline void wait_for_wgmma(std::size_t newest) {
+  if (!arch::hopper() || omitted("wgmma_wait")) return;
+  Thread& thread = self();
+  Warpgroup& group = warpgroup_of(thread);
+  const int warp = thread.index / 32;
+  const SharedInstruction& wait = reach("wgmma.wait_group", newest);
+  std::size_t end = thread.retired;
+  for (; thread.wgmma_groups.size() > newest; thread.wgmma_groups.pop_front()) end = thread.wgmma_groups.front();
+  wait_until(group.waiting, {"the rest of its warpgroup at a wgmma", 0, true},
+             [&] { return wait.arrived[warp % 4] == 32 && execute_until(group, end); });
+  thread.retired = end;
+  thread.clock.seen.raise({thread.block->first_warp_actor + warp, static_cast<int>(end)});
+  std::erase_if(thread.lent, [&](const auto& tile) { return tile.second <= end; });
+}
+
+inline void reclaim(float* d, int size) {
+  Thread& thread = self();
+  thread.registers_fenced = false;
+  const std::uint32_t ticket = ticket_in(d, size);
+  if (ticket == 0) fail(Problem::register_in_flight, "finds that an accumulator was overwritten in flight");
+  Flight& flight = warpgroup_of(thread).flights[ticket];
+  if (flight.last_instruction > thread.retired)
+    fail(Problem::register_in_flight, "reads an accumulator that no wait has covered");
+  const int place = thread.index % 128;
+  for (int i = 0; i < size; ++i) d[i] = flight.values[fragment_row(place, i) * 2 * size + fragment_col(place, i)];
+  if (--flight.holders == 0) warpgroup_of(thread).flights.erase(ticket);
+}
+
+}  // namespace emulation
+
+namespace arch {
+
+template <class Form, int Size>
+void wgmma(float (&d)[Size], std::uint64_t a, std::uint64_t b, Site = {}) {
+  emulation::issue({d,
+                    2 * Size,
+                    nullptr,
+                    {a, Form::transpose_a, 64},
+                    {b, Form::transpose_b, 2 * Size},
+                    Form::accumulate,
+                    emulation::decode<typename Form::Element>});
+}
+
+template <class Form, int Size>
+void wgmma(float (&d)[Size], const std::uint32_t* a, std::uint64_t b, Site = {}) {
+  emulation::issue({d,
+                    2 * Size,
+                    a,
+                    {},
+                    {b, Form::transpose_b, 2 * Size},
+                    Form::accumulate,
+                    emulation::decode<typename Form::Element>});
+}
+
+inline void wgmma_fence(Site = {}) {
+  if (emulation::omitted("wgmma_fence")) return;
+  emulation::reach("wgmma.fence");
+  emulation::self().registers_fenced = true;
+}
+
+inline void wgmma_commit(Site = {}) {
+  if (emulation::omitted("wgmma_commit")) return;
+  emulation::reach("wgmma.commit_group");
+  emulation::self().wgmma_groups.push_back(emulation::self().last_wgmma);
+}
+
+template <int Newest>
+void wgmma_wait(Site = {}) {
+  emulation::wait_for_wgmma(Newest);
+}
+
+// The compiler may define the registers as late as this, so a wgmma that uses them needs a later fence.
+template <class Word, int Size>
+void pin(Word (&)[Size]) {
+  emulation::self().registers_fenced = false;
+}
+
+template <int Size>
+void wgmma_reclaim(float (&d)[Size], Site = {}) {
+  emulation::reclaim(d, Size);
+}
+
+inline void scheduling_barrier() {}
+
+}  // namespace arch
+}  // namespace tilegemm::detail
