@@ -1,0 +1,6 @@
+foreach(example ${examples})
+  set_source_files_properties(../${example}.cu PROPERTIES LANGUAGE CXX)
+  add_executable(${example}_emulated ../${example}.cu)
+  target_compile_options(${example}_emulated PRIVATE -O1)
+  target_link_libraries(${example}_emulated PRIVATE tilegemm::emulator)
+endforeach()

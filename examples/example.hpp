@@ -1,0 +1,74 @@
+// What every example needs and none is about: device arrays, random inputs and a clock.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <vector>
+
+#include <tilegemm/gemm.hpp>
+
+namespace tg = tilegemm;
+
+#ifdef TILEGEMM_EMULATE
+inline constexpr bool emulated = true;
+#else
+inline constexpr bool emulated = false;
+#endif
+
+inline void check(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  std::fprintf(stderr, "CUDA: %s\n", cudaGetErrorString(error));
+  std::exit(1);
+}
+
+template <class T>
+class DeviceArray {
+ public:
+  explicit DeviceArray(const std::vector<T>& values) : size_(values.size()) {
+    check(cudaMalloc(&data_, size_ * sizeof(T)));
+    check(cudaMemcpy(data_, values.data(), size_ * sizeof(T), cudaMemcpyHostToDevice));
+  }
+  DeviceArray(const DeviceArray&) = delete;
+  DeviceArray& operator=(const DeviceArray&) = delete;
+  ~DeviceArray() { cudaFree(data_); }
+
+  T* data() const { return data_; }
+
+  std::vector<T> to_host() const {
+    std::vector<T> values(size_);
+    check(cudaMemcpy(values.data(), data_, size_ * sizeof(T), cudaMemcpyDeviceToHost));
+    return values;
+  }
+
+ private:
+  T* data_ = nullptr;
+  std::size_t size_;
+};
+
+// Drawn from normal(0, 1), the same on every run.
+template <class T>
+std::vector<T> random_values(std::size_t count) {
+  static std::mt19937 engine;
+  std::normal_distribution<float> normal;
+  std::vector<T> values(count);
+  for (T& value : values) value = tg::from_float<T>(normal(engine));
+  return values;
+}
+
+// The mean seconds that one call of `work` keeps the GPU busy.
+template <class Work>
+double seconds_of(int repeats, const Work& work) {
+  cudaEvent_t start = nullptr, end = nullptr;
+  check(cudaEventCreate(&start));
+  check(cudaEventCreate(&end));
+  check(cudaEventRecord(start));
+  for (int i = 0; i < repeats; ++i) work();
+  check(cudaEventRecord(end));
+  check(cudaEventSynchronize(end));
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, start, end));
+  check(cudaEventDestroy(start));
+  check(cudaEventDestroy(end));
+  return milliseconds / 1e3 / repeats;
+}

@@ -1,0 +1,103 @@
+// The parts of the benchmark. Every problem is D[m, n] = A[m, k] * B[k, n] in bf16, packed, with a row-major D.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <tilegemm/dynamic.hpp>
+
+namespace bench {
+
+namespace tg = tilegemm;
+
+inline void check(cudaError_t error) {
+  if (error != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
+}
+
+using DeviceMemory = std::shared_ptr<void>;
+
+inline DeviceMemory allocate(std::size_t bytes) {
+  void* data = nullptr;
+  check(cudaMalloc(&data, bytes));
+  return {data, cudaFree};
+}
+
+struct Shape {
+  std::string group;
+  std::string layout;  // A letter each for A and B: n is row-major, t column-major.
+  std::int64_t m, n, k;
+
+  // The least time that an H100 could take: 800 TFLOP/s is what wgmma sustains with no loads, 3.1 TB/s what HBM gives.
+  double floor_us() const;
+};
+
+std::vector<Shape> suite();
+std::vector<Shape> random_shapes(std::uint64_t seed, int count);
+Shape parse_shape(const std::string& text);
+
+// Normal(0, 1) inputs, in enough copies that taking them in turn finds L2 cold.
+class Operands {
+ public:
+  explicit Operands(const Shape& shape);
+
+  int copies() const { return copies_; }
+  tg::AnyView a(int copy) const;
+  tg::AnyView b(int copy) const;
+  tg::AnyView d() const;
+
+  void poison_result() const;
+  // How many elements of D are further from the fp64 product of the first copies than rounding explains.
+  std::int64_t wrong_elements() const;
+
+ private:
+  Shape shape_;
+  std::size_t a_bytes_, b_bytes_;
+  int copies_;
+  DeviceMemory inputs_, result_, reference_;
+};
+
+// Starts one multiplication of the given copy of the operands.
+using Launch = std::function<void(int copy, cudaStream_t)>;
+
+// cuBLASLt's best candidates for the problem, its first choice first.
+std::vector<Launch> cublas_candidates(const Operands& operands);
+
+// A CUDA graph that goes through the copies.
+class Replay {
+ public:
+  Replay(const Launch& launch, int copies, double expected_us);
+
+  // The mean time of one launch, over about this long.
+  double microseconds(double milliseconds);
+
+ private:
+  double run(int times) const;
+
+  std::shared_ptr<CUgraphExec_st> graph_;
+  int launches_;
+  double graph_milliseconds_ = 0;
+};
+
+// The median of three rounds in changing order, each `milliseconds` untimed and as long again timed. The card runs at
+// its power cap and its clock follows a kernel slowly, so shorter bursts measure the previous kernel's appetite.
+std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double milliseconds);
+
+// The host's time for one launch, outside a graph.
+double host_microseconds(const Launch& launch);
+
+// Our kernels, by name and then layout.
+using Gemm = tg::Status (*)(const tg::AnyView&, const tg::AnyView&, const tg::AnyView&, const tg::Options&);
+
+inline std::map<std::string, std::map<std::string, Gemm>>& kernels() {
+  static std::map<std::string, std::map<std::string, Gemm>> all;
+  return all;
+}
+
+}  // namespace bench

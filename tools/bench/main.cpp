@@ -1,0 +1,171 @@
+// Times tilegemm beside cuBLASLt. docs/performance.md has the method.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+
+#include "bench.hpp"
+
+namespace bench {
+namespace {
+
+constexpr const char* usage = R"(usage: tilegemm-bench [OPTION]... [GROUP | SHAPE]...
+
+With no group or shape, runs the whole suite.
+  GROUP            square, train, prefill, decode, awkward or unaligned
+  SHAPE            MxNxK or LAYOUT:MxNxK; the layout is nt (the default), nn, tn or tt
+  --random SEED    40 random shapes
+  --kernel NAME    plain (the default), tma or cp-async; may be repeated
+  --csv FILE       also write the table to a new file
+  --host           measure the host's time for one call, not the GPU's
+)";
+
+constexpr double sustain_milliseconds = 120;
+
+struct Request {
+  std::vector<Shape> shapes;
+  std::vector<std::string> kernels;
+  std::string csv;
+  bool host = false;
+};
+
+Request parse(const std::vector<std::string>& arguments) {
+  Request request;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
+    const auto value = [&] {
+      if (++i == arguments.size()) throw std::invalid_argument(word + " needs a value");
+      return arguments[i];
+    };
+    if (word == "--kernel") {
+      request.kernels.push_back(value());
+      if (!kernels().contains(request.kernels.back()))
+        throw std::invalid_argument("there is no kernel '" + request.kernels.back() + "'");
+    } else if (word == "--random") {
+      const std::string seed = value();
+      if (seed.empty() || seed.size() > 18 || seed.find_first_not_of("0123456789") != std::string::npos)
+        throw std::invalid_argument("the seed '" + seed + "' is not a number");
+      for (const Shape& shape : random_shapes(std::stoull(seed), 40)) request.shapes.push_back(shape);
+    } else if (word == "--csv") {
+      request.csv = value();
+      if (std::filesystem::exists(request.csv)) throw std::invalid_argument(request.csv + " exists already");
+    } else if (word == "--host") {
+      request.host = true;
+    } else {
+      const std::size_t before = request.shapes.size();
+      for (const Shape& shape : suite())
+        if (shape.group == word) request.shapes.push_back(shape);
+      if (request.shapes.size() == before) request.shapes.push_back(parse_shape(word));
+    }
+  }
+  if (request.shapes.empty()) request.shapes = suite();
+  if (request.kernels.empty()) request.kernels = {"plain"};
+  return request;
+}
+
+bool is_right(const Launch& launch, const Operands& operands) {
+  operands.poison_result();
+  launch(0, nullptr);
+  return operands.wrong_elements() == 0;
+}
+
+// cuBLASLt's first choice, and the fastest of its others in a short trial.
+std::vector<Replay> baseline_replays(const Shape& shape, const Operands& operands) {
+  std::vector<Replay> replays;
+  double fastest = INFINITY;
+  for (const Launch& candidate : cublas_candidates(operands)) {
+    if (!is_right(candidate, operands)) continue;
+    Replay replay(candidate, operands.copies(), shape.floor_us());
+    if (replays.empty()) {
+      replays.push_back(replay);
+    } else if (const double time = replay.microseconds(10); time < fastest) {
+      fastest = time;
+      replays.erase(replays.begin() + 1, replays.end());
+      replays.push_back(replay);
+    }
+  }
+  if (replays.empty()) throw std::runtime_error("none of cuBLASLt's results is right");
+  return replays;
+}
+
+// Microseconds: the baseline's, then each kernel's.
+std::vector<double> measure(const Shape& shape, const Request& request) {
+  const Operands operands(shape);
+  std::vector<Launch> ours;
+  for (const std::string& name : request.kernels) {
+    ours.emplace_back([&operands, gemm = kernels()[name][shape.layout]](int copy, cudaStream_t stream) {
+      gemm(operands.a(copy), operands.b(copy), operands.d(), {.stream = stream}).check();
+    });
+    if (!is_right(ours.back(), operands)) throw std::runtime_error("the result of kernel '" + name + "' is wrong");
+  }
+  if (request.host) {
+    std::vector<double> times{host_microseconds(cublas_candidates(operands)[0])};
+    for (const Launch& launch : ours) times.push_back(host_microseconds(launch));
+    return times;
+  }
+  std::vector<Replay> replays = baseline_replays(shape, operands);
+  const bool two_baselines = replays.size() == 2;
+  for (const Launch& launch : ours) replays.emplace_back(launch, operands.copies(), shape.floor_us());
+  std::vector<double> times = sustained_microseconds(replays, sustain_milliseconds);
+  if (two_baselines) times.erase(times[0] < times[1] ? times.begin() + 1 : times.begin());
+  return times;
+}
+
+void print_means(const std::map<std::string, std::vector<double>>& ratios) {
+  std::printf("\n%-22s %14s %6s\n", "", "geometric mean", "worst");
+  for (const auto& [name, values] : ratios) {
+    double logs = 0;
+    for (const double ratio : values) logs += std::log(ratio);
+    std::printf("%-22s %14.3f %6.3f\n", name.c_str(), std::exp(logs / static_cast<double>(values.size())),
+                *std::min_element(values.begin(), values.end()));
+  }
+}
+
+void run(const Request& request) {
+  cudaDeviceProp device{};
+  check(cudaGetDeviceProperties(&device, 0));
+  std::ofstream csv;
+  if (!request.csv.empty()) {
+    csv.open(request.csv);
+    if (!csv) throw std::runtime_error("cannot write " + request.csv);
+    csv << "group,layout,m,n,k,kernel,baseline_us,tilegemm_us,ratio,floor_us\n";
+  }
+  std::printf("%s\n%-9s %-9s %-21s %-8s %11s %11s %6s %8s\n", device.name, "", "group", "shape", "kernel",
+              "cuBLASLt us", "tilegemm us", "ratio", "of floor");
+
+  std::map<std::string, std::vector<double>> ratios;
+  for (std::size_t index = 0; index < request.shapes.size(); ++index) {
+    const Shape& shape = request.shapes[index];
+    const std::vector<double> times = measure(shape, request);
+    for (std::size_t i = 0; i < request.kernels.size(); ++i) {
+      const std::string& kernel = request.kernels[i];
+      const double time = times[i + 1], ratio = times[0] / time;
+      const std::string name = tg::detail::text(shape.layout, ":", shape.m, "x", shape.n, "x", shape.k);
+      std::printf("[%3zu/%3zu] %-9s %-21s %-8s %11.2f %11.2f %6.3f", index + 1, request.shapes.size(),
+                  shape.group.c_str(), name.c_str(), kernel.c_str(), times[0], time, ratio);
+      request.host ? std::printf("\n") : std::printf(" %7.0f%%\n", 100 * shape.floor_us() / time);
+      csv << shape.group << ',' << shape.layout << ',' << shape.m << ',' << shape.n << ',' << shape.k << ',' << kernel
+          << ',' << times[0] << ',' << time << ',' << ratio << ',' << shape.floor_us() << std::endl;
+      ratios[kernel + ", " + shape.group].push_back(ratio);
+    }
+    std::fflush(stdout);
+  }
+  print_means(ratios);
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int count, char** words) try {
+  const std::vector<std::string> arguments(words + 1, words + count);
+  if (std::find(arguments.begin(), arguments.end(), "--help") != arguments.end())
+    return std::fputs(bench::usage, stdout) < 0;
+  bench::run(bench::parse(arguments));
+} catch (const std::invalid_argument& error) {
+  std::fprintf(stderr, "tilegemm-bench: %s; --help explains the arguments\n", error.what());
+  return 2;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tilegemm-bench: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,86 @@
+// How time is measured.
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+
+#include "bench.hpp"
+
+namespace bench {
+namespace {
+
+cudaStream_t the_stream() {
+  static cudaStream_t stream = nullptr;
+  if (stream == nullptr) check(cudaStreamCreate(&stream));
+  return stream;
+}
+
+std::shared_ptr<CUevent_st> record_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event));
+  check(cudaEventRecord(event, the_stream()));
+  return {event, cudaEventDestroy};
+}
+
+}  // namespace
+
+Replay::Replay(const Launch& launch, int copies, double expected_us) {
+  // Whole turns through the copies, and long enough to hide the gap between two replays.
+  launches_ = copies * static_cast<int>(std::ceil(std::min(2000 / expected_us, 200.0) / copies));
+  check(cudaStreamBeginCapture(the_stream(), cudaStreamCaptureModeGlobal));
+  for (int i = 0; i < launches_; ++i) launch(i % copies, the_stream());
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamEndCapture(the_stream(), &graph));
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphDestroy(graph));
+  graph_.reset(executable, cudaGraphExecDestroy);
+  graph_milliseconds_ = run(1);
+}
+
+double Replay::run(int times) const {
+  const auto start = record_event();
+  for (int i = 0; i < times; ++i) check(cudaGraphLaunch(graph_.get(), the_stream()));
+  const auto end = record_event();
+  check(cudaEventSynchronize(end.get()));
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()));
+  return milliseconds / static_cast<float>(times);
+}
+
+double Replay::microseconds(double milliseconds) {
+  graph_milliseconds_ = run(static_cast<int>(std::ceil(milliseconds / graph_milliseconds_)));
+  return graph_milliseconds_ * 1e3 / launches_;
+}
+
+std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double milliseconds) {
+  std::vector<std::array<double, 3>> rounds(replays.size());
+  for (std::size_t round = 0; round < 3; ++round)
+    for (std::size_t turn = 0; turn < replays.size(); ++turn) {
+      const std::size_t which = (turn + round) % replays.size();
+      replays[which].microseconds(milliseconds);
+      rounds[which][round] = replays[which].microseconds(milliseconds);
+    }
+  std::vector<double> medians;
+  for (std::array<double, 3>& times : rounds) {
+    std::sort(times.begin(), times.end());
+    medians.push_back(times[1]);
+  }
+  return medians;
+}
+
+double host_microseconds(const Launch& launch) {
+  // Few enough at a time that the launch queue never fills and makes the host wait.
+  constexpr int calls = 100;
+  std::array<double, 21> times{};
+  for (double& time : times) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < calls; ++i) launch(0, the_stream());
+    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
+    check(cudaStreamSynchronize(the_stream()));
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
+}  // namespace bench
