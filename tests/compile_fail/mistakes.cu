@@ -1,0 +1,328 @@
+// Mistakes that must not compile, each beside its mended twin. CMakeLists.txt says how they become tests.
+// clang-format off
+#include <tilegemm/gemm.hpp>
+
+#if !older_standard
+namespace tg = tilegemm;
+using bf16 = __nv_bfloat16;
+using Input = tg::RowMajor<const bf16>;
+using Output = tg::RowMajor<float>;
+using Crew = tg::Crew<tg::Config<tg::Warpgroups<1>>>;
+using Square = tg::SharedTile<bf16, 64, 64, tg::Order::row_major>;
+using Ring = tg::Ring<Crew, 2, Square, Square>;
+using Sum = tg::Accumulator<64, 64>;
+using Small = tg::Config<tg::Tile<64, 8, 16>>;
+
+template <class... Descriptors>
+inline constexpr int threads = tg::Pipeline<tg::Config<Descriptors...>, Input, Input>::threads;
+
+#define KERNEL(name) __global__ void __launch_bounds__(128) name##_kernel(Output out, [[maybe_unused]] int steps)
+#define RING Ring ring(tg::dynamic_shared<Ring::Storage>(), Crew{})
+#define NEXT tg::operands(ring.acquire())
+#endif
+
+// The text of a twin, and that of its mistake. Parentheses keep their commas together.
+#define UNWRAP(...) __VA_ARGS__
+#if TWINS
+#define EITHER(right, wrong) UNWRAP right
+#else
+#define EITHER(right, wrong) UNWRAP wrong
+#endif
+
+#if TWINS || read_in_flight  // still in flight
+KERNEL(read_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  out(0, 0) = EITHER((std::move(pending).wait()), (pending)).get(0);
+}
+#endif
+
+#if TWINS || write_in_flight  // still in flight
+KERNEL(write_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  EITHER((std::move(pending).wait()), (pending)).set(0, out(0, 0));
+}
+#endif
+
+#if TWINS || visit_in_flight  // still in flight
+KERNEL(visit_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  EITHER((std::move(pending).wait()), (pending)).for_each([&](tg::Coord at, float value) { out[at] = value; });
+}
+#endif
+
+#if TWINS || transform_in_flight  // still in flight
+KERNEL(transform_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  EITHER((std::move(pending).wait()), (pending)).transform([&](tg::Coord at, float) { return out[at]; });
+}
+#endif
+
+#if TWINS || convert_in_flight  // still in flight
+KERNEL(convert_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  tg::store(EITHER((std::move(pending).wait()), (pending)).convert<bf16>(), out, {});
+}
+#endif
+
+#if TWINS || store_in_flight  // still in flight
+KERNEL(store_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  tg::store(EITHER((std::move(pending).wait()), (pending)), out, {});
+}
+#endif
+
+#if TWINS || clone_in_flight  // still in flight
+KERNEL(clone_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  tg::store(EITHER((std::move(pending).wait()), (pending)).clone(), out, {});
+}
+#endif
+
+#if TWINS || copy_in_flight  // in flight cannot be copied
+KERNEL(copy_in_flight) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  auto other = EITHER((std::move(pending)), (pending));
+  tg::store(std::move(other).wait(), out, {});
+}
+#endif
+
+#if TWINS || read_the_younger_group  // still in flight
+KERNEL(read_the_younger_group) {
+  RING;
+  auto [older, rest] = tg::issue(tg::fresh, NEXT).issue(tg::fresh, NEXT).wait();
+  out(0, 0) = EITHER((older), (rest)).get(0);
+}
+#endif
+
+#if TWINS || read_after_a_chain  // still in flight
+KERNEL(read_after_a_chain) {
+  RING;
+  auto rest = tg::issue(tg::fresh, NEXT).chain(NEXT).wait();
+  out(0, 0) = EITHER((std::move(rest).wait()), (rest)).get(0);
+}
+#endif
+
+#if TWINS || wait_by_name  // this consumes the pending groups
+KERNEL(wait_by_name) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  tg::store(EITHER((std::move(pending)), (pending)).wait(), out, {});
+}
+#endif
+
+#if TWINS || keep_the_accumulator  // a register tile has one owner
+KERNEL(keep_the_accumulator) {
+  RING;
+  Sum sum;
+  tg::store(tg::issue(EITHER((std::move(sum)), (sum)), NEXT).wait(), out, {});
+}
+#endif
+
+#if TWINS || reference_to_an_element  // must be an lvalue
+KERNEL(reference_to_an_element) {
+  RING;
+  Sum sum;
+  EITHER((float), (float&)) element = sum.get(0);
+  out(0, 0) = element;
+}
+#endif
+
+#if TWINS || keep_a_register_a  // reads a register A until its group retires
+KERNEL(keep_a_register_a) {
+  RING;
+  auto stage = ring.acquire();
+  auto a = stage.load();
+  auto pending = tg::issue(tg::fresh, tg::operands(EITHER((std::move(a)), (a)), std::move(stage)));
+  tg::store(std::move(pending).wait(), out, {});
+}
+#endif
+
+#if TWINS || strict_touch_a_pending_register_a  // a_register_tile_is_used_after_its_move
+KERNEL(strict_touch_a_pending_register_a) {
+  RING;
+  auto stage = ring.acquire();
+  auto a = stage.load();
+  EITHER((a.set(0, bf16{});), ())
+  auto pending = tg::issue(tg::fresh, tg::operands(std::move(a), std::move(stage)));
+  EITHER((), (a.set(0, bf16{});))
+  tg::store(std::move(pending).wait(), out, {});
+}
+#endif
+
+#if TWINS || strict_wait_twice  // is_used_after_its_move
+KERNEL(strict_wait_twice) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT).chain(NEXT);
+  tg::store(std::move(pending).wait().wait(), out, {});
+  EITHER((), (static_cast<void>(std::move(pending).wait());))
+}
+#endif
+
+#if TWINS || copy_a_stage  // a stage is released once
+KERNEL(copy_a_stage) {
+  RING;
+  auto stage = ring.acquire();
+  tg::store(tg::issue(tg::fresh, tg::operands(EITHER((std::move(stage)), (stage)))).wait(), out, {});
+}
+#endif
+
+#if TWINS || own_loop  // cross a loop of your own
+KERNEL(own_loop) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT);
+  EITHER((tg::pipelined(steps, std::move(pending), [&](auto last, int) { return std::move(last).chain(NEXT).wait(); },
+                        [&](auto last) { tg::store(std::move(last).wait(), out, {}); });),
+         (for (int i = 0; i < steps; ++i) pending = std::move(pending).chain(NEXT).wait();))
+}
+#endif
+
+#if TWINS || serialized_loop  // ptxas serializes .C7514.
+KERNEL(serialized_loop) {
+  RING;
+  const auto step = [&](auto pending, int) {
+    EITHER((auto part = std::move(pending).wait(); auto rest = tg::issue(tg::fresh, NEXT);),
+           (auto [part, rest] = std::move(pending).issue(tg::fresh, NEXT).wait();))
+    tg::store(part, out, {});
+    return std::move(rest);
+  };
+  tg::pipelined(steps, tg::issue(tg::fresh, NEXT), step, [&](auto last) { tg::store(std::move(last).wait(), out, {}); });
+}
+#endif
+
+#if TWINS || growing_queue  // must leave the same groups pending
+KERNEL(growing_queue) {
+  RING;
+  tg::pipelined(steps, tg::issue(tg::fresh, NEXT), [&](auto pending, int) { return std::move(pending).chain(NEXT) EITHER((.wait()), ()); },
+                [&](auto pending) { tg::store(std::move(pending).wait(), out, {}); });
+}
+#endif
+
+#if TWINS || more_groups_than_stages  // hold more stages than their ring has.*Held=3, Stages=2
+KERNEL(more_groups_than_stages) {
+  RING;
+  auto pending = tg::issue(tg::fresh, NEXT).chain(NEXT) EITHER((.wait()), ()).chain(NEXT);
+  out(0, 0) = pending.groups;
+}
+#endif
+
+#if TWINS || accumulator_of_another_shape  // adds to an Accumulator of its own shape
+KERNEL(accumulator_of_another_shape) {
+  RING;
+  tg::store(tg::issue(tg::Accumulator<64, EITHER((64), (32))>{}, NEXT).wait(), out, {});
+}
+#endif
+
+#if TWINS || too_many_stages  // do not fit in shared memory.*Asked=5, Bytes=245760L*, Fit=4
+static_assert(threads<EITHER((tg::Tile<128, 256, 64>, tg::Stages<4>), (tg::Tile<128, 256, 64>, tg::Stages<5>))> > 0);
+#endif
+
+#if TWINS || huge_stage  // not even two stages
+static_assert(threads<EITHER((tg::Tile<128, 256, 128>), (tg::Tile<128, 256, 256>))> > 0);
+#endif
+
+#if TWINS || too_few_stages  // too few stages
+static_assert(threads<EITHER((tg::Stages<2>), (tg::Stages<1>))> > 0);
+#endif
+
+#if TWINS || too_many_accumulators  // accumulators do not fit in registers.*PerThread=256
+static_assert(threads<EITHER((tg::Tile<256, 128, 64>), (tg::Tile<256, 256, 64>))> > 0);
+#endif
+
+#if TWINS || too_wide_for_four_warpgroups  // one wgmma this wide
+static_assert(threads<EITHER((tg::Tile<192, 192, 64>, tg::Tma, tg::Producer), (tg::Tile<192, 208, 64>, tg::Tma, tg::Producer))> > 0);
+#endif
+
+#if TWINS || illegal_width  // N must be a multiple of 8.*N=100
+static_assert(threads<EITHER((tg::Tile<128, 104, 64>), (tg::Tile<128, 100, 64>))> > 0);
+#endif
+
+#if TWINS || illegal_depth  // K must be a multiple of 16
+static_assert(threads<EITHER((tg::Tile<128, 128, 32>), (tg::Tile<128, 128, 24>))> > 0);
+#endif
+
+#if TWINS || illegal_rows  // 64 or 128 for each warpgroup
+static_assert(threads<EITHER((tg::Tile<128, 64, 64>, tg::Warpgroups<2>), (tg::Tile<128, 64, 64>, tg::Warpgroups<3>))> > 0);
+#endif
+
+#if TWINS || four_warpgroups  // 1, 2 or 3 warpgroups
+static_assert(threads<EITHER((tg::Warpgroups<3>), (tg::Warpgroups<4>))> > 0);
+#endif
+
+#if TWINS || huge_cluster  // from 1 to 8 blocks
+static_assert(threads<EITHER((tg::Tma, tg::Cluster<4, 2>), (tg::Tma, tg::Cluster<4, 4>))> > 0);
+#endif
+
+#if TWINS || cluster_without_tma  // shares its loads by tg::Tma
+static_assert(threads<EITHER((tg::Tma, tg::Cluster<2, 1>), (tg::CpAsync, tg::Cluster<2, 1>))> > 0);
+#endif
+
+#if TWINS || repeated_descriptor  // two descriptors of one kind
+static_assert(threads<EITHER((tg::Stages<3>), (tg::Stages<3>, tg::Stages<4>))> > 0);
+#endif
+
+#if TWINS || two_loaders  // two descriptors of one kind
+static_assert(threads<EITHER((tg::Tma), (tg::Tma, tg::CpAsync))> > 0);
+#endif
+
+#if TWINS || unknown_descriptor  // this is not a descriptor.*Descriptor=int
+static_assert(threads<EITHER((tg::Tma), (int))> > 0);
+#endif
+
+#if TWINS || too_many_stages_for_gemm  // do not fit in shared memory
+tg::Status call_with_too_many_stages_for_gemm(Input a, Input b, Output d) { return tg::gemm<tg::Config<tg::Tile<64, 8, 256>, tg::Stages<EITHER((2), (9))>>>(a, b, d); }
+#endif
+
+#if TWINS || descriptor_for_config  // is described by a tg::Config
+tg::Status call_with_descriptor_for_config(Input a, Input b, Output d) { return tg::gemm<EITHER((Small), (tg::Tile<64, 8, 16>))>(a, b, d); }
+#endif
+
+#if TWINS || mixed_types  // must both be __half or both be
+tg::Status call_with_mixed_types(Input a, tg::RowMajor<EITHER((bf16), (__half))> b, Output d) { return tg::gemm<Small>(a, b, d); }
+#endif
+
+#if TWINS || const_output  // and not const
+tg::Status call_with_const_output(Input a, Input b, tg::RowMajor<EITHER((float), (const float))> d) { return tg::gemm<Small>(a, b, d); }
+#endif
+
+#if TWINS || copy_a_tma_source  // calling a __host__ function.*TensorMap
+__global__ void copies(const __grid_constant__ tg::TmaSource<Square> source) {
+  const auto EITHER((&), ()) mine = source;
+  mine.prefetch();
+}
+#endif
+
+#if TWINS || host_only_functor  // calling a __host__ function
+struct Negate {
+  EITHER((__device__), ()) float operator()(tg::Coord, float value) const { return -value; }
+};
+KERNEL(host_only_functor) {
+  Sum sum;
+  sum.transform(Negate{});
+  tg::store(sum, out, {});
+}
+#endif
+
+#if TWINS || producer_without_split  // multiplies inside split
+__global__ void multiplies(Input a, Output out) {
+  tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, EITHER((tg::NoProducer), (tg::Producer))>, Input, Input> pipe;
+  tg::store(pipe.multiply(a, a, {}), out);
+}
+#endif
+
+#if TWINS || guest_without_a_seat  // must be told its Seat
+__global__ void visits() {
+  using Pipe = tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, tg::Guest>, Input, Input>;
+  const Pipe pipe(tg::dynamic_shared<Pipe::Storage>() EITHER((, {1, 1}), ()));
+}
+#endif
+
+#if TWINS || older_standard  // needs C..20
+#endif

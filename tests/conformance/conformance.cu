@@ -1,0 +1,301 @@
+// Runs each instruction that the emulator has on fixed inputs, and digests the bits that come out.
+// h100.txt is what the hardware gave. `conformance FILE` compares with it; with no argument the digests are printed.
+#include <cstdio>
+#include <fstream>
+#include <random>
+#include <sstream>
+#include <vector>
+
+#include <tilegemm/gemm.hpp>
+
+namespace {
+
+namespace tg = tilegemm;
+namespace arch = tg::detail::arch;
+using bf16 = __nv_bfloat16;
+using Word = std::uint32_t;
+
+constexpr int tile_bytes = 32768, words = 32768;
+
+struct Storage {
+  std::uint64_t barrier;
+  alignas(1024) Word tile[tile_bytes / 4];
+};
+
+// Two blocks of three warpgroups. The first warpgroup of each does the work.
+struct Shape : tg::Block<384, sizeof(Storage)> {
+  static constexpr int cluster_size = 2;
+  static constexpr bool waits_for_previous_grid = true;
+};
+
+struct Input {
+  tg::detail::TensorMap map;
+  const Word* in;
+  Word* out;
+  int numbers[4];
+};
+
+struct Context {
+  const Input& input;
+  std::uint32_t barrier, tile;
+  int thread;
+  Word* out;
+
+  __device__ void sync() const { arch::sync_named(1, 128); }
+  __device__ void dump() const {
+    for (int i = thread; i < tile_bytes / 4; i += 128) out[i] = arch::load_shared<Word>(tile + 4 * i);
+  }
+};
+
+template <class Probe>
+__global__ void __launch_bounds__(Shape::threads, 1) probe(const __grid_constant__ Input input) {
+  const std::uint32_t base = arch::shared_address(&tg::dynamic_shared<Storage>());
+  tg::wait_for_previous_grid();
+  if (threadIdx.x == 0) arch::barrier_init(base, Probe::arrivals);
+  for (unsigned i = threadIdx.x; i < tile_bytes / 4; i += Shape::threads)
+    arch::store_shared(base + 1024 + 4 * i, input.in[i]);
+  arch::fence_async_proxy();
+  __syncthreads();
+  arch::fence_barrier_init();
+  arch::sync_cluster_relaxed();
+  if (threadIdx.x >= 128) return arch::shrink_registers<152>();
+  arch::grow_registers<200>();
+  Probe::run({input, base, base + 1024, static_cast<int>(threadIdx.x), input.out + arch::cluster_rank() * words / 2});
+}
+
+struct Probe {
+  static constexpr int arrivals = 1;
+};
+
+template <class T, bool TransposeA, bool TransposeB, bool RegisterA, int Width>
+struct Wgmma : Probe {
+  static __device__ void run(Context c) {
+    const auto [mode, leading, stride, start] = c.input.numbers;
+    const std::uint64_t layout =
+        std::uint64_t(mode) << 62 | std::uint64_t(stride >> 4) << 32 | std::uint64_t(leading >> 4) << 16;
+    const std::uint64_t a = layout | ((c.tile + start) >> 4 & 0x3fff), b = a + 8192 / 16;
+    float d[Width / 2]{};
+    Word registers[4];
+    for (int i = 0; i < 4; ++i) registers[i] = c.input.in[4 * c.thread + i];
+    for (int i = 0; i < Width / 2; ++i) d[i] = static_cast<float>(c.thread + i);
+    const auto multiply = [&]<class Form>(Form) {
+      if constexpr (RegisterA) arch::wgmma<Form>(d, registers, b);
+      else arch::wgmma<Form>(d, a, b);
+    };
+    arch::pin(d);
+    arch::pin(registers);
+    arch::wgmma_fence();
+    multiply(arch::WgmmaForm<T, TransposeA, TransposeB, TransposeA == TransposeB>{});
+    multiply(arch::WgmmaForm<T, TransposeA, TransposeB, true>{});
+    arch::wgmma_commit();
+    arch::wgmma_wait<0>();
+    arch::wgmma_reclaim(d);
+    for (int i = 0; i < Width / 2; ++i) c.out[i * 128 + c.thread] = __float_as_uint(d[i] + 0.0F);
+  }
+};
+
+template <class T>
+struct Mma : Probe {
+  static __device__ void run(Context c) {
+    const Word* in = c.input.in + 6 * c.thread;
+    float d[]{1, 2, 3, static_cast<float>(c.thread)};
+    arch::mma<T>(d, {in[0], in[1], in[2], in[3]}, {in[4], in[5]});
+    for (int i = 0; i < 4; ++i) c.out[4 * c.thread + i] = __float_as_uint(d[i] + 0.0F);
+  }
+};
+
+template <bool Transpose>
+struct LoadMatrices : Probe {
+  static __device__ void run(Context c) {
+    reinterpret_cast<uint4*>(c.out)[c.thread] = arch::load_matrices<Transpose>(c.tile + c.thread * 37 % 128 * 48);
+  }
+};
+
+template <bool Transpose>
+struct StoreMatrices : Probe {
+  static __device__ void run(Context c) {
+    arch::store_matrices<Transpose>(c.tile + c.thread * 37 % 128 * 48,
+                                    reinterpret_cast<const uint4*>(c.input.in)[c.thread + 999]);
+    c.sync();
+    c.dump();
+  }
+};
+
+struct CpAsync {
+  static constexpr int arrivals = 128;
+  static __device__ void run(Context c) {
+    arch::copy_async(c.tile + 32 * c.thread, c.input.in + 4 * (c.thread + 3000), c.thread % 17);
+    arch::commit_copies(c.barrier);
+    arch::barrier_arrive_if(true, c.barrier);
+    arch::barrier_wait(c.barrier, 0, "the copies");
+    c.dump();
+  }
+};
+
+// Each block also arrives on its peer's barrier, so that neither exits early.
+template <bool Multicast>
+struct TmaLoad {
+  static constexpr int arrivals = 2;
+  static __device__ void run(Context c) {
+    const auto [inner, outer, bytes, offset] = c.input.numbers;
+    if (c.thread < 32 && arch::elect_one()) {
+      const int rank = arch::cluster_rank();
+      arch::prefetch_tensor_map(c.input.map.encoded);
+      if constexpr (Multicast)
+        arch::tma_multicast(c.tile + 4096 * rank, c.input.map.encoded, inner, outer + rank, c.barrier, 3);
+      else arch::tma_load(c.tile + offset, c.input.map.encoded, inner, outer, c.barrier);
+      arch::barrier_arrive_expecting_if(true, c.barrier, Multicast ? 2 * bytes : bytes);
+      arch::barrier_arrive_at_rank_if(true, c.barrier, 1 - rank);
+    }
+    arch::barrier_wait(c.barrier, 0, "the box");
+    c.dump();
+  }
+};
+
+struct TmaStore : Probe {
+  static __device__ void run(Context c) {
+    if (c.thread != 0 || arch::cluster_rank() != 0) return;
+    arch::tma_store(c.input.map.encoded, c.input.numbers[0], c.input.numbers[1], c.tile);
+    arch::commit_stores();
+    arch::wait_for_store_reads<0>();
+  }
+};
+
+// Records which parities count as over after each of seven arrivals, and again after a new start.
+struct Phases {
+  static constexpr int arrivals = 3;
+  static __device__ void run(Context c) {
+    if (c.thread != 0) return;
+    for (int i = 0; i < 14; ++i) {
+      if (i == 7) arch::barrier_invalidate(c.barrier), arch::barrier_init(c.barrier, 2);
+      c.out[i] = arch::phase_is_over(c.barrier, 0) + 2 * arch::phase_is_over(c.barrier, 1);
+      arch::barrier_arrive_if(true, c.barrier);
+    }
+  }
+};
+
+struct WarpOperations : Probe {
+  static __device__ void run(Context c) {
+    const Word mine = c.input.in[c.thread];
+    const Word results[]{__shfl_sync(~0U, mine, c.thread * 5, 8),
+                         __shfl_up_sync(~0U, mine, 3, 16),
+                         __shfl_down_sync(~0U, mine, 5),
+                         __shfl_xor_sync(~0U, mine, 6),
+                         __ballot_sync(~0U, mine >> 31),
+                         Word(__any_sync(~0U, c.thread == 40)),
+                         Word(__all_sync(~0U, c.thread < 70)),
+                         Word(arch::warp_uniform(c.thread / 32)),
+                         Word(arch::elect_one())};
+    for (int i = 0; i < 9; ++i) c.out[i * 128 + c.thread] = results[i];
+    arch::sync_warp();
+    Word* cells = c.out + 2000;
+    atomicAdd(cells, mine), atomicSub(cells + 1, mine), atomicMin(cells + 2, mine), atomicXor(cells + 3, mine);
+    atomicAnd(cells + 4, mine | 0x0f0f0f0f);
+    if (c.thread == 0)
+      atomicExch(cells + 5, 0), atomicOr(cells + 5, mine), atomicMax(cells + 5, 9), atomicCAS(cells + 6, ~0U, 7);
+  }
+};
+
+void must(cudaError_t error) {
+  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+}
+
+class Bench {
+ public:
+  Bench() {
+    must(cudaMalloc(&in_, words * sizeof(Word)));
+    must(cudaMalloc(&out_, words * sizeof(Word)));
+  }
+
+  // Integers from -4 to 4, on which sums are exact whatever their order.
+  template <class T>
+  void fill() {
+    std::mt19937 engine(1);
+    std::vector<T> values(std::size_t{2} * words);
+    for (T& value : values) value = tg::from_float<T>(static_cast<float>(engine() % 9) - 4);
+    must(cudaMemcpy(in_, values.data(), words * sizeof(Word), cudaMemcpyHostToDevice));
+  }
+
+  // 20 lines of 100 elements, 128 apart, in the input or the output.
+  void map(bool output, int box_bytes) {
+    const tg::AnyView view(output ? out_ : in_, tg::Type::bf16, tg::Order::row_major, 20, 100, 128);
+    tg::detail::encode(input_.map, view, 100, 16, box_bytes).check();
+  }
+
+  template <class P>
+  void run(const std::string& name, int first = 0, int second = 0, int third = 0, int fourth = 0) {
+    input_ = {input_.map, in_, out_, {first, second, third, fourth}};
+    must(cudaMemset(out_, 0xff, words * sizeof(Word)));
+    tg::launch<Shape>(probe<P>, 2, nullptr, input_).check();
+    std::vector<Word> result(words);
+    must(cudaMemcpy(result.data(), out_, words * sizeof(Word), cudaMemcpyDeviceToHost));
+    std::uint64_t digest = 0;
+    for (const Word word : result) digest = (digest ^ digest >> 29 ^ word) * 0x9e3779b97f4a7c15 + 1;
+    lines.push_back(tg::detail::text(name, " ", first, " ", second, " ", third, " ", fourth, ": ", digest));
+  }
+
+  std::vector<std::string> lines;
+
+ private:
+  Word *in_ = nullptr, *out_ = nullptr;
+  Input input_{};
+};
+
+std::vector<std::string> run_all() {
+  Bench bench;
+  bench.fill<__half>();
+  bench.run<Mma<__half>>("mma f16");
+  bench.run<Wgmma<__half, false, false, false, 8>>("wgmma f16", 1, 16, 1024, 32);
+  bench.fill<bf16>();
+  bench.run<Mma<bf16>>("mma bf16");
+  for (int mode = 0; mode < 4; ++mode) {
+    const int width = mode == 0 ? 16 : 256 >> mode;
+    bench.run<Wgmma<bf16, false, false, false, 72>>("wgmma", mode, mode == 0 ? 1280 : 16, 8 * width,
+                                                    width > 32 ? 32 : 0);
+    bench.run<Wgmma<bf16, true, true, false, 128>>("wgmma transposed", mode, mode == 0 ? 128 : 16 * width,
+                                                   mode == 0 ? 256 : 8 * width);
+    bench.run<Wgmma<bf16, false, true, true, 64>>("wgmma from registers", mode, 2048, 1024);
+
+    bench.map(false, width);
+    bench.run<TmaLoad<false>>("TMA load", 8, 1, 16 * width);
+    bench.run<TmaLoad<false>>("TMA load over the far edges", 96, 10, 16 * width, 1024);
+    bench.run<TmaLoad<false>>("TMA load over the near edges", -8, -3, 16 * width);
+    bench.run<TmaLoad<false>>("TMA load off the swizzle's start", 0, 0, 16 * width, 384);
+    bench.run<TmaLoad<true>>("TMA multicast", 16, 2, 16 * width);
+    bench.map(true, width);
+    bench.run<TmaStore>("TMA store", 8, 1);
+    bench.run<TmaStore>("TMA store over the far edges", 96, 10);
+  }
+  bench.run<LoadMatrices<false>>("ldmatrix");
+  bench.run<LoadMatrices<true>>("ldmatrix transposed");
+  bench.run<StoreMatrices<false>>("stmatrix");
+  bench.run<StoreMatrices<true>>("stmatrix transposed");
+  bench.run<CpAsync>("cp.async");
+  bench.run<Phases>("mbarrier phases");
+  bench.run<WarpOperations>("shuffles, votes and atomics");
+  return bench.lines;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) try {
+  if (tg::current_path() != tg::Path::hopper) {
+    std::puts("There is no Hopper GPU, so the hardware's side of the conformance test was SKIPPED.");
+    return 77;
+  }
+  std::ifstream recorded(count > 1 ? arguments[1] : "");
+  int different = 0, total = 0;
+  for (const std::string& line : run_all()) {
+    std::string expected;
+    const bool same = std::getline(recorded, expected) && expected == line;
+    if (count == 1) std::puts(line.c_str());
+    else if (!same) std::printf("got      %s\nrecorded %s\n", line.c_str(), expected.c_str());
+    different += count > 1 && !same;
+    ++total;
+  }
+  if (count > 1) std::printf("%d of %d probes agree with the record\n", total - different, total);
+  return different != 0;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}

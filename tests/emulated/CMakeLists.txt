@@ -1,0 +1,17 @@
+add_compile_options(-O1)
+
+add_suite(emulated_tests tilegemm::emulator PARTS ${all_parts}
+          SOURCES ${suite_sources} emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp)
+foreach(file gemm views refusal pipeline ownership)
+  foreach(gpu sm_90a sm_86)
+    add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
+  endforeach()
+endforeach()
+foreach(file report mutation machine)
+  add_test(NAME emulator_${file} COMMAND emulated_tests --source-file=*/${file}_test.*)
+endforeach()
+
+set_source_files_properties(../conformance/conformance.cu PROPERTIES LANGUAGE CXX)
+add_executable(conformance_emulated ../conformance/conformance.cu)
+target_link_libraries(conformance_emulated PRIVATE tilegemm::emulator)
+add_test(NAME emulator_conformance COMMAND conformance_emulated ${tests_dir}/conformance/h100.txt)

@@ -1,0 +1,80 @@
+// Levels 1 and 2 get the right numbers, and write nothing else.
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "support/subject.hpp"
+
+TEST_CASE("the subjects cover every type, layout and width") {
+  std::set<std::string> kinds;
+  std::set<int> widths, heights;
+  for (const Subject& subject : subjects()) {
+    if (subject.is_plain()) continue;
+    kinds.insert(subject.name.substr(0, subject.name.find_first_of("123456789")) +
+                 subject.name.substr(subject.name.find(" for ")));
+    if (subject.d == tg::Order::row_major) widths.insert(subject.tile_n), heights.insert(subject.tile_m);
+  }
+  CHECK(kinds.size() >= 3 * 2 * 3 * 8);
+  CHECK(widths.size() == 32);
+  CHECK(heights == std::set{64, 128, 192, 256, 384});
+}
+
+TEST_CASE("exact at sizes around each tile, stage and cluster boundary") {
+  int turn = 0;
+  for (const Subject& subject : subjects()) {
+    if (subject.is_plain()) continue;
+    const int m = subject.tile_m, n = subject.tile_n, k = subject.tile_k, ring = k * subject.stages;
+    const int cluster_m = m * subject.cluster_m, cluster_n = n * subject.cluster_n;
+    // The GPU takes every combination of just under, on and just over; the emulator takes one for each kernel.
+    const int first = emulated ? turn++ % 27 : 0;
+    for (int nudges = first; nudges < (emulated ? first + 1 : 27); ++nudges) {
+      const int down = nudges % 3 - 1, across = nudges / 3 % 3 - 1, deep = nudges / 9 - 1;
+      CHECK(failure(subject, {m + down, n + across, k + deep}) == "");
+      // Few blocks, so that each takes several tiles and the ring wraps between them.
+      CHECK(failure(subject, {.m = cluster_m - down + (emulated ? 0 : m),
+                              .n = cluster_n - across,
+                              .k = ring - deep,
+                              .options = {.max_sms = 1}}) == "");
+    }
+  }
+}
+
+TEST_CASE("close to fp64 on normal data") {
+  for (const Subject& subject : subjects()) {
+    if (emulated && subject.d == tg::Order::col_major) continue;
+    CHECK(failure(subject,
+                  {.m = emulated ? 40 : 400, .n = emulated ? 72 : 520, .k = emulated ? 100 : 1000, .normal = true}) ==
+          "");
+  }
+}
+
+TEST_CASE("a K of zero writes zeros") {
+  for (const Subject& subject : subjects()) CHECK(failure(subject, {70, 50, 0}) == "");
+}
+
+TEST_CASE("the plain call is exact on every kind of shape") {
+  const std::int64_t shapes[][3]{{1, 1, 1},       {1, 1, 64},     {1, 700, 520},   {700, 1, 520},
+                                 {17, 264, 1100}, {264, 33, 600}, {64, 200, 900},  {100, 72, 4100},
+                                 {256, 256, 256}, {384, 384, 64}, {130, 600, 136}, {520, 270, 72}};
+  for (const Subject& subject : subjects()) {
+    if (!subject.is_plain()) continue;
+    for (const auto& [m, n, k] : shapes) {
+      CHECK(failure(subject, {m, n, k}) == "");
+      if (!emulated) CHECK(failure(subject, {3 * m, 5 * n, 2 * k}) == "");
+    }
+  }
+}
+
+TEST_CASE("seeded random sizes, strides, offsets, layouts and types") {
+  const char* asked = std::getenv("TILEGEMM_RANDOM_PROBLEMS");
+  const int count = asked != nullptr ? std::stoi(asked) : emulated ? 200 : 2000;
+  std::vector<const Subject*> plain;
+  for (const Subject& subject : subjects())
+    if (subject.is_plain()) plain.push_back(&subject);
+  std::mt19937 engine(2026);
+  for (int i = 0; i < count; ++i) {
+    const Subject& subject = i % 3 == 0 ? *plain[engine() % plain.size()] : subjects()[engine() % subjects().size()];
+    REQUIRE(failure(subject, random_problem(engine, emulated ? 200 : 700)) == "");
+  }
+}

@@ -1,0 +1,35 @@
+# Defines the target `doctest`: from the system if it is there, else from Debian's package, else from its authors.
+
+set(doctest_dir ${CMAKE_BINARY_DIR}/doctest)
+macro(find_doctest)
+  find_path(DOCTEST_INCLUDE_DIR doctest/doctest.h HINTS ${doctest_dir}/usr/include)
+endmacro()
+
+find_doctest()
+find_program(APT_GET apt-get)
+if(NOT DOCTEST_INCLUDE_DIR AND APT_GET)
+  message(STATUS "Unpacking doctest-dev into ${doctest_dir}")
+  # With lists of its own, apt needs no root and changes nothing on the machine.
+  file(MAKE_DIRECTORY ${doctest_dir}/lists/partial)
+  set(apt ${APT_GET} -qq -o Dir::State::Lists=${doctest_dir}/lists -o Dir::Cache=${doctest_dir})
+  execute_process(COMMAND ${apt} update OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND ${apt} download doctest-dev WORKING_DIRECTORY ${doctest_dir} OUTPUT_QUIET ERROR_QUIET)
+  file(GLOB packages ${doctest_dir}/*.deb)
+  foreach(package ${packages})
+    execute_process(COMMAND dpkg -x ${package} ${doctest_dir})
+  endforeach()
+  find_doctest()
+endif()
+
+if(NOT DOCTEST_INCLUDE_DIR)
+  file(DOWNLOAD https://raw.githubusercontent.com/doctest/doctest/v2.4.11/doctest/doctest.h ${doctest_dir}/download STATUS status TLS_VERIFY ON)
+  if(NOT status MATCHES "^0;")
+    message(FATAL_ERROR "doctest is not installed and could not be fetched. Install it, or set DOCTEST_INCLUDE_DIR.")
+  endif()
+  configure_file(${doctest_dir}/download ${doctest_dir}/usr/include/doctest/doctest.h COPYONLY)
+  find_doctest()
+endif()
+
+add_library(doctest INTERFACE)
+target_include_directories(doctest SYSTEM INTERFACE ${DOCTEST_INCLUDE_DIR})
+target_compile_definitions(doctest INTERFACE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

@@ -1,0 +1,37 @@
+#include "subject.hpp"
+
+#include <cmath>
+
+std::string failure(const Subject& subject, const Problem& problem) {
+  std::mt19937 engine(problem.seed);
+  Matrix a(subject.input, subject.a, problem.m, problem.k, problem.a),
+      b(subject.input, subject.b, problem.k, problem.n, problem.b);
+  Matrix d(subject.output, subject.d, problem.m, problem.n, problem.d);
+  for (Matrix* input : {&a, &b}) problem.normal ? input->fill_normal(engine) : input->fill_small_integers(engine);
+
+  tg::Options options = problem.options;
+  options.on_portable = tg::OnPortable::allow;
+  const tg::Status status = subject.gemm(a.view(), b.view(), d.view(), options);
+  // Each of K additions may lose an ulp of a sum that is about sqrt(K).
+  const auto depth = static_cast<double>(problem.k);
+  const std::string wrong =
+      status.ok() ? difference(d, product_of(a, b), problem.normal ? depth * std::sqrt(depth) * 0x1p-23 : 0)
+                  : status.message();
+  if (wrong.empty()) return "";
+  return tg::detail::text(subject.name, " on ", problem.m, " x ", problem.n, " x ", problem.k,
+                          " with leading dimensions ", a.view().ld, ", ", b.view().ld, ", ", d.view().ld,
+                          " and offsets ", problem.a.offset, ", ", problem.b.offset, ", ", problem.d.offset, ": ",
+                          wrong);
+}
+
+Problem random_problem(std::mt19937& engine, int largest) {
+  const auto size = [&] { return std::llround(std::pow(largest, static_cast<double>(engine() % 1024) / 1023)); };
+  const auto placement = [&] {
+    const auto offset = static_cast<int>(engine() % 16), padding = static_cast<int>(engine() % 20);
+    return engine() % 2 == 0 ? Placement{offset / 8 * 8, padding} : Placement{offset, padding, false};
+  };
+  Problem problem{size(), size(), size(), placement(), placement(), placement()};
+  problem.options.max_sms = engine() % 2 == 0 ? 0 : static_cast<int>(engine() % 8);
+  problem.seed = engine();
+  return problem;
+}
