@@ -18,6 +18,8 @@ if(TILEGEMM_INSTALL)
   install(DIRECTORY include/tilegemm DESTINATION include)
   install(FILES cmake/tilegemm-config.cmake cmake/tilegemm-usage.cmake ${PROJECT_BINARY_DIR}/tilegemm-config-version.cmake
           DESTINATION ${package_dir})
+  install(PROGRAMS tools/inspect/tilegemm-inspect DESTINATION bin)
+  install(DIRECTORY tools/inspect/tilegemm_inspect DESTINATION share/tilegemm FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
   install(FILES LICENSE DESTINATION share/doc/tilegemm)
   install(TARGETS tilegemm EXPORT tilegemm-targets)
   install(EXPORT tilegemm-targets NAMESPACE tilegemm:: DESTINATION ${package_dir})

@@ -1,4 +1,5 @@
-# Completes tilegemm::tilegemm for this CMake and this CUDA Toolkit, and defines tilegemm::emulator.
+# Completes tilegemm::tilegemm for this CMake and this CUDA Toolkit, and defines tilegemm::emulator and
+# tilegemm_verify().
 
 function(_tilegemm_define_usage)
   get_target_property(library tilegemm::tilegemm ALIASED_TARGET)
@@ -34,3 +35,14 @@ function(_tilegemm_define_usage)
 endfunction()
 
 _tilegemm_define_usage()
+
+# Makes a serialized wgmma, a spill or a register hazard in any kernel of `target` fail its build.
+function(tilegemm_verify target)
+  get_target_property(type ${target} TYPE)
+  if(NOT type MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE)_LIBRARY)$")
+    message(FATAL_ERROR "tilegemm_verify(${target}): it makes no file of its own; verify a target that links it")
+  endif()
+  # Line information changes no instruction, and lets a finding name its source line.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
+  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${TILEGEMM_INSPECT} --check $<TARGET_FILE:${target}> VERBATIM)
+endfunction()

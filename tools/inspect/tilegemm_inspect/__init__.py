@@ -1,0 +1,1 @@
+"""Says what the CUDA compiler did with the kernels in a binary."""

@@ -1,0 +1,66 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import signal
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from . import report
+from .inspection import inspect
+from .tools import InspectError
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tilegemm-inspect", description="Says what the compiler did with CUDA kernels."
+    )
+    parser.add_argument("file", type=Path, help="an executable, object, library or cubin")
+    parser.add_argument("--check", action="store_true", help="print only faults, and exit with 1 if there is one")
+    parser.add_argument("--kernel", metavar="TEXT", default="", help="only functions with this in their name")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print everything as JSON")
+    form.add_argument("--sass", action="store_true", help="also print the machine code, under its source lines")
+    return parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> int:
+    inspection = inspect(arguments.file, with_pressure=arguments.json or not arguments.check)
+    chosen = [pair for pair in inspection.functions if arguments.kernel in f"{pair[0].name} {pair[0].symbol}"]
+    if arguments.kernel and not chosen:
+        raise InspectError(f"no function in {arguments.file} has '{arguments.kernel}' in its name")
+    if arguments.check and not chosen:
+        raise InspectError(f"{arguments.file} holds only PTX, so there is no machine code to check")
+    faulty = [pair for pair in chosen if any(finding.fails for finding in pair[0].findings)]
+
+    if arguments.json:
+        document = {
+            "machine_code": inspection.machine_code,
+            "ptx": inspection.ptx,
+            "gpus": {f"sm_{gpu}": [asdict(each) for each in outcomes] for gpu, outcomes in inspection.gpus.items()},
+            "kernels": [asdict(verdict) for verdict, _ in chosen],
+            "clean": not faulty,
+        }
+        print(json.dumps(document, indent=2))
+    else:
+        shown = faulty if arguments.check else chosen
+        if not arguments.check:
+            print(*report.describe_file(inspection), "", sep="\n")
+        for verdict, function in shown:
+            print(*report.describe_function(verdict), *(report.listing(function) if arguments.sass else ()), sep="\n")
+        if any(not verdict.has_lines for verdict, _ in shown):
+            print("Compile with -lineinfo to see source lines, and to tell what ptxas changed. It costs no speed.")
+        print(f"{arguments.file}: {len(faulty)} of {len(chosen)} functions have faults")
+    return 1 if arguments.check and faulty else 0
+
+
+def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        return run(parse_arguments())
+    except (InspectError, OSError) as error:
+        print(f"tilegemm-inspect: {error}", file=sys.stderr)
+        return 2
