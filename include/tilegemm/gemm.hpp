@@ -8,4 +8,5 @@
 #include <tilegemm/dynamic.hpp>
 #include <tilegemm/host/dispatch.hpp>
 #include <tilegemm/host/gemm.hpp>
+#include <tilegemm/host/plan.hpp>
 #endif

@@ -93,7 +93,11 @@ std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double 
 double host_microseconds(const Launch& launch);
 
 // Our kernels, by name and then layout.
-using Gemm = tg::Status (*)(const tg::AnyView&, const tg::AnyView&, const tg::AnyView&, const tg::Options&);
+struct Contender {
+  Launch launch;
+  std::string description;
+};
+using Gemm = std::function<Contender(const Operands&)>;
 
 inline std::map<std::string, std::map<std::string, Gemm>>& kernels() {
   static std::map<std::string, std::map<std::string, Gemm>> all;

@@ -16,7 +16,8 @@ With no group or shape, runs the whole suite.
   GROUP            square, train, prefill, decode, awkward or unaligned
   SHAPE            MxNxK or LAYOUT:MxNxK; the layout is nt (the default), nn, tn or tt
   --random SEED    40 random shapes
-  --kernel NAME    plain (the default), tma or cp-async; may be repeated
+  --kernel NAME    may be repeated: plain (the default), tuned (an autotuned plan), invariant (batch-invariant),
+                   constant-b, or the 128x256 tile with tma or cp-async
   --csv FILE       also write the table to a new file
   --host           measure the host's time for one call, not the GPU's
 )";
@@ -90,13 +91,13 @@ std::vector<Replay> baseline_replays(const Shape& shape, const Operands& operand
 }
 
 // Microseconds: the baseline's, then each kernel's.
-std::vector<double> measure(const Shape& shape, const Request& request) {
+std::vector<double> measure(const Shape& shape, const Request& request, std::vector<std::string>& descriptions) {
   const Operands operands(shape);
   std::vector<Launch> ours;
   for (const std::string& name : request.kernels) {
-    ours.emplace_back([&operands, gemm = kernels()[name][shape.layout]](int copy, cudaStream_t stream) {
-      gemm(operands.a(copy), operands.b(copy), operands.d(), {.stream = stream}).check();
-    });
+    const Contender contender = kernels()[name][shape.layout](operands);
+    ours.push_back(contender.launch);
+    descriptions.push_back(contender.description);
     if (!is_right(ours.back(), operands)) throw std::runtime_error("the result of kernel '" + name + "' is wrong");
   }
   if (request.host) {
@@ -131,20 +132,22 @@ void run(const Request& request) {
     if (!csv) throw std::runtime_error("cannot write " + request.csv);
     csv << "group,layout,m,n,k,kernel,baseline_us,tilegemm_us,ratio,floor_us\n";
   }
-  std::printf("%s\n%-9s %-9s %-21s %-8s %11s %11s %6s %8s\n", device.name, "", "group", "shape", "kernel",
+  std::printf("%s\n%-9s %-9s %-21s %-10s %11s %11s %6s %8s\n", device.name, "", "group", "shape", "kernel",
               "cuBLASLt us", "tilegemm us", "ratio", "of floor");
 
   std::map<std::string, std::vector<double>> ratios;
   for (std::size_t index = 0; index < request.shapes.size(); ++index) {
     const Shape& shape = request.shapes[index];
-    const std::vector<double> times = measure(shape, request);
+    std::vector<std::string> descriptions;
+    const std::vector<double> times = measure(shape, request, descriptions);
     for (std::size_t i = 0; i < request.kernels.size(); ++i) {
       const std::string& kernel = request.kernels[i];
       const double time = times[i + 1], ratio = times[0] / time;
       const std::string name = tg::detail::text(shape.layout, ":", shape.m, "x", shape.n, "x", shape.k);
-      std::printf("[%3zu/%3zu] %-9s %-21s %-8s %11.2f %11.2f %6.3f", index + 1, request.shapes.size(),
+      std::printf("[%3zu/%3zu] %-9s %-21s %-10s %11.2f %11.2f %6.3f", index + 1, request.shapes.size(),
                   shape.group.c_str(), name.c_str(), kernel.c_str(), times[0], time, ratio);
-      request.host ? std::printf("\n") : std::printf(" %7.0f%%\n", 100 * shape.floor_us() / time);
+      request.host ? std::printf("\n")
+                   : std::printf(" %7.0f%%  %s\n", 100 * shape.floor_us() / time, descriptions[i].c_str());
       csv << shape.group << ',' << shape.layout << ',' << shape.m << ',' << shape.n << ',' << shape.k << ',' << kernel
           << ',' << times[0] << ',' << time << ',' << ratio << ',' << shape.floor_us() << std::endl;
       ratios[kernel + ", " + shape.group].push_back(ratio);

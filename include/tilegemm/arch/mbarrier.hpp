@@ -64,6 +64,19 @@ TILEGEMM_DEVICE void barrier_arrive_at_rank_if([[maybe_unused]] bool condition, 
 #endif
 }
 
+// st.async: writes 16 bytes to a block of the cluster, and counts them on that block's barrier.
+TILEGEMM_DEVICE void send_to_rank([[maybe_unused]] std::uint32_t to, [[maybe_unused]] float4 values,
+                                  [[maybe_unused]] std::uint32_t barrier, [[maybe_unused]] int rank) {
+#if TILEGEMM_HOPPER
+  asm volatile(
+      "{.reg .b32 data, counter; mapa.shared::cluster.u32 data, %0, %2; mapa.shared::cluster.u32 counter, %1, %2;"
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [data], {%3, %4, %5, %6}, [counter];}" ::"r"(
+          to),
+      "r"(barrier), "r"(rank), "f"(values.x), "f"(values.y), "f"(values.z), "f"(values.w)
+      : "memory");
+#endif
+}
+
 TILEGEMM_DEVICE bool phase_is_over([[maybe_unused]] std::uint32_t barrier, [[maybe_unused]] std::uint32_t parity) {
   TILEGEMM_FROM_SM90(return cuda::ptx::mbarrier_try_wait_parity(barrier_at(barrier), parity);)
   TILEGEMM_FROM_SM80(return cuda::ptx::mbarrier_test_wait_parity(barrier_at(barrier), parity);)

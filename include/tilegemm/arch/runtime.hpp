@@ -86,6 +86,42 @@ inline Status deallocate(void* data, cudaStream_t stream) {
   return call_runtime("freeing scratch memory", [&] { return cudaFreeAsync(data, stream); });
 }
 
+inline Status copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
+  return call_runtime("cudaMemcpyAsync", [&] { return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream); });
+}
+
+inline Status clear(void* data, std::size_t bytes, cudaStream_t stream) {
+  return call_runtime("cudaMemsetAsync", [&] { return cudaMemsetAsync(data, 0, bytes, stream); });
+}
+
+inline Status is_capturing(bool& capturing, cudaStream_t stream) {
+  cudaStreamCaptureStatus state{};
+  TILEGEMM_TRY(call_runtime("cudaStreamIsCapturing", [&] { return cudaStreamIsCapturing(stream, &state); }));
+  capturing = state != cudaStreamCaptureStatusNone;
+  return {};
+}
+
+// Waits for the work that enqueue() puts in the stream, and measures it.
+template <class Enqueue>
+Status time(float& milliseconds, cudaStream_t stream, const Enqueue& enqueue) {
+  struct Event {
+    cudaEvent_t handle = nullptr;
+    ~Event() {
+      if (handle != nullptr) cudaEventDestroy(handle);
+    }
+    Status record(cudaStream_t stream) {
+      TILEGEMM_TRY(call_runtime("cudaEventCreate", [&] { return cudaEventCreate(&handle); }));
+      return call_runtime("cudaEventRecord", [&] { return cudaEventRecord(handle, stream); });
+    }
+  } start, end;
+  TILEGEMM_TRY(start.record(stream));
+  TILEGEMM_TRY(enqueue());
+  TILEGEMM_TRY(end.record(stream));
+  TILEGEMM_TRY(call_runtime("cudaEventSynchronize", [&] { return cudaEventSynchronize(end.handle); }));
+  return call_runtime("cudaEventElapsedTime",
+                      [&] { return cudaEventElapsedTime(&milliseconds, start.handle, end.handle); });
+}
+
 inline Status kernel_attributes(cudaFuncAttributes& attributes, const void* kernel) {
   return call_runtime("loading the kernel", [&] { return cudaFuncGetAttributes(&attributes, kernel); });
 }
@@ -99,7 +135,7 @@ struct LaunchParameters {
   dim3 grid;
   int threads = 0;
   int shared_bytes = 0;
-  int cluster_size = 1;
+  dim3 cluster = {};
   bool dependent = false;
   cudaStream_t stream = nullptr;
 };
@@ -109,21 +145,15 @@ Status with_launch_config(const char* what, const LaunchParameters& launch, cons
   cudaLaunchAttribute attributes[2]{};
   cudaLaunchConfig_t config{launch.grid,   dim3(launch.threads), static_cast<std::size_t>(launch.shared_bytes),
                             launch.stream, attributes,           0};
-  if (launch.cluster_size > 1) {
+  if (launch.cluster.x * launch.cluster.y * launch.cluster.z > 1) {
     attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
-    attributes[config.numAttrs++].val.clusterDim = {static_cast<unsigned>(launch.cluster_size), 1, 1};
+    attributes[config.numAttrs++].val.clusterDim = {launch.cluster.x, launch.cluster.y, launch.cluster.z};
   }
   if (launch.dependent) {
     attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
   }
   return call_runtime(what, [&] { return call(config); });
-}
-
-inline Status blocks_per_sm(int& blocks, const void* kernel, const LaunchParameters& launch) {
-  return call_runtime("the occupancy query", [&] {
-    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, launch.threads, launch.shared_bytes);
-  });
 }
 
 inline Status resident_clusters(int& clusters, const void* kernel, const LaunchParameters& launch) {

@@ -36,7 +36,8 @@
 
 namespace tilegemm::detail::arch {
 
-// A constant on the GPU and a setting in the emulator, so test it with a plain `if`.
+// A constant on the GPU and a setting in the emulator. Where the other path is costly to compile, TILEGEMM_IF drops it.
+#define TILEGEMM_IF if constexpr
 TILEGEMM_DEVICE constexpr bool hopper() { return TILEGEMM_HOPPER; }
 
 // As a defaulted last parameter, tells the emulator's reports where a function was called from.

@@ -3,6 +3,18 @@
 
 #include <tilegemm/arch/target.hpp>
 
+namespace tilegemm::detail::arch {
+
+// Where a block is among the clusters. On the portable path each block is a cluster of its own.
+struct ClusterPlace {
+  uint3 shape;    // Of a cluster.
+  uint3 block;    // Within this one. Ranks count along x first.
+  uint3 cluster;  // Within the grid.
+  unsigned rank;
+};
+
+}  // namespace tilegemm::detail::arch
+
 #ifdef TILEGEMM_EMULATE
 #include <tilegemm/emulator/thread.hpp>
 #else
@@ -31,10 +43,16 @@ TILEGEMM_DEVICE void sync_named(int barrier, int threads) {
   asm volatile("barrier.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
-TILEGEMM_DEVICE int cluster_rank() {
-  int rank = 0;
-  TILEGEMM_ON_HOPPER(rank = cuda::ptx::get_sreg_cluster_ctarank();)
-  return rank;
+TILEGEMM_DEVICE ClusterPlace cluster_place() {
+#if TILEGEMM_HOPPER
+  using namespace cuda::ptx;
+  return {{get_sreg_cluster_nctaid_x(), get_sreg_cluster_nctaid_y(), get_sreg_cluster_nctaid_z()},
+          {get_sreg_cluster_ctaid_x(), get_sreg_cluster_ctaid_y(), get_sreg_cluster_ctaid_z()},
+          {get_sreg_clusterid_x(), get_sreg_clusterid_y(), get_sreg_clusterid_z()},
+          get_sreg_cluster_ctarank()};
+#else
+  return {{1, 1, 1}, {0, 0, 0}, blockIdx, 0};
+#endif
 }
 
 // Publishes only what a fence has already released.

@@ -21,10 +21,25 @@ TILEGEMM_DEVICE void prefetch_tensor_map([[maybe_unused]] const CUtensorMap& map
 
 #if TILEGEMM_HOPPER
 
-TILEGEMM_DEVICE void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier) {
+// Into L2 only.
+TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap& map, int inner, int outer) {
+  asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(inner), "r"(outer)
+               : "memory");
+}
+
+// What is read only once is the first to leave L2 again. cuda::ptx has no cache hints.
+TILEGEMM_DEVICE void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
+                              bool read_once = false) {
   const std::int32_t at[]{inner, outer};
-  cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared_pointer<void>(to), &map, at,
-                                  barrier_at(barrier));
+  if (!read_once)
+    return cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared_pointer<void>(to),
+                                           &map, at, barrier_at(barrier));
+  asm volatile(
+      "{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
+      "%3}], [%4], policy;}" ::"r"(to),
+      "l"(&map), "r"(inner), "r"(outer), "r"(barrier)
+      : "memory");
 }
 
 // Delivers to the same addresses, of data and of barrier, in every block whose rank is in the mask.
@@ -43,7 +58,8 @@ TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, int inner, int outer, std
 
 #else
 
-TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t) {}
+TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap&, int, int) {}
+TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, bool = false) {}
 TILEGEMM_DEVICE void tma_multicast(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, std::uint16_t) {}
 TILEGEMM_DEVICE void tma_store(const CUtensorMap&, int, int, std::uint32_t) {}
 

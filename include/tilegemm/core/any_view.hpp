@@ -39,6 +39,28 @@ struct AnyView {
   std::int64_t line_length() const { return detail::inner_of(order, rows, cols); }
   int element_bytes() const { return type == Type::f32 ? 4 : 2; }
   bool empty() const { return rows == 0 || cols == 0; }
+
+  AnyView transposed() const {
+    AnyView other = *this;
+    other.order = detail::opposite(order);
+    other.rows = cols;
+    other.cols = rows;
+    return other;
+  }
 };
+
+namespace detail {
+
+template <class V>
+bool is_a(const AnyView& view) {
+  return view.type == type_of<typename V::Element> && view.order == V::order;
+}
+
+template <class V>
+V as(const AnyView& view) {
+  return {static_cast<decltype(V::data)>(const_cast<void*>(view.data)), view.rows, view.cols, view.ld};
+}
+
+}  // namespace detail
 
 }  // namespace tilegemm

@@ -9,7 +9,7 @@ namespace tilegemm {
 namespace detail {
 
 // The question that a descriptor answers. A Config may answer each once.
-enum class Axis { unknown, tile, stages, warpgroups, cluster, loader, producer, guest, reserve };
+enum class Axis { unknown, tile, stages, warpgroups, cluster, loader, producer, guest, reserve, split, swap };
 
 }  // namespace detail
 
@@ -34,11 +34,25 @@ struct Warpgroups {
   static constexpr int count = Count;
 };
 
-// M by N blocks with neighbouring tiles, which load the operands they have in common only once.
+// M by N blocks, along the grid's x and y, with neighbouring tiles, which load the operands they have in common only
+// once.
 template <int M, int N = 1>
 struct Cluster {
   static constexpr auto axis = detail::Axis::cluster;
   static constexpr int m = M, n = N, size = M * N;
+};
+
+// A cluster of `Blocks` shares each tile's K and adds up through distributed shared memory. With `Clusters`, that many
+// of them share it, and a second kernel adds their sums. Either way the sums are fp32, and added in a fixed order.
+template <int Blocks, int Clusters = 1>
+struct SplitK {
+  static constexpr auto axis = detail::Axis::split;
+  static constexpr int blocks = Blocks, clusters = Clusters;
+};
+
+// gemm() computes the transposed product, so the tile's N, which goes down to 8, counts the rows of a short D.
+struct Swap {
+  static constexpr auto axis = detail::Axis::swap;
 };
 
 // Threads load the operands, from any view.

@@ -32,6 +32,9 @@ struct Options {
   OnPortable on_portable = OnPortable::warn_once;
   bool dependent_launch = true;  // Set up while the previous kernel in the stream is finishing.
   int max_sms = 0;               // The most SMs to occupy; 0 is all of them.
+  bool batch_invariant = false;  // A row's bits depend neither on M nor on where the row is.
+  bool constant_a = false;       // No earlier work in the stream is still writing A, so it may be fetched early.
+  bool constant_b = false;
 };
 
 }  // namespace tilegemm

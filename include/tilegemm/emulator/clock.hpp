@@ -28,8 +28,7 @@ class Times {
   void raise(Epoch epoch) {
     const auto index = static_cast<std::size_t>(epoch.actor);
     if (index / width >= groups_.size()) groups_.resize(index / width + 1);
-    int& time = groups_[index / width].times[index % width];
-    time = std::max(time, epoch.time);
+    if (!covers(epoch)) groups_[index / width].times[index % width] = epoch.time;
   }
 
   void join(const Times& other) {

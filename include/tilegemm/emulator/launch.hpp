@@ -10,12 +10,13 @@
 namespace tilegemm::detail::emulation {
 
 inline bool within_limits(const void* kernel, const cudaLaunchConfig_t& config) {
-  const dim3 grid = config.gridDim;
+  const dim3 grid = config.gridDim, shape = cluster_shape_of(config);
   const unsigned size = cluster_size_of(config);
   const bool has_clusters = emulator::settings().capability >= 90;
   return config.blockDim.x >= 1 && config.blockDim.x <= 1024 && grid.x >= 1 && grid.x <= INT_MAX && grid.y >= 1 &&
          grid.y <= 65535 && grid.z >= 1 && grid.z <= 65535 && size >= 1 && size <= (has_clusters ? 8 : 1) &&
-         grid.x % size == 0 && config.dynamicSmemBytes <= runtime().shared_limit(kernel);
+         grid.x % shape.x == 0 && grid.y % shape.y == 0 && grid.z % shape.z == 0 &&
+         config.dynamicSmemBytes <= runtime().shared_limit(kernel);
 }
 
 // The result is the launch's own. What the kernel did wrong goes into `verdict`.
@@ -30,7 +31,9 @@ inline cudaError_t launch(const void* kernel, const cudaLaunchConfig_t& config, 
   const emulator::Settings& settings = emulator::settings();
   const bool dependent = find_attribute(config, cudaLaunchAttributeProgrammaticStreamSerialization) != nullptr;
   const unsigned size = cluster_size_of(config);
-  const std::uint64_t clusters = std::uint64_t{config.gridDim.x} / size * config.gridDim.y * config.gridDim.z;
+  const dim3 shape = cluster_shape_of(config),
+             grid(config.gridDim.x / shape.x, config.gridDim.y / shape.y, config.gridDim.z / shape.z);
+  const std::uint64_t clusters = std::uint64_t{grid.x} * grid.y * grid.z;
   Random random(settings.seed);
   std::deque<HostThread> peers(size - 1);
 
@@ -40,9 +43,12 @@ inline cudaError_t launch(const void* kernel, const cudaLaunchConfig_t& config, 
   for (std::uint64_t i = 0; i < clusters && verdict.ok(); ++i, next = (next + step) % clusters) {
     const Timing timing =
         settings.timing == Timing::seeded ? static_cast<Timing>(1 + random.below(3)) : settings.timing;
-    RunningCluster running{body, config, dependent, random, timing};
+    RunningCluster running{body, config, shape, dependent, random, timing};
     running_cluster = &running;
-    for (unsigned rank = 0; rank < size; ++rank) add_block(unflatten(next * size + rank, config.gridDim));
+    for (unsigned rank = 0; rank < size; ++rank) {
+      const uint3 first = unflatten(next, grid), place = unflatten(rank, shape);
+      add_block({first.x * shape.x + place.x, first.y * shape.y + place.y, first.z * shape.z + place.z});
+    }
     run_cluster(peers);
     running_cluster = nullptr;
     if (running.report) verdict = Status(Code::emulator_report, running.report->message);

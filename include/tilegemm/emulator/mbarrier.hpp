@@ -53,6 +53,25 @@ inline void arrive(int rank, std::uint32_t address, int expected_bytes) {
   complete_if_due(barrier);
 }
 
+// Has fill(shared memory) write `bytes` in a block of the cluster, some time, and counts them on its barrier.
+template <class Fill>
+void deliver(Access::Kind kind, int rank, std::uint32_t to, int bytes, std::uint32_t barrier_address, Fill fill) {
+  Block& block = visit_block(rank);
+  Mbarrier& barrier = use_barrier(block, barrier_address, kind == Access::tma_load);
+  const int access = new_access(kind);
+  char* shared = Tracker(block, access).write(to, bytes, 16);
+  // The block may not exit, nor the barrier go, before the phase that these bytes belong to is known to be over.
+  block.visitors.raise(barrier.completion());
+  barrier.users.raise(barrier.completion());
+  start_async([fill, shared, bytes, access, &barrier, issuer = self().now()] {
+    fill(shared);
+    cluster().accesses[access].done = barrier.completion();
+    barrier.arriving.seen.raise(issuer);
+    barrier.bytes -= bytes;
+    complete_if_due(barrier);
+  });
+}
+
 }  // namespace emulation
 
 namespace arch {
@@ -102,6 +121,12 @@ inline void barrier_arrive_expecting_if(bool condition, std::uint32_t address, s
 
 inline void barrier_arrive_at_rank_if(bool condition, std::uint32_t address, int rank, Site = {}) {
   if (condition && !emulation::omitted("barrier_arrive_at_rank")) emulation::arrive(rank, address, 0);
+}
+
+inline void send_to_rank(std::uint32_t to, float4 values, std::uint32_t barrier, int rank, Site = {}) {
+  emulation::deliver(emulation::Access::remote_store, rank, to, sizeof values, barrier,
+                     [values](char* shared) { std::memcpy(shared, &values, sizeof values); });
+  emulation::self().tick();
 }
 
 inline bool phase_is_over(std::uint32_t address, std::uint32_t parity, Site = {}) {

@@ -85,9 +85,14 @@ inline const cudaLaunchAttributeValue* find_attribute(const cudaLaunchConfig_t& 
   return nullptr;
 }
 
-inline unsigned cluster_size_of(const cudaLaunchConfig_t& config) {
+inline dim3 cluster_shape_of(const cudaLaunchConfig_t& config) {
   const cudaLaunchAttributeValue* value = find_attribute(config, cudaLaunchAttributeClusterDimension);
-  return value != nullptr ? value->clusterDim.x : 1;
+  return value != nullptr ? dim3(value->clusterDim.x, value->clusterDim.y, value->clusterDim.z) : dim3();
+}
+
+inline unsigned cluster_size_of(const cudaLaunchConfig_t& config) {
+  const dim3 shape = cluster_shape_of(config);
+  return shape.x * shape.y * shape.z;
 }
 
 inline bool is_overrun(const void* data, std::size_t bytes) {
@@ -136,6 +141,7 @@ TILEGEMM_RUNTIME cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr a
   switch (attribute) {
     case cudaDevAttrComputeCapabilityMajor: return answer(value, settings.capability / 10);
     case cudaDevAttrComputeCapabilityMinor: return answer(value, settings.capability % 10);
+    case cudaDevAttrL2CacheSize: return answer(value, 1 << 16);
     case cudaDevAttrMultiProcessorCount: return answer(value, settings.sms);
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: return answer(value, settings.shared_bytes);
     default: return set_error(cudaErrorInvalidValue);
@@ -194,6 +200,9 @@ TILEGEMM_RUNTIME cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, uns
   return cudaStreamCreate(stream);
 }
 TILEGEMM_RUNTIME cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+TILEGEMM_RUNTIME cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+  return TILEGEMM_EMULATION::answer(status, cudaStreamCaptureStatusNone);
+}
 TILEGEMM_RUNTIME cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 
 TILEGEMM_RUNTIME cudaError_t cudaEventCreate(cudaEvent_t* event) {
@@ -237,14 +246,14 @@ TILEGEMM_RUNTIME cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAt
   return cudaSuccess;
 }
 
-// Registers are unknown here, so every kernel is taken to fill an SM.
-TILEGEMM_RUNTIME cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void*, int, size_t) {
-  return TILEGEMM_EMULATION::answer(blocks, 1);
-}
+// Registers are unknown here, and the SMs are not grouped, so only shared memory counts.
 TILEGEMM_RUNTIME cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void*,
                                                             const cudaLaunchConfig_t* config) {
-  return TILEGEMM_EMULATION::answer(clusters,
-                                    tilegemm::emulator::settings().sms / TILEGEMM_EMULATION::cluster_size_of(*config));
+  using namespace TILEGEMM_EMULATION;
+  const tilegemm::emulator::Settings& settings = tilegemm::emulator::settings();
+  const std::size_t per_sm = (settings.shared_bytes + 1024) / (config->dynamicSmemBytes + 1024);
+  const unsigned size = cluster_size_of(*config);
+  return answer(clusters, static_cast<unsigned>(settings.sms) < size ? 0 : settings.sms * per_sm / size);
 }
 
 TILEGEMM_RUNTIME cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,

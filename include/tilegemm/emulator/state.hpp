@@ -73,7 +73,7 @@ struct Rendezvous {
 
 // One use of shared memory, or a batch of them that end together.
 struct Access {
-  enum Kind { none, load, store, cp_async, tma_load, tma_store, wgmma } kind = none;
+  enum Kind { none, load, store, cp_async, tma_load, tma_store, wgmma, remote_store } kind = none;
   const Thread* thread = nullptr;
   Location location;
   Epoch done;  // Whoever knows of this epoch knows that the access is over. For wgmma, so must the next three actors'.
@@ -226,6 +226,7 @@ struct Block {
 struct RunningCluster {
   const std::function<void()>& kernel;
   const cudaLaunchConfig_t& config;
+  uint3 shape;
   bool dependent;
   Random& random;
   emulator::Timing timing;

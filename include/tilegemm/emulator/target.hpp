@@ -5,6 +5,7 @@
 
 namespace tilegemm::detail::arch {
 
+#define TILEGEMM_IF if
 inline bool hopper() { return emulator::settings().path == Path::hopper; }
 
 using emulation::Site;

@@ -28,7 +28,13 @@ inline void sync_named(int barrier, int threads, Site = {}) {
       [&] { return threads; }, share_clocks);
 }
 
-inline int cluster_rank() { return emulation::self().block->rank; }
+inline ClusterPlace cluster_place() {
+  const uint3 shape = hopper() ? emulation::cluster().shape : uint3{1, 1, 1};
+  return {shape,
+          {blockIdx.x % shape.x, blockIdx.y % shape.y, blockIdx.z % shape.z},
+          {blockIdx.x / shape.x, blockIdx.y / shape.y, blockIdx.z / shape.z},
+          hopper() ? static_cast<unsigned>(emulation::self().block->rank) : 0};
+}
 
 inline void sync_cluster_relaxed(Site = {}) {
   using namespace emulation;

@@ -61,23 +61,12 @@ class Box {
   std::uint32_t address_;
 };
 
-inline void load_box(const Box& box, int rank, std::uint32_t to, std::uint32_t barrier_address) {
-  Block& block = visit_block(rank);
-  Mbarrier& barrier = use_barrier(block, barrier_address, true);
-  const int access = new_access(Access::tma_load);
-  char* shared = Tracker(block, access).write(to, box.bytes(), 128);
-  // The block may not exit, nor the barrier go, before the phase that these bytes belong to is known to be over.
-  block.visitors.raise(barrier.completion());
-  barrier.users.raise(barrier.completion());
-  start_async([box, shared, access, &barrier, issuer = self().now()] {
+inline void load_box(const Box& box, int rank, std::uint32_t to, std::uint32_t barrier) {
+  deliver(Access::tma_load, rank, to, box.bytes(), barrier, [box](char* shared) {
     box.for_each_chunk([&](std::uint32_t offset, const char* global, std::size_t bytes) {
       std::memset(shared + offset, 0, 16);
       if (bytes > 0) std::memcpy(shared + offset, global, bytes);
     });
-    cluster().accesses[access].done = barrier.completion();
-    barrier.arriving.seen.raise(issuer);
-    barrier.bytes -= box.bytes();
-    complete_if_due(barrier);
   });
 }
 
@@ -87,7 +76,10 @@ namespace arch {
 
 inline void prefetch_tensor_map(const CUtensorMap&) {}
 
-inline void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier, Site = {}) {
+inline void tma_prefetch(const CUtensorMap&, int, int) {}
+
+inline void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
+                     bool /*read_once*/ = false, Site = {}) {
   using namespace emulation;
   load_box(Box(map, inner, outer, to, false), self().block->rank, to, barrier);
   self().tick();

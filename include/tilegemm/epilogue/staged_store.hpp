@@ -60,11 +60,14 @@ class StagedStore {
 
   // Takes a product, rounded to D's type, to be stored by advance() or flush().
   TILEGEMM_DEVICE void take(const Product<Rows, Cols>& product, detail::arch::Site = {}) {
-    if (!detail::arch::hopper()) return store(product, target_.view);
-    flush();
-    tile_ = product.values.template convert<T>();
-    origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
-    next_ = 0;
+    TILEGEMM_IF (detail::arch::hopper()) {
+      flush();
+      tile_ = product.values.template convert<T>();
+      origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
+      next_ = 0;
+    } else {
+      store(product, target_.view);
+    }
   }
 
   // Stores one more piece, if any is left.

@@ -18,6 +18,14 @@ struct Argument {
   AnyView view;
 };
 
+inline std::string kind_of(const AnyView& view) {
+  const char* type = view.type == Type::f16    ? "__half"
+                     : view.type == Type::bf16 ? "__nv_bfloat16"
+                     : view.type == Type::f32  ? "float"
+                                               : "?";
+  return text(view.order == Order::row_major ? "RowMajor<" : "ColMajor<", type, ">");
+}
+
 // The bytes that an argument covers: `count` runs of `length`, each `stride` after the last.
 struct Footprint {
   std::int64_t start, count, length, stride;
@@ -114,6 +122,7 @@ inline Status check_apart(const char* name, Footprint written, std::initializer_
 inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d) {
   TILEGEMM_TRY(check_shapes(a, b, d));
   if (d.empty()) return {};
+  if (!d.writable) return refuse(Code::invalid_pointer, "D was made from a pointer to const");
   for (const Argument& argument : {Argument{"A", a}, {"B", b}, {"D", d}}) TILEGEMM_TRY(check_layout(argument));
   return a.empty() ? Status{} : check_apart("D", footprint(d), {{"A", a}, {"B", b}});
 }

@@ -1,22 +1,97 @@
-// Chooses the Config for a plain call.
+// Lists the ways that a catalogue can run a call, and picks the one that the cost model likes best.
 #pragma once
 
-#include <tilegemm/host/run.hpp>
+#include <cmath>
+#include <cstdint>
+
+#include <tilegemm/host/cost_model.hpp>
+#include <tilegemm/kernel/budget.hpp>
 
 namespace tilegemm::detail {
 
-struct Automatic {};
+// Why a kernel cannot run with this spread, or null if it can.
+inline const char* obstacle(const Call& call, const Candidate& kernel, Spread spread) {
+  if (spread.slices() > 1 && call.options.batch_invariant && kernel.is_flexible)
+    return "splits K, which is not batch-invariant";
+  if (call.residency->clusters[kernel.blocks_per_sm][spread.cluster_size()] == 0)
+    return "has larger clusters than this GPU";
+  if (spread.slices() > 1 && split_sum_bytes(kernel.tile_m, kernel.tile_n, kernel.warpgroups, spread.deep) >
+                                 1LL * kernel.stages * kernel.stage_bytes)
+    return "has no room for its partial sums";
+  return nullptr;
+}
 
-template <class C, class A, class B, class D>
-static Status choose_and_run(A a, B b, D d, const Device& device, const Options& options) {
-  if constexpr (!std::is_same_v<C, Automatic>) {
-    return run<C>(a, b, d, device, options);
-  } else {
-    Path path = Path::none;
-    TILEGEMM_TRY(loaded_path(path, device));
-    if (path == Path::portable) return run<Config<Tile<256, 128, 64>, CpAsync, NoProducer>>(a, b, d, device, options);
-    return run<Config<Tile<128, 256, 64>, Cluster<2, 1>>>(a, b, d, device, options);
+// Calls visit(Choice) for each way that is possible and could be sensible.
+template <class Visit>
+void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
+  constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}};
+  const std::size_t room = most_partial_bytes(call.d, call.a.cols);
+  for (const Candidate& kernel : catalogue) {
+    if (!kernel.is_flexible) {
+      visit(Choice{&kernel, call.path == Path::hopper ? kernel.own_spread : Spread{}});
+      continue;
+    }
+    const Coord extent = kernel.extent(call);
+    const std::int64_t rows = ceil_div(extent.row, kernel.tile_m), cols = ceil_div(extent.col, kernel.tile_n);
+    for (const Coord patch : patches) {
+      if (patch.row > rows || patch.col > cols) continue;
+      const std::int64_t clusters = ceil_div(rows, patch.row) * ceil_div(cols, patch.col);
+      for (Spread spread{patch.row, patch.col}; spread.cluster_size() <= Residency::largest_cluster; ++spread.deep) {
+        const int resident = call.resident(kernel.blocks_per_sm, spread.cluster_size());
+        // A split has one turn for each block, so it must fit in one wave.
+        const auto offer = [&](int parts) {
+          const Spread offered{spread.down, spread.across, spread.deep, parts};
+          const bool fits = offered.slices() == 1
+                                ? resident > 0
+                                : clusters * parts <= resident && offered.slices() <= kernel.steps(call);
+          if (fits && obstacle(call, kernel, offered) == nullptr) visit(Choice{&kernel, offered});
+        };
+        offer(1);
+        // As many parts as give each SM one block, or two.
+        for (int per_sm = 1, last = 1; per_sm <= kernel.blocks_per_sm && room > 0; ++per_sm) {
+          const auto affordable = static_cast<std::int64_t>(2 * room / partial_bytes(call.d, 2));
+          const auto parts =
+              static_cast<int>(smaller(call.resident(per_sm, spread.cluster_size()) / clusters, affordable));
+          if (parts > last) offer(last = parts);
+        }
+      }
+    }
   }
+}
+
+inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
+  Choice best;
+  double least = INFINITY;
+  for_each_choice(call, catalogue, [&](Choice choice) {
+    const double time = estimate_nanoseconds(call, *choice.kernel, choice.spread);
+    if (best.kernel == nullptr || time < least) best = choice, least = time;
+  });
+  return best;
+}
+
+// Remembers its latest answers, since going through the catalogue takes longer than a launch.
+template <int Instance = 0>
+static Choice choose(const Call& call, const Catalogue& catalogue) {
+  struct Question {
+    const Candidate* catalogue = nullptr;
+    unsigned long long context = 0;
+    std::int64_t m = 0, n = 0, k = 0;
+    int max_sms = 0;
+    bool batch_invariant = false;
+    bool operator==(const Question&) const = default;
+  };
+  struct Entry {
+    Question question;
+    Choice answer;
+  };
+  thread_local Entry memory[256];
+  const Question question{catalogue.first,      call.device.context,         call.d.rows, call.d.cols, call.a.cols,
+                          call.options.max_sms, call.options.batch_invariant};
+  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(catalogue.first);
+  for (const std::int64_t size : {question.m, question.n, question.k}) hash = (hash ^ size) * 0x9e3779b97f4a7c15;
+  Entry& entry = memory[hash >> 56];
+  if (!(entry.question == question)) entry = {question, choose_afresh(call, catalogue)};
+  return entry.answer;
 }
 
 }  // namespace tilegemm::detail

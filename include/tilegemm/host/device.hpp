@@ -9,6 +9,7 @@ struct Device {
   unsigned long long context = 0;
   int capability = 0;  // 90 on Hopper.
   int sms = 0;
+  int l2_bytes = 0;
   int shared_bytes = 0;  // The most that one block can have.
 };
 
@@ -24,6 +25,7 @@ inline Status current_device(Device& device) {
     TILEGEMM_TRY(arch::device_attribute(minor, cudaDevAttrComputeCapabilityMinor, ordinal));
     TILEGEMM_TRY(arch::device_attribute(found.sms, cudaDevAttrMultiProcessorCount, ordinal));
     TILEGEMM_TRY(arch::device_attribute(found.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal));
+    TILEGEMM_TRY(arch::device_attribute(found.l2_bytes, cudaDevAttrL2CacheSize, ordinal));
     found.capability = 10 * major + minor;
     last = found;
   }

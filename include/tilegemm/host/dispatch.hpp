@@ -18,27 +18,9 @@ struct Combination {
 
 namespace detail {
 
-template <class V>
-bool is_a(const AnyView& view) {
-  return view.type == type_of<typename V::Element> && view.order == V::order;
-}
-
-template <class V>
-V as(const AnyView& view) {
-  return {static_cast<decltype(V::data)>(const_cast<void*>(view.data)), view.rows, view.cols, view.ld};
-}
-
-inline std::string kind_of(const AnyView& view) {
-  const char* type = view.type == Type::f16    ? "__half"
-                     : view.type == Type::bf16 ? "__nv_bfloat16"
-                     : view.type == Type::f32  ? "float"
-                                               : "?";
-  return text(view.order == Order::row_major ? "RowMajor<" : "ColMajor<", type, ">");
-}
-
 template <class... Listed>
 static Status dispatch(const AnyView& a, const AnyView& b, const AnyView& d, const Options& options) {
-  if (!d.writable && !d.empty()) return refuse(Code::invalid_pointer, "D was made from a pointer to const");
+  if (!d.writable) TILEGEMM_TRY(check_product(a, b, d));
   Status status;
   const auto attempt = [&]<class Each>(Each) {
     if (!is_a<typename Each::A>(a) || !is_a<typename Each::B>(b) || !is_a<typename Each::D>(d)) return false;

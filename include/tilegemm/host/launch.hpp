@@ -9,7 +9,7 @@
 namespace tilegemm {
 
 // The launch shape of a kernel that is not just one Pipeline. Any type with such members is a shape; it may also have
-// `cluster_size`, `least_shared_bytes` and `waits_for_previous_grid`.
+// a dim3 `cluster`, `least_shared_bytes` and `waits_for_previous_grid`.
 template <int Threads, int SharedBytes = 0>
 struct Block {
   static constexpr int threads = Threads;
@@ -22,27 +22,31 @@ struct KernelNeeds {
   int threads;
   int shared_bytes;
   int least_shared_bytes = shared_bytes;
-  int cluster_size = 1;
+  dim3 cluster = {};
   bool waits_for_previous_grid = false;
 };
 
 template <class Shape>
-constexpr KernelNeeds needs_of() {
+constexpr KernelNeeds read_needs() {
   KernelNeeds needs{Shape::threads, Shape::shared_bytes};
   if constexpr (requires { Shape::least_shared_bytes; }) needs.least_shared_bytes = Shape::least_shared_bytes;
-  if constexpr (requires { Shape::cluster_size; }) needs.cluster_size = Shape::cluster_size;
+  if constexpr (requires { Shape::cluster; }) needs.cluster = Shape::cluster;
   if constexpr (requires { Shape::waits_for_previous_grid; })
     needs.waits_for_previous_grid = Shape::waits_for_previous_grid;
   return needs;
 }
 
+// Its address names the shape.
+template <class Shape>
+inline constexpr KernelNeeds needs_of = read_needs<Shape>();
+
 // A kernel that is ready to launch in one context.
 struct LoadedKernel {
   const void* kernel = nullptr;
+  const KernelNeeds* needs = nullptr;
   unsigned long long context = 0;
   Path path = Path::none;
   arch::LaunchParameters parameters = {};
-  int resident_blocks = 0;
 
   arch::LaunchParameters on(dim3 grid, const Options& options) const {
     arch::LaunchParameters launch = parameters;
@@ -69,25 +73,24 @@ inline Status set_up(LoadedKernel& loaded, const KernelNeeds& needs, const Devic
 
   // Only images from compute_90 on contain the dependent wait, whatever the GPU is.
   const bool from_sm90 = attributes.ptxVersion >= 90;
-  const int cluster_size = from_sm90 ? needs.cluster_size : 1;
-  loaded.parameters = {dim3(cluster_size), needs.threads, smaller(needs.shared_bytes, available), cluster_size,
+  loaded.parameters = {{},
+                       needs.threads,
+                       smaller(needs.shared_bytes, available),
+                       from_sm90 ? needs.cluster : dim3(),
                        from_sm90 && needs.waits_for_previous_grid};
-  int count = 0;
-  TILEGEMM_TRY(cluster_size > 1 ? arch::resident_clusters(count, loaded.kernel, loaded.parameters)
-                                : arch::blocks_per_sm(count, loaded.kernel, loaded.parameters));
-  loaded.resident_blocks = count * (cluster_size > 1 ? cluster_size : device.sms);
   return {};
 }
 
-template <class Shape, class... Parameters>
-static Status load(LoadedKernel& loaded, void (*kernel)(Parameters...), const Device& device, const Options& options) {
+template <int Instance = 0>
+static Status load(LoadedKernel& loaded, const void* kernel, const KernelNeeds* needs, const Device& device,
+                   const Options& options) {
   thread_local std::vector<LoadedKernel> known;
-  loaded = {reinterpret_cast<const void*>(kernel), device.context};
+  loaded = {kernel, needs, device.context};
   for (const LoadedKernel& entry : known)
-    if (entry.kernel == loaded.kernel && entry.context == loaded.context) loaded = entry;
+    if (entry.kernel == kernel && entry.needs == needs && entry.context == device.context) loaded = entry;
   if (loaded.path == Path::none) {
     TILEGEMM_TRY(loaded_path(loaded.path, device));
-    TILEGEMM_TRY(set_up(loaded, needs_of<Shape>(), device));
+    TILEGEMM_TRY(set_up(loaded, *needs, device));
     known.push_back(loaded);
   }
   return accept_path(loaded.path, device, options.on_portable);
@@ -99,15 +102,15 @@ static Status load(LoadedKernel& loaded, void (*kernel)(Parameters...), const De
 template <class Shape, class... Parameters>
 static Status launch(void (*kernel)(Parameters...), dim3 grid, const Options& options,
                      const std::type_identity_t<Parameters>&... arguments) {
-  constexpr int cluster_size = detail::needs_of<Shape>().cluster_size;
+  constexpr dim3 cluster = detail::needs_of<Shape>.cluster;
   if (grid.x == 0 || grid.y == 0 || grid.z == 0) return {};
-  if (grid.x % cluster_size != 0)
-    return detail::refuse(Code::invalid_shape, "grid.x is ", grid.x, ", not a multiple of the cluster's ", cluster_size,
-                          " blocks");
+  if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0)
+    return detail::refuse(Code::invalid_shape, "the grid is ", grid.x, " x ", grid.y, " x ", grid.z,
+                          ", which is not whole clusters of ", cluster.x, " x ", cluster.y, " x ", cluster.z);
   detail::Device device;
   detail::LoadedKernel loaded;
   TILEGEMM_TRY(detail::current_device(device));
-  TILEGEMM_TRY(detail::load<Shape>(loaded, kernel, device, options));
+  TILEGEMM_TRY(detail::load(loaded, reinterpret_cast<const void*>(kernel), &detail::needs_of<Shape>, device, options));
   return detail::arch::launch<Parameters...>(kernel, loaded.on(grid, options), arguments...);
 }
 

@@ -11,6 +11,8 @@
 namespace tilegemm {
 namespace detail {
 
+inline bool knob_evict = true;
+inline int knob_promotion = 2;  // KNOB
 // A map of the first `length` elements of each line, moved in boxes of `box_lines` by `box_bytes`.
 inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, int box_lines, int box_bytes) {
   const int bytes = view.element_bytes();
@@ -25,28 +27,41 @@ inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, i
   const CUresult result = arch::driver().encode_tensor_map(
       &map.encoded, bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, 2,
       const_cast<void*>(view.data), extents, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      (CUtensorMapL2promotion)knob_promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return result == CUDA_SUCCESS ? Status{}
                                 : refuse(Code::cuda_error, "cuTensorMapEncodeTiled failed with ", int{result});
+}
+
+// A box has at most 256 lines, a multiple of 8, and if possible each block that shares the tile gets one.
+constexpr int lines_per_box(int lines, int sharers) {
+  if (lines % (8 * sharers) == 0 && lines / sharers <= 256) return lines / sharers;
+  int box = smaller(lines, 256);
+  while (lines % box != 0) box -= 8;
+  return box;
 }
 
 // Each bind() takes a view that has been checked.
 
 template <class T, Order StorageOrder>
-Status bind(View<const T, StorageOrder>& source, std::type_identity_t<View<const T, StorageOrder>> view,
-            const Device&) {
+Status bind(View<const T, StorageOrder>& source, std::type_identity_t<View<const T, StorageOrder>> view, const Device&,
+            dim3 /*cluster*/ = {}) {
   source = view;
   return {};
 }
 
-template <class Tile, int Sharers, int RankStride>
-Status bind(TmaSource<Tile, Sharers, RankStride>& source, decltype(source.view) view, const Device& device) {
+template <class Tile, SharedAlong Along, class ClusterShape>
+Status bind(TmaSource<Tile, Along, ClusterShape>& source, decltype(source.view) view, const Device& device,
+            dim3 cluster = dim3(ClusterShape::m, ClusterShape::n)) {
   const bool empty = view.rows == 0 || view.cols == 0;
   if (!empty && !has_aligned_lines(view))
     return refuse(Code::unsupported, "TMA needs every line on a 16-byte boundary, but the pointer is ",
                   reinterpret_cast<std::uintptr_t>(view.data) % chunk_bytes, " past one and the leading dimension is ",
                   view.ld, "; tg::CpAsync takes any view");
+  const int sharers = source.along(cluster, 1);
   source.view = view;
+  source.box_lines = lines_per_box(Tile::lines, sharers);
+  source.ranks = 0;
+  for (int i = 0; i < sharers; ++i) source.ranks |= 1U << (Along == SharedAlong::y ? i * cluster.x : i);
   if (empty || device.capability < 90) return {};
   return encode(source.map, view, view.line_length(), source.box_lines, Tile::panel_width);
 }

@@ -2,17 +2,20 @@
 #pragma once
 
 #include <tilegemm/core/descriptors.hpp>
-#include <tilegemm/pipeline/ring.hpp>
+#include <tilegemm/pipeline/split_sum.hpp>
 
 namespace tilegemm::detail {
 
 inline constexpr int max_shared_bytes = 232448;
+inline constexpr int max_parts = 128;
 
 // The numbers of a Config, valid or not.
 template <class C>
 struct Geometry {
   using Asked = Find<C, Tile<0, 0, 0>>;
   using ClusterShape = Find<C, Cluster<1, 1>>;
+  using Split = Find<C, SplitK<1>>;
+  static constexpr bool splits_k = Lookup<C, Split>::given;
   static constexpr bool has_tile = Lookup<C, Asked>::given;
   static constexpr bool has_producer = std::is_same_v<Find<C, NoProducer>, Producer>;
   static constexpr bool uses_tma = std::is_same_v<Find<C, CpAsync>, Tma>;
@@ -26,7 +29,7 @@ struct Geometry {
 
   static constexpr int stage_bytes = larger(round_up(2 * m * k, 1024) + round_up(2 * k * n, 1024), 1);
   static constexpr int reserved = Find<C, Reserve<0>>::bytes;
-  static constexpr int stages_that_fit = larger(smaller((max_shared_bytes - reserved - 1024) / stage_bytes, 64), 0);
+  static constexpr int stages_that_fit = larger(smaller((max_shared_bytes - reserved - 1024) / stage_bytes, 63), 0);
   static constexpr int stages = Find<C, Stages<larger(smaller(stages_that_fit, 16), 2)>>::count;
 
   // What a multiplying thread needs beside its accumulators, found by compiling the whole space of configurations.
@@ -43,7 +46,8 @@ struct Geometry {
 template <class Descriptor, int Times>
 struct DescriptorRule : std::bool_constant<axis_of<Descriptor> != Axis::unknown && Times == 1> {
   static_assert(axis_of<Descriptor> != Axis::unknown,
-                "tilegemm: this is not a descriptor; a Config lists Tile, Stages, Warpgroups, Cluster, CpAsync or Tma, "
+                "tilegemm: this is not a descriptor; a Config lists Tile, Stages, Warpgroups, Cluster, SplitK, Swap, "
+                "CpAsync or Tma, "
                 "Producer or NoProducer, Guest and Reserve");
   static_assert(axis_of<Descriptor> == Axis::unknown || Times == 1,
                 "tilegemm: this Config has two descriptors of one kind; keep one");
@@ -80,8 +84,8 @@ struct DepthRule : std::bool_constant<(K >= 16 && K <= 256 && K % 16 == 0)> {
   static_assert(DepthRule::value, "tilegemm: the tile's K must be a multiple of 16, from 16 to 256");
 };
 
-template <int M, int N>
-struct ClusterRule : std::bool_constant<(M >= 1 && N >= 1 && M * N <= 8)> {
+template <int M, int N, int K>
+struct ClusterRule : std::bool_constant<(M >= 1 && N >= 1 && K >= 1 && M * N * K <= 8)> {
   static_assert(ClusterRule::value, "tilegemm: a cluster has from 1 to 8 blocks");
 };
 
@@ -115,18 +119,35 @@ struct SharedMemoryRule : std::bool_constant<Asked <= Fit> {
                 "tilegemm: not even two stages of this tile fit in shared memory; ask for a smaller tile");
 };
 
+template <int Clusters, bool IsGuest>
+struct SplitRule : std::bool_constant<(Clusters >= 1 && Clusters <= max_parts && !IsGuest)> {
+  static_assert(SplitRule::value, "tilegemm: K is split over 1 to 128 clusters, and not by a Guest");
+};
+
+template <long long Needed, long long StageBytes>
+struct PartialSumsRule : std::bool_constant<Needed <= StageBytes> {
+  static_assert(PartialSumsRule::value,
+                "tilegemm: a split K is added up in the stages' memory, and this tile's sums do not fit there; ask for "
+                "more stages");
+};
+
 // Stops at the first rule that is broken.
 template <class C, class G = Geometry<C>>
 inline constexpr bool obeys_rules = std::conjunction_v<
     ConfigRule<C>, WarpgroupsRule<G::warpgroups>, RowsRule<G::m, G::warpgroups>, WidthRule<G::n>, DepthRule<G::k>,
-    ClusterRule<G::ClusterShape::m, G::ClusterShape::n>, MulticastRule<G::ClusterShape::size, G::uses_tma, G::is_guest>,
+    ClusterRule<G::ClusterShape::m, G::ClusterShape::n, G::Split::blocks>,
+    SplitRule<G::Split::clusters, G::is_guest && G::splits_k>,
+    MulticastRule<G::ClusterShape::size, G::uses_tma, G::is_guest>,
     AccumulatorsRule<G::accumulators, G::accumulators_that_fit>, InstructionRule<G::n, G::widest>,
-    EnoughStagesRule<G::stages>, SharedMemoryRule<G::stages, 1LL * G::stages * G::stage_bytes, G::stages_that_fit>>;
+    EnoughStagesRule<G::stages>, SharedMemoryRule<G::stages, 1LL * G::stages * G::stage_bytes, G::stages_that_fit>,
+    PartialSumsRule<
+        (G::Split::blocks * G::Split::clusters > 1) ? split_sum_bytes(G::m, G::n, G::warpgroups, G::Split::blocks) : 0,
+        1LL * G::stages * G::stage_bytes>>;
 
 // After its one error, a bad Config is replaced with a harmless one, so that no others follow.
 template <class C>
 using Harmless = Config<Tile<64, 8, 16>, Stages<2>, Find<C, CpAsync>, Find<C, NoProducer>,
-                        std::conditional_t<Lookup<C, Guest>::given, Guest, Reserve<0>>>;
+                        std::conditional_t<Lookup<C, Guest>::given, Guest, SplitK<1>>>;
 
 template <class C>
 using Checked = std::conditional_t<obeys_rules<C>, C, Harmless<C>>;

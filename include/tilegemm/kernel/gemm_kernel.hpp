@@ -1,10 +1,11 @@
 // The one GEMM kernel body. It uses nothing that a user's kernel cannot.
 #pragma once
 
+#include <tilegemm/core/options.hpp>
 #include <tilegemm/epilogue/staged_store.hpp>
 #include <tilegemm/kernel/dependent_launch.hpp>
 #include <tilegemm/kernel/pipeline.hpp>
-#include <tilegemm/schedule/persistent.hpp>
+#include <tilegemm/schedule/schedule.hpp>
 
 namespace tilegemm::detail {
 
@@ -12,26 +13,33 @@ namespace tilegemm::detail {
 template <class C, class A, class B, class D>
 struct Gemm {
   static constexpr int staging_bytes = Geometry<C>::warpgroups * staging_bytes_per_warpgroup;
-  using Pipe =
-      Pipeline<std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Reserve<staging_bytes>>, C>, A,
-               B>;
+  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Reserve<staging_bytes>>, C>;
+  using Pipe = Pipeline<Full, A, B>;
+  using Numbers = Geometry<Checked<Full>>;
 
-  static constexpr int warpgroup_rows = Pipe::tile_m / Pipe::warpgroups;
-  static constexpr int store_buffers = Pipe::shared_bytes + 2 * staging_bytes <= max_shared_bytes ? 2 : 1;
+  // Small blocks come in pairs, so that one of the next kernel's can set itself up beside one of this kernel's.
+  static constexpr int half_sm = max_shared_bytes / 2 - 1024;
+  static constexpr int blocks_per_sm = Pipe::threads <= 256 && Numbers::has_producer && Numbers::accumulators <= 32 &&
+                                               Pipe::shared_bytes + staging_bytes <= half_sm
+                                           ? 2
+                                           : 1;
+  static constexpr int store_buffers =
+      Pipe::shared_bytes + 2 * staging_bytes <= (blocks_per_sm == 2 ? half_sm : max_shared_bytes) ? 2 : 1;
   using Target = StoreTarget<typename D::Element, D::order>;
-  using Store = StagedStore<Target, warpgroup_rows, Pipe::tile_n, store_buffers>;
-  using Schedule = PersistentSchedule<Pipe::tile_m, Pipe::tile_n, typename Pipe::ClusterShape>;
+  using Store = StagedStore<Target, Pipe::tile_m / Pipe::warpgroups, Pipe::tile_n, store_buffers>;
 
   // Where a finished tile fits beside the next one's accumulators, it is stored under that one's first steps.
-  static constexpr int finished_registers =
-      warpgroup_rows * Pipe::tile_n * sizeof(typename D::Element) / 4 / warpgroup_size;
-  static constexpr bool defers_store = finished_registers + 8 <= Pipe::spare_registers;
+  static constexpr bool defers_store =
+      Numbers::accumulators * int{sizeof(typename D::Element)} / 4 + 8 <= Pipe::spare_registers;
 
   struct Arguments {
     typename Pipe::SourceA a;
     typename Pipe::SourceB b;
     Target d;
     Schedule schedule;
+    View<float, D::order> partial;  // With several parts of K: where the first one's sums go,
+    std::int64_t partial_stride;    // and how many elements later each next one's.
+    bool constant_a, constant_b;
   };
 
   struct Storage {
@@ -40,36 +48,69 @@ struct Gemm {
   };
 
   static constexpr int threads = Pipe::threads;
-  static constexpr int cluster_size = Pipe::cluster_size;
   static constexpr int shared_bytes = sizeof(Storage);
   static constexpr int least_shared_bytes = Pipe::least_shared_bytes;
   static constexpr bool waits_for_previous_grid = true;
+
+  static TILEGEMM_DEVICE void run(const Arguments& in) {
+    const Work first = in.schedule.first();
+    if (threadIdx.x == warp_size) prefetch(in, first);
+    auto& shared = dynamic_shared<Storage>();
+    Pipe pipe(shared.pipe);
+    wait_for_previous_grid();
+
+    pipe.split(
+        [&](auto loader) {
+          in.schedule.for_each(first, [&](Work work) { loader.load(in.a, in.b, work.origin, work.steps); });
+        },
+        [&](auto multiplier) {
+          Store staged(shared.store[multiplier.warpgroup()], in.d);
+          in.schedule.for_each(first, [&](Work work) {
+            const auto product = multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
+              if constexpr (defers_store) staged.advance();
+            });
+            if constexpr (Numbers::splits_k)
+              if (arch::hopper() && in.schedule.spread().slices() > 1) return add_up(in, multiplier, product);
+            staged.take(product);
+            if constexpr (!defers_store) staged.flush();
+          });
+        });
+  }
+
+ private:
+  // What may be fetched before the previous kernel has ended.
+  static TILEGEMM_DEVICE void prefetch(const Arguments& in, Work first) {
+    in.d.prefetch();
+    if constexpr (Numbers::uses_tma) {
+      in.a.prefetch();
+      in.b.prefetch();
+      const int end = in.constant_a || in.constant_b ? smaller(first.steps.end, first.steps.begin + Pipe::stages) : 0;
+      TILEGEMM_NO_UNROLL
+      for (int step = first.steps.begin; step < end; ++step) {
+        if (in.constant_a) in.a.prefetch({first.origin.row, step * Pipe::tile_k});
+        if (in.constant_b) in.b.prefetch({step * Pipe::tile_k, first.origin.col});
+      }
+    }
+  }
+
+  template <class Multiplier>
+  static TILEGEMM_DEVICE void add_up(const Arguments& in, Multiplier multiplier, const typename Pipe::Result& product) {
+    TILEGEMM_IF (arch::hopper()) {
+      View<float, D::order> partial = in.partial;
+      partial.data += Schedule::part() * in.partial_stride;
+      multiplier.add_up(product, [&](const auto& sum) {
+        in.schedule.spread().parts > 1 ? store(sum, partial) : store(sum, in.d.view);
+      });
+    }
+  }
 };
 
 // Static, like everything that leads to it, so that each file launches the image that it was compiled for.
-template <class Kernel>
-static __global__ void __launch_bounds__(Kernel::threads, 1)
+// A kernel that is `Only` ever chosen on one path is empty on the other, which saves compiling it.
+template <class Kernel, Path Only>
+static __global__ void __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm)
     gemm_kernel(const __grid_constant__ typename Kernel::Arguments in) {
-  using Pipe = typename Kernel::Pipe;
-  if (threadIdx.x == warp_size) {
-    if constexpr (tma_bytes<typename Pipe::SourceA> != 0) in.a.prefetch(), in.b.prefetch();
-    in.d.prefetch();
-  }
-  auto& shared = dynamic_shared<typename Kernel::Storage>();
-  Pipe pipe(shared.pipe);
-  wait_for_previous_grid();
-
-  pipe.split(
-      [&](auto loader) { in.schedule.for_each([&](Work work) { loader.load(in.a, in.b, work.origin, work.steps); }); },
-      [&](auto multiplier) {
-        typename Kernel::Store store(shared.store[multiplier.warpgroup()], in.d);
-        in.schedule.for_each([&](Work work) {
-          store.take(multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
-            if constexpr (Kernel::defers_store) store.advance();
-          }));
-          if constexpr (!Kernel::defers_store) store.flush();
-        });
-      });
+  TILEGEMM_IF (Only != (arch::hopper() ? Path::portable : Path::hopper)) Kernel::run(in);
 }
 
 }  // namespace tilegemm::detail

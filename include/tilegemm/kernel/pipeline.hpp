@@ -22,29 +22,31 @@ class Pipeline {
 
   using Geometry = detail::Geometry<detail::Checked<C>>;
   using Team = Crew<detail::WithDefaults<detail::Checked<C>, Warpgroups<Geometry::warpgroups>>>;
-  using TileA = SharedTile<typename A::Element, Geometry::m, Geometry::k, A::order>;
-  using TileB = SharedTile<typename B::Element, Geometry::k, Geometry::n, B::order>;
-  using Slots = Ring<Team, Geometry::stages, TileA, TileB>;
+  using ClusterShape = typename Geometry::ClusterShape;
 
  public:
-  using ClusterShape = typename Geometry::ClusterShape;
-  using Storage = typename Slots::Storage;
+  using TileA = SharedTile<typename A::Element, Geometry::m, Geometry::k, A::order>;
+  using TileB = SharedTile<typename B::Element, Geometry::k, Geometry::n, B::order>;
+  using Storage = typename Ring<Team, Geometry::stages, TileA, TileB>::Storage;
 
   static constexpr int tile_m = Geometry::m, tile_n = Geometry::n, tile_k = Geometry::k;
   static constexpr int stages = Geometry::stages;
   static constexpr int warpgroups = Geometry::warpgroups;
   static constexpr int threads = Team::threads;
-  static constexpr int cluster_size = ClusterShape::size;
+  static constexpr dim3 cluster = dim3(ClusterShape::m, ClusterShape::n, Geometry::Split::blocks);
   static constexpr int shared_bytes = sizeof(Storage);
-  static constexpr int least_shared_bytes = Slots::least_bytes;
+  static constexpr int least_shared_bytes = Ring<Team, stages, TileA, TileB>::least_bytes;
   // What each multiplying thread has left for values of the kernel's own.
   static constexpr int spare_registers = Geometry::accumulators_that_fit - Geometry::accumulators;
 
   // What the kernel multiplies from: the views themselves, or with tg::Tma what tg::prepare makes of them.
-  // The block of rank r in a cluster takes the tile r % M down and r / M across.
-  using SourceA =
-      std::conditional_t<Team::uses_tma, TmaSource<TileA, ClusterShape::n, ClusterShape::m>, detail::ReadOnly<A>>;
-  using SourceB = std::conditional_t<Team::uses_tma, TmaSource<TileB, ClusterShape::m, 1>, detail::ReadOnly<B>>;
+  // In a cluster, blocks along x must take tiles that share their B, and blocks along y tiles that share their A.
+  template <class Tile, class View, SharedAlong Along>
+  using Source =
+      std::conditional_t<Team::uses_tma, TmaSource<Tile, Team::shares_loads ? Along : SharedAlong::none, ClusterShape>,
+                         detail::ReadOnly<View>>;
+  using SourceA = Source<TileA, A, SharedAlong::y>;
+  using SourceB = Source<TileB, B, SharedAlong::x>;
   using Result = Product<tile_m / warpgroups, tile_n>;
 
   // The producer's side. It must load exactly what the consumers multiply, in the same order.
@@ -83,6 +85,14 @@ class Pipeline {
               sum.extent};
     }
 
+    // With SplitK: adds the products of the cluster's blocks along z, and calls finish(Product) on each piece of the
+    // sum that falls to this warpgroup. It takes the stages' memory, so nothing may be loaded afterwards.
+    template <class Finish>
+    TILEGEMM_DEVICE void add_up(const Result& partial, const Finish& finish, detail::arch::Site = {}) const {
+      static_assert(Team::splits_k, "tilegemm: add_up() needs a Config with tg::SplitK");
+      detail::SplitSum::run(pipe_.ring_, partial, finish);
+    }
+
    private:
     friend Pipeline;
     TILEGEMM_DEVICE explicit Multiplier(Pipeline& pipe) : pipe_(pipe) {}
@@ -116,6 +126,7 @@ class Pipeline {
   }
 
  private:
+  using Slots = Ring<Team, stages, TileA, TileB>;
   using Loop = detail::Mainloop<Slots, SourceA, SourceB>;
 
   TILEGEMM_DEVICE Multiplier self() {

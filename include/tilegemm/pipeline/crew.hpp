@@ -34,7 +34,7 @@ constexpr RegisterSplit split_registers(int warpgroups, bool has_producer, bool 
 
 }  // namespace detail
 
-// Reads Warpgroups, Producer, Tma, Cluster and Guest from a Config. A producer is the crew's first warpgroup.
+// Reads Warpgroups, Producer, Tma, Cluster, SplitK and Guest from a Config. A producer is the crew's first warpgroup.
 template <class C>
 class Crew {
  public:
@@ -42,7 +42,8 @@ class Crew {
   static constexpr bool has_producer = std::is_same_v<detail::Find<C, NoProducer>, Producer>;
   static constexpr bool uses_tma = std::is_same_v<detail::Find<C, CpAsync>, Tma>;
   static constexpr bool is_guest = detail::Lookup<C, Guest>::given;
-  static constexpr int cluster_size = detail::Find<C, Cluster<1, 1>>::size;
+  static constexpr bool shares_loads = uses_tma && !is_guest && detail::Lookup<C, Cluster<1, 1>>::given;
+  static constexpr bool splits_k = detail::Lookup<C, SplitK<1>>::given;
   static constexpr int threads = (warpgroups + has_producer) * detail::warpgroup_size;
   static constexpr int copying_threads = has_producer ? detail::warpgroup_size : threads;
 
@@ -66,8 +67,16 @@ class Crew {
   }
   TILEGEMM_DEVICE bool loads() const { return !has_producer || warp_ < loading_warps(); }
 
-  // Without Hopper there are no clusters, and each block loads all of its own operands.
-  static TILEGEMM_DEVICE bool in_cluster() { return cluster_size > 1 && detail::arch::hopper(); }
+  // How many blocks share their loads, and how many a tile's K. The launch decides, so one kernel serves every shape
+  // of cluster. The portable path has none.
+  static TILEGEMM_DEVICE int load_sharers() {
+    return shares_loads
+               ? static_cast<int>(detail::arch::cluster_place().shape.x * detail::arch::cluster_place().shape.y)
+               : 1;
+  }
+  static TILEGEMM_DEVICE int k_sharers() {
+    return splits_k ? static_cast<int>(detail::arch::cluster_place().shape.z) : 1;
+  }
 
   TILEGEMM_DEVICE void sync(detail::arch::Site = {}) const { detail::arch::sync_named(barrier_, threads); }
 

@@ -25,8 +25,12 @@ TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detai
 
 namespace detail {
 
+struct SplitSum;
+
 // The barriers come first, so that the portable path can cut the ring short on a GPU with less shared memory.
-constexpr int ring_bytes(int stages, int stage_bytes) { return round_up(16 * stages, 1024) + stages * stage_bytes; }
+constexpr int ring_bytes(int stages, int stage_bytes) {
+  return round_up(16 * (stages + 1), 1024) + stages * stage_bytes;
+}
 
 }  // namespace detail
 
@@ -34,7 +38,7 @@ constexpr int ring_bytes(int stages, int stage_bytes) { return round_up(16 * sta
 // between, its loading threads load() each stage and all of its multiplying threads acquire() it, in the same order.
 template <class Team, int Count, class... Tiles>
 class Ring {
-  static_assert(Count >= 1 && Count <= 64, "tilegemm: a ring has from 1 to 64 stages");
+  static_assert(Count >= 1 && Count <= 63, "tilegemm: a ring has from 1 to 63 stages");
 
  public:
   static constexpr int stages = Count;
@@ -55,6 +59,7 @@ class Ring {
   struct Storage {
     std::uint64_t full[Count];
     std::uint64_t empty[Count];
+    std::uint64_t vacated, delivered;  // For adding up a split K.
     alignas(1024) std::byte slots[Count][stage_bytes];
   };
   static_assert(sizeof(Storage) == detail::ring_bytes(Count, stage_bytes));
@@ -67,12 +72,16 @@ class Ring {
     if (crew_.thread() == 0) {
       for (int slot = 0; slot < Count; ++slot) {
         detail::arch::barrier_init(full(slot), Team::loading_warps());
-        detail::arch::barrier_init(empty(slot), 4 * warpgroups * (Team::in_cluster() ? Team::cluster_size : 1));
+        detail::arch::barrier_init(empty(slot), 4 * warpgroups * Team::load_sharers());
+      }
+      if constexpr (Team::splits_k) {
+        detail::arch::barrier_init(vacated(), 4 * warpgroups * Team::k_sharers());
+        detail::arch::barrier_init(delivered(), 1);
       }
     }
     // TMA is about to use the barriers, and memory that these threads may have written.
     detail::arch::fence_async_proxy();
-    if (Team::in_cluster()) {
+    if (Team::load_sharers() * Team::k_sharers() > 1) {
       detail::arch::fence_barrier_init();
       detail::arch::sync_cluster_relaxed();
     } else {
@@ -86,16 +95,13 @@ class Ring {
   // Leaves the storage free for any other use.
   TILEGEMM_DEVICE ~Ring() {
     // Other blocks release stages here, so this one must stay until the last of them has.
-    if (Team::in_cluster() && crew_.loads()) {
+    if (Team::load_sharers() > 1 && crew_.loads()) {
       TILEGEMM_NO_UNROLL
       for (int i = 0; i < Count; ++i, advance(head_))
         detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "the cluster to release its last stages");
     }
     crew_.sync();
-    if (const int slot = crew_.thread(); slot < Count) {
-      detail::arch::barrier_invalidate(full(slot));
-      detail::arch::barrier_invalidate(empty(slot));
-    }
+    if (crew_.thread() < 2 * (Count + Team::splits_k)) detail::arch::barrier_invalidate(full(crew_.thread()));
     crew_.sync();
   }
 
@@ -133,6 +139,7 @@ class Ring {
 
  private:
   friend Stage<Ring>;
+  friend detail::SplitSum;
 
   struct Cursor {
     int slot = 0;
@@ -143,6 +150,8 @@ class Ring {
 
   TILEGEMM_DEVICE std::uint32_t full(int slot) const { return base_ + 8 * slot; }
   TILEGEMM_DEVICE std::uint32_t empty(int slot) const { return full(Count + slot); }
+  TILEGEMM_DEVICE std::uint32_t vacated() const { return empty(Count); }
+  TILEGEMM_DEVICE std::uint32_t delivered() const { return empty(Count + 1); }
   TILEGEMM_DEVICE std::uint32_t tiles(int slot) const { return base_ + first_slot + slot * stage_bytes; }
 
   static TILEGEMM_DEVICE bool threads_write() { return !Team::uses_tma || !detail::arch::hopper(); }
@@ -169,8 +178,12 @@ class Ring {
   static TILEGEMM_DEVICE void release(std::uint32_t barrier) {
     detail::arch::sync_warp();
     const int lane = detail::lane();
-    if (Team::in_cluster()) detail::arch::barrier_arrive_at_rank_if(lane < Team::cluster_size, barrier, lane);
-    else detail::arch::barrier_arrive_if(lane == 0, barrier);
+    if (Team::shares_loads && detail::arch::hopper()) {
+      const int first_rank = static_cast<int>(detail::arch::cluster_place().block.z) * Team::load_sharers();
+      detail::arch::barrier_arrive_at_rank_if(lane < Team::load_sharers(), barrier, first_rank + lane);
+    } else {
+      detail::arch::barrier_arrive_if(lane == 0, barrier);
+    }
   }
 
   Team crew_;

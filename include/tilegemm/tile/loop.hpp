@@ -10,14 +10,14 @@ namespace detail {
 
 // The bare back edge. One step per trip is right only when the step chains operands from shared memory.
 template <class Queue, class Step>
-TILEGEMM_DEVICE auto carry_through(int count, Queue pending, const Step& step) {
+TILEGEMM_DEVICE auto carry_through(int count, Queue&& pending, const Step& step) {
   auto state = PendingAccess::carried(std::move(pending));
   using State = decltype(state);
   TILEGEMM_NO_UNROLL
   for (int i = 0; i < count; ++i) {
     auto next = PendingAccess::carried(step(std::move(state), i));
     // Pending has no assignment, which is what keeps it out of other loops.
-    state.~State();
+    state.~State();  // NOLINT(bugprone-use-after-move)
     new (&state) State(std::move(next));
   }
   return state;
@@ -58,12 +58,12 @@ TILEGEMM_DEVICE auto accumulate(Start start, int count, Next next, Meanwhile mea
   }
   auto first = issue(std::move(start), next(0));
   meanwhile(0);
-  const auto step = [&](auto pending, int i) {
+  const auto step = [&](auto&& pending, int i) {
     auto youngest = std::move(pending).chain(next(i + 1)).wait();
     meanwhile(i + 1);
     return youngest;
   };
-  const auto finish = [](auto pending) { return std::move(pending).wait(); };
+  const auto finish = [](auto&& pending) { return std::move(pending).wait(); };
   if constexpr (Factors::a_in_registers) return pipelined(count - 1, std::move(first), step, finish);
   else return finish(detail::carry_through(count - 1, std::move(first), step));
 }

@@ -31,7 +31,7 @@ class Group {
   static constexpr bool has_result = !std::is_same_v<Result, Nothing>;
   static constexpr bool carried = Carried;
 
-  TILEGEMM_DEVICE Group(Result result, Operands operands)
+  TILEGEMM_DEVICE Group(Result&& result, Operands&& operands)
       : result_(std::move(result)), operands_(std::move(operands)) {}
 
   TILEGEMM_DEVICE Group(Group&& from)
@@ -81,7 +81,7 @@ class Group {
 };
 
 template <class Start, class Operands>
-TILEGEMM_DEVICE auto start_group(Start start, Operands operands) {
+TILEGEMM_DEVICE auto start_group(Start&& start, Operands&& operands) {
   using Result = typename Operands::Result;
   static_assert(std::is_same_v<Start, Result> || std::is_same_v<Start, Fresh>,
                 "tilegemm: a product adds to an Accumulator of its own shape, or starts from tg::fresh");
@@ -105,18 +105,18 @@ struct Queue<Oldest, Younger...> {
 };
 
 template <class Oldest, class... Younger>
-TILEGEMM_DEVICE Queue<Oldest, Younger...> prepend(Oldest oldest, Queue<Younger...> younger) {
+TILEGEMM_DEVICE Queue<Oldest, Younger...> prepend(Oldest&& oldest, Queue<Younger...>&& younger) {
   return {std::move(oldest), std::move(younger)};
 }
 
 template <class Youngest, class... Groups>
-TILEGEMM_DEVICE auto append(Queue<Groups...>& queue, Youngest group) {
+TILEGEMM_DEVICE auto append(Queue<Groups...>& queue, Youngest&& group) {
   if constexpr (sizeof...(Groups) == 0) return prepend(std::move(group), Queue<>{});
   else return prepend(std::move(queue.oldest), append(queue.younger, std::move(group)));
 }
 
 template <class Operands, class... Groups>
-TILEGEMM_DEVICE auto chain_onto(Queue<Groups...>& queue, Operands operands) {
+TILEGEMM_DEVICE auto chain_onto(Queue<Groups...>& queue, Operands&& operands) {
   if constexpr (sizeof...(Groups) > 1) {
     return prepend(std::move(queue.oldest), chain_onto(queue.younger, std::move(operands)));
   } else {
@@ -149,7 +149,7 @@ TILEGEMM_DEVICE void check_stages_held() {
 
 struct PendingAccess {
   template <class... Groups>
-  static TILEGEMM_DEVICE Pending<Groups...> wrap(Queue<Groups...> queue) {
+  static TILEGEMM_DEVICE Pending<Groups...> wrap(Queue<Groups...>&& queue) {
     using Youngest = typename TypeAt<sizeof...(Groups) - 1, Groups...>::Operands;
     check_stages_held<typename Youngest::HoldA, typename Groups::Operands...>();
     check_stages_held<typename Youngest::HoldB, typename Groups::Operands...>();
@@ -157,7 +157,7 @@ struct PendingAccess {
   }
 
   template <class... Groups>
-  static TILEGEMM_DEVICE auto carried(Pending<Groups...> pending) {
+  static TILEGEMM_DEVICE auto carried(Pending<Groups...>&& pending) {
     return wrap(carry(pending.queue_));
   }
 };
@@ -276,7 +276,7 @@ class [[nodiscard]] Pending {
 
  private:
   friend Access;
-  TILEGEMM_DEVICE explicit Pending(detail::Queue<Groups...> queue) : queue_(std::move(queue)) {}
+  TILEGEMM_DEVICE explicit Pending(detail::Queue<Groups...>&& queue) : queue_(std::move(queue)) {}
 
   detail::Queue<Groups...> queue_;
 };

@@ -27,11 +27,14 @@ struct TensorCore {
   // Starts d = a * b, or d += a * b. On Hopper d is in flight afterwards, until a wait covers the group.
   template <bool Accumulate, class A, class B, class D>
   static TILEGEMM_DEVICE void start(D& d, Operands<A, B>& operands) {
-    if (arch::hopper()) return issue_group<Accumulate>(d, operands.a_, operands.b_);
-    if constexpr (!Accumulate) d = D{};
-    multiply_now(d, operands.a_, operands.b_);
-    // The product is complete, so its stages can go back early. That also lets a shallower ring keep up.
-    [[maybe_unused]] const Operands<A, B> finished = std::move(operands);
+    TILEGEMM_IF (arch::hopper()) {
+      issue_group<Accumulate>(d, operands.a_, operands.b_);
+    } else {
+      if constexpr (!Accumulate) d = D{};
+      multiply_now(d, operands.a_, operands.b_);
+      // The product is complete, so its stages can go back early. That also lets a shallower ring keep up.
+      [[maybe_unused]] const Operands<A, B> finished = std::move(operands);
+    }
   }
 
   // Makes an accumulator readable, after the wait that covers its group.

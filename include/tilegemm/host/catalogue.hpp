@@ -1,0 +1,54 @@
+// The kernels that the plain call chooses from. Each takes any shape of cluster and any split of K at launch.
+#pragma once
+
+#include <iterator>
+
+#include <tilegemm/host/run.hpp>
+
+namespace tilegemm::detail {
+
+// In place of a Config: whichever kernel the cost model picks.
+struct Automatic {};
+
+template <int M, int N, int K, class... More>
+using Flexible = Config<Tile<M, N, K>, Cluster<1, 1>, SplitK<1>, More...>;
+
+// Leaves half of the SM's shared memory to a second block.
+using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
+
+template <class... Configs>
+struct Configurations {};
+
+// clang-format off
+using HopperKernels = Configurations<
+#ifdef TILEGEMM_EXPLORE
+    Flexible<128, 240, 64>, Flexible<128, 224, 64>, Flexible<128, 208, 64>, Flexible<128, 192, 64>, Flexible<128, 176, 64>,
+    Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 112, 64>, Flexible<128, 96, 64>, Flexible<128, 80, 64>,
+    Flexible<128, 64, 64>, Flexible<128, 48, 64>, Flexible<128, 32, 64>, Flexible<256, 128, 64>, Flexible<256, 112, 64>, Flexible<256, 192, 64>, Flexible<256, 64, 64>,
+    Flexible<192, 192, 64>, Flexible<192, 128, 64>, Flexible<64, 256, 64>, Flexible<64, 128, 64>, Flexible<64, 64, 64, Paired>, Flexible<64, 64, 128>, Flexible<64, 32, 128, Paired>,
+    Flexible<64, 8, 64, Swap, Paired>, Flexible<64, 8, 128, Swap, Paired>, Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 64, Swap, Paired>,
+    Flexible<64, 32, 128, Swap, Paired>, Flexible<64, 64, 64, Swap, Paired>, Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, 64, Swap, Warpgroups<1>, Paired>,
+    Flexible<128, 64, 64, Swap>, Flexible<128, 96, 64, Swap>,
+#endif
+    Flexible<128, 256, 64>, Flexible<128, 128, 64>, Flexible<64, 32, 64, Paired>, Flexible<64, 16, 64, Swap, Paired>>;
+
+using PortableKernels = Configurations<
+    Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
+    Config<Tile<64, 64, 64>, CpAsync, NoProducer, Stages<4>>>;
+// clang-format on
+
+template <class A, class B, class D, Path Only, class... Configs>
+static Catalogue catalogue_of(Configurations<Configs...>) {
+  static constexpr Candidate kernels[]{candidate<Configs, A, B, D, Only>()...};
+  return {kernels, static_cast<int>(std::size(kernels)), execute<typename D::Element>};
+}
+
+// For a row-major D.
+template <class C, class A, class B, class D>
+static Catalogue catalogue([[maybe_unused]] Path path) {
+  if constexpr (!std::is_same_v<C, Automatic>) return catalogue_of<A, B, D, Path::none>(Configurations<C>{});
+  else if (path == Path::hopper) return catalogue_of<A, B, D, Path::hopper>(HopperKernels{});
+  else return catalogue_of<A, B, D, Path::portable>(PortableKernels{});
+}
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,98 @@
+// Hands the tiles of D, and the parts of their K, to the blocks of a grid, in an order that keeps operands in L2.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/pipeline/mainloop.hpp>
+
+namespace tilegemm {
+
+// How blocks work together on D.
+struct Spread {
+  int down = 1;    // A cluster covers this many tiles down,
+  int across = 1;  // and this many across: a patch.
+  int deep = 1;    // This many blocks of the cluster share each tile's K,
+  int parts = 1;   // and this many clusters do.
+
+  TILEGEMM_HOST_DEVICE constexpr int cluster_size() const { return down * across * deep; }
+  TILEGEMM_HOST_DEVICE constexpr int slices() const { return deep * parts; }
+  friend bool operator==(const Spread&, const Spread&) = default;
+};
+
+// One block's turn: a tile of D, and the part of K to sum over.
+struct Work {
+  Coord origin;
+  Steps steps;
+};
+
+// Built on the host and passed to the kernel. The blocks of a cluster always take the same number of turns, even where
+// some of their tiles lie outside D. Blocks are persistent, unless K is split: then each has one turn.
+class Schedule {
+ public:
+  Schedule() = default;
+
+  // For a D of `extent` in tiles of `tile`, a K of `steps`, and room for `resident` clusters at once.
+  Schedule(Coord extent, Coord tile, int steps, Spread spread, int resident)
+      : tile_(tile),
+        spread_(spread),
+        rows_(ceil_div(extent.row, tile.row * spread.down)),
+        cols_(ceil_div(extent.col, tile.col * spread.across)),
+        steps_(steps / spread.slices()),
+        longer_slices_(steps % spread.slices()) {
+    // More clusters than the last wave needs would only draw power.
+    const unsigned waves = spread.slices() > 1 ? 1 : ceil_div(rows_ * cols_, detail::larger(resident, 1));
+    clusters_ = ceil_div(rows_ * cols_, detail::larger(waves, 1));
+    // A wave that covers a square of D reads the least of A and B.
+    const unsigned at_once = detail::smaller(clusters_, resident);
+    while ((band_ + 1) * (band_ + 1) * tile.row * spread.down <= at_once * tile.col * spread.across) ++band_;
+  }
+
+  // Whether the tiles can be counted in a grid's x.
+  static constexpr bool can_cover(Coord extent, Coord tile) {
+    return (std::int64_t{extent.row} / tile.row + 8) * ceil_div(extent.col, tile.col) <= INT_MAX;
+  }
+
+  dim3 grid() const { return dim3(clusters_ * spread_.down, spread_.across, spread_.slices()); }
+  TILEGEMM_HOST_DEVICE const Spread& spread() const { return spread_; }
+
+  // Which of the clusters that share a tile's K this block is in.
+  static TILEGEMM_DEVICE int part() { return static_cast<int>(detail::arch::cluster_place().cluster.z); }
+
+  // Apart from the others, so that a kernel can work it out while the previous one is still running.
+  TILEGEMM_DEVICE Work first() const {
+    const int slice = static_cast<int>(blockIdx.z), begin = slice * steps_ + detail::smaller(slice, longer_slices_);
+    return {origin(detail::arch::cluster_place().cluster.x), {begin, begin + steps_ + (slice < longer_slices_)}};
+  }
+
+  // Calls body(Work) for each of this block's turns, starting with first().
+  template <class Body>
+  TILEGEMM_DEVICE void for_each(Work work, Body&& body) const {
+    TILEGEMM_NO_UNROLL
+    for (unsigned patch = detail::arch::cluster_place().cluster.x;; work.origin = origin(patch)) {
+      body(work);
+      if ((patch += clusters_) >= rows_ * cols_) break;
+    }
+  }
+
+ private:
+  // Down a band of rows, then across it; and every other band backwards, so that it starts on what L2 still holds.
+  TILEGEMM_DEVICE Coord origin(unsigned patch) const {
+    const uint3 block = detail::arch::cluster_place().block;
+    const unsigned band = patch / cols_ / band_, within = patch - band * band_ * cols_;
+    const unsigned height = detail::smaller(band_, rows_ - band * band_), across = within / height;
+    const unsigned row = band * band_ + within % height, col = band % 2 == 0 ? across : cols_ - 1 - across;
+    return {static_cast<int>(row * spread_.down + block.x) * tile_.row,
+            static_cast<int>(col * spread_.across + block.y) * tile_.col};
+  }
+
+  Coord tile_;
+  Spread spread_;
+  unsigned rows_ = 0;  // Of patches.
+  unsigned cols_ = 0;
+  int steps_ = 0;  // In a slice of K, and one more in the first few.
+  int longer_slices_ = 0;
+  unsigned clusters_ = 0;
+  unsigned band_ = 1;
+};
+
+}  // namespace tilegemm
