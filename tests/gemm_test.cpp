@@ -11,7 +11,7 @@ TEST_CASE("the subjects cover every type, layout and width") {
   std::set<int> widths, heights;
   for (const Subject& subject : subjects()) {
     if (subject.is_plain()) continue;
-    kinds.insert(subject.name.substr(0, subject.name.find_first_of("123456789")) +
+    kinds.insert(subject.name.substr(0, subject.name.find_first_of(",")) +
                  subject.name.substr(subject.name.find(" for ")));
     if (subject.d == tg::Order::row_major) widths.insert(subject.tile_n), heights.insert(subject.tile_m);
   }

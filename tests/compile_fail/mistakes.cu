@@ -264,6 +264,14 @@ static_assert(threads<EITHER((tg::Tma, tg::Cluster<4, 2>), (tg::Tma, tg::Cluster
 static_assert(threads<EITHER((tg::Tma, tg::Cluster<2, 1>), (tg::CpAsync, tg::Cluster<2, 1>))> > 0);
 #endif
 
+#if TWINS || no_room_for_partial_sums  // this tile's sums do not fit there
+static_assert(threads<tg::Tile<128, 256, 64>, tg::SplitK<2>, tg::Stages<EITHER((3), (2))>> > 0);
+#endif
+
+#if TWINS || too_many_parts  // split over 1 to 128 clusters
+static_assert(threads<tg::SplitK<2, EITHER((128), (129))>> > 0);
+#endif
+
 #if TWINS || repeated_descriptor  // two descriptors of one kind
 static_assert(threads<EITHER((tg::Stages<3>), (tg::Stages<3>, tg::Stages<4>))> > 0);
 #endif

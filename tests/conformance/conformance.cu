@@ -24,7 +24,7 @@ struct Storage {
 
 // Two blocks of three warpgroups. The first warpgroup of each does the work.
 struct Shape : tg::Block<384, sizeof(Storage)> {
-  static constexpr int cluster_size = 2;
+  static constexpr dim3 cluster = dim3(2);
   static constexpr bool waits_for_previous_grid = true;
 };
 
@@ -60,7 +60,8 @@ __global__ void __launch_bounds__(Shape::threads, 1) probe(const __grid_constant
   arch::sync_cluster_relaxed();
   if (threadIdx.x >= 128) return arch::shrink_registers<152>();
   arch::grow_registers<200>();
-  Probe::run({input, base, base + 1024, static_cast<int>(threadIdx.x), input.out + arch::cluster_rank() * words / 2});
+  Probe::run({input, base, base + 1024, static_cast<int>(threadIdx.x),
+              input.out + static_cast<int>(arch::cluster_place().rank) * words / 2});
 }
 
 struct Probe {
@@ -139,7 +140,7 @@ struct TmaLoad {
   static __device__ void run(Context c) {
     const auto [inner, outer, bytes, offset] = c.input.numbers;
     if (c.thread < 32 && arch::elect_one()) {
-      const int rank = arch::cluster_rank();
+      const int rank = static_cast<int>(arch::cluster_place().rank);
       arch::prefetch_tensor_map(c.input.map.encoded);
       if constexpr (Multicast)
         arch::tma_multicast(c.tile + 4096 * rank, c.input.map.encoded, inner, outer + rank, c.barrier, 3);
@@ -152,9 +153,22 @@ struct TmaLoad {
   }
 };
 
+struct SendToRank : Probe {
+  static __device__ void run(Context c) {
+    const arch::ClusterPlace place = arch::cluster_place();
+    const auto where =
+        static_cast<float>(place.shape.x + 10 * place.shape.z + 100 * place.block.x + 1000 * place.cluster.x);
+    arch::barrier_arrive_expecting_if(c.thread == 0, c.barrier, 128 * 16);
+    arch::send_to_rank(c.tile + 48 * c.thread, {where, static_cast<float>(c.thread), 2, 3}, c.barrier,
+                       1 - static_cast<int>(place.rank));
+    arch::barrier_wait(c.barrier, 0, "the peer's values");
+    c.dump();
+  }
+};
+
 struct TmaStore : Probe {
   static __device__ void run(Context c) {
-    if (c.thread != 0 || arch::cluster_rank() != 0) return;
+    if (c.thread != 0 || static_cast<int>(arch::cluster_place().rank) != 0) return;
     arch::tma_store(c.input.map.encoded, c.input.numbers[0], c.input.numbers[1], c.tile);
     arch::commit_stores();
     arch::wait_for_store_reads<0>();
@@ -271,6 +285,7 @@ std::vector<std::string> run_all() {
   bench.run<StoreMatrices<false>>("stmatrix");
   bench.run<StoreMatrices<true>>("stmatrix transposed");
   bench.run<CpAsync>("cp.async");
+  bench.run<SendToRank>("st.async");
   bench.run<Phases>("mbarrier phases");
   bench.run<WarpOperations>("shuffles, votes and atomics");
   return bench.lines;

@@ -2,7 +2,7 @@ add_compile_options(-O1)
 
 add_suite(emulated_tests tilegemm::emulator PARTS ${all_parts}
           SOURCES ${suite_sources} emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp)
-foreach(file gemm views refusal pipeline ownership)
+foreach(file gemm views refusal pipeline ownership plan)
   foreach(gpu sm_90a sm_86)
     add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
   endforeach()
@@ -10,6 +10,12 @@ endforeach()
 foreach(file report mutation machine)
   add_test(NAME emulator_${file} COMMAND emulated_tests --source-file=*/${file}_test.*)
 endforeach()
+
+# Part of the suite under the sanitizers: `cmake --build . --target sanitized_tests`.
+add_suite(sanitized_tests tilegemm::emulator SOURCES emulated/sanitized_kernels.cu pipeline_test.cu ownership_test.cu)
+set_target_properties(sanitized_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+target_compile_options(sanitized_tests PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(sanitized_tests PRIVATE -fsanitize=address,undefined)
 
 set_source_files_properties(../conformance/conformance.cu PROPERTIES LANGUAGE CXX)
 add_executable(conformance_emulated ../conformance/conformance.cu)

@@ -12,7 +12,7 @@ namespace {
 using Warps4 = tg::Block<128>;
 
 struct Pair : Warps4 {
-  static constexpr int cluster_size = 2;
+  static constexpr dim3 cluster = dim3(2);
 };
 
 __global__ void block_sums(int* sums) {

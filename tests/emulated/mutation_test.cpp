@@ -14,7 +14,7 @@ using Tile = tg::Tile<64, 136, 32>;
 
 template <class... Descriptors>
 Subject small(const char* name) {
-  using Kernel = tg::Combination<A, B, A, tg::Config<Tile, tg::Stages<2>, Descriptors...>>;
+  using Kernel = tg::Combination<A, B, A, tg::detail::WithDefaults<tg::Config<Tile, Descriptors...>, tg::Stages<2>>>;
   return {name,
           tg::Type::bf16,
           tg::Type::bf16,
@@ -57,7 +57,8 @@ __global__ void rebuild(A a, B b) {
 // The first thing that goes wrong in a workload with every loader, several tiles for each block, and a repack.
 std::string first_failure() {
   static const Subject kernels[]{small<tg::Cluster<2, 1>>("multicast"), small<tg::Tma>("TMA"),
-                                 small<tg::CpAsync>("cp.async"), small<tg::CpAsync, tg::NoProducer>("no producer")};
+                                 small<tg::CpAsync>("cp.async"), small<tg::CpAsync, tg::NoProducer>("no producer"),
+                                 small<tg::SplitK<2, 2>, tg::Stages<3>>("split")};
   for (const Subject& kernel : kernels)
     if (std::string wrong = failure(kernel, {.m = 130, .n = 136, .k = 75, .a = packed, .options = {.max_sms = 1}});
         !wrong.empty())

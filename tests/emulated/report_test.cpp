@@ -35,7 +35,7 @@ using Kernel = void (*)(const Scene*);
 
 template <int Blocks>
 struct Shape : tg::Block<128, sizeof(Ring::Storage)> {
-  static constexpr int cluster_size = Blocks;
+  static constexpr dim3 cluster = dim3(Blocks);
   static constexpr bool waits_for_previous_grid = Blocks == 3;
 };
 
@@ -295,7 +295,7 @@ TEST_CASE("a store past the end of shared memory") {
 TEST_CASE("a block that exits while a peer addresses it") {
   expect<2>(Problem::early_exit, "exit", [](const Scene* scene) {
     init_raw_barrier(1);
-    arch::barrier_arrive_at_rank_if(threadIdx.x == 0, raw_barrier(), 1 - arch::cluster_rank());
+    arch::barrier_arrive_at_rank_if(threadIdx.x == 0, raw_barrier(), 1 - static_cast<int>(arch::cluster_place().rank));
     if (!scene->bug) arch::barrier_wait(raw_barrier(), 0, "the peer");
   });
 }

@@ -1,0 +1,6 @@
+foreach(way find_package add_subdirectory FetchContent)
+  add_test(NAME package_by_${way}
+           COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DROOT=${TILEGEMM_ROOT} -DNVCC=${CMAKE_CUDA_COMPILER}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
+  set_tests_properties(package_by_${way} PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+endforeach()

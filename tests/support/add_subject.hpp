@@ -24,16 +24,18 @@ static void add_subject(const std::string& name) {
   Subject subject{};
   subject.name = name;
   if constexpr (sizeof...(Config) == 1) {
-    using Pipe = typename tg::detail::Gemm<Config..., A, B, tg::RowMajor<Output>>::Pipe;
-    subject.tile_m = Pipe::tile_m;
-    subject.tile_n = Pipe::tile_n;
-    subject.tile_k = Pipe::tile_k;
-    subject.cluster_m = Pipe::ClusterShape::m;
-    subject.cluster_n = Pipe::ClusterShape::n;
-    subject.stages = Pipe::stages;
-    subject.name +=
-        tg::detail::text(" ", Pipe::tile_m, "x", Pipe::tile_n, "x", Pipe::tile_k, ", ", Pipe::warpgroups,
-                         " warpgroups, ", Pipe::stages, " stages, cluster ", subject.cluster_m, "x", subject.cluster_n);
+    using tg::detail::ReadOnly;
+    constexpr tg::detail::Candidate kernel =
+        tg::detail::candidate<Config..., ReadOnly<A>, ReadOnly<B>, tg::RowMajor<Output>>();
+    constexpr tg::Spread spread = kernel.own_spread;
+    subject.tile_m = kernel.swapped ? kernel.tile_n : kernel.tile_m;
+    subject.tile_n = kernel.swapped ? kernel.tile_m : kernel.tile_n;
+    subject.tile_k = kernel.tile_k;
+    subject.cluster_m = kernel.swapped ? spread.across : spread.down;
+    subject.cluster_n = kernel.swapped ? spread.down : spread.across;
+    subject.stages = kernel.stages;
+    subject.name += tg::detail::text(", ", tg::detail::describe(tg::detail::Choice{&kernel, spread}), ", ",
+                                     kernel.warpgroups, " warpgroups, ", kernel.stages, " stages");
   }
   add_one<A, B, tg::RowMajor<Output>, Config...>(subject);
   std::swap(subject.tile_m, subject.tile_n);
