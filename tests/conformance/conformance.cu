@@ -1,5 +1,5 @@
 // Runs each instruction that the emulator has on fixed inputs, and digests the bits that come out.
-// h100.txt is what the hardware gave. `conformance FILE` compares with it; with no argument the digests are printed.
+// Hardware and emulator must both give digests.txt. `conformance FILE` compares; with no argument it prints them.
 #include <cstdio>
 #include <fstream>
 #include <random>

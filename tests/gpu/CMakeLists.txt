@@ -5,6 +5,6 @@ add_test(NAME gpu COMMAND gpu_tests)
 
 add_executable(conformance ../conformance/conformance.cu)
 target_link_libraries(conformance PRIVATE tilegemm::tilegemm)
-add_test(NAME gpu_conformance COMMAND conformance ${tests_dir}/conformance/h100.txt)
+add_test(NAME gpu_conformance COMMAND conformance ${tests_dir}/conformance/digests.txt)
 
 set_tests_properties(gpu gpu_conformance PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)

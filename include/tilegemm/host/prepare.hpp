@@ -11,8 +11,6 @@
 namespace tilegemm {
 namespace detail {
 
-inline bool knob_evict = true;
-inline int knob_promotion = 2;  // KNOB
 // A map of the first `length` elements of each line, moved in boxes of `box_lines` by `box_bytes`.
 inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, int box_lines, int box_bytes) {
   const int bytes = view.element_bytes();
@@ -27,7 +25,7 @@ inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, i
   const CUresult result = arch::driver().encode_tensor_map(
       &map.encoded, bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, 2,
       const_cast<void*>(view.data), extents, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-      (CUtensorMapL2promotion)knob_promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return result == CUDA_SUCCESS ? Status{}
                                 : refuse(Code::cuda_error, "cuTensorMapEncodeTiled failed with ", int{result});
 }

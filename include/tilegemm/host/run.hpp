@@ -41,8 +41,8 @@ static Status launch_gemm(const Call& call, Spread spread, float* partial) {
   TILEGEMM_TRY(bind(in.b, as<std::remove_cvref_t<decltype(view_of(in.b))>>(b), call.device, cluster));
   TILEGEMM_TRY(bind(in.d, as<decltype(in.d.view)>(Swapped ? call.d.transposed() : call.d), call.device));
   if constexpr (Kernel::Numbers::uses_tma) {
-    in.a.read_once = extent.col <= Pipe::tile_n && knob_evict;
-    in.b.read_once = extent.row <= Pipe::tile_m && knob_evict;
+    in.a.read_once = extent.col <= Pipe::tile_n;
+    in.b.read_once = extent.row <= Pipe::tile_m;
   }
 
   LoadedKernel loaded;
