@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Draws the benchmark's CSV as an SVG: one bar for each shape, from parity to its ratio."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import math
+import sys
+from html import escape
+from pathlib import Path
+
+ROW, LEFT, WIDTH, TOP = 16, 290, 480, 44
+WIN, LOSS = "#2a7ab0", "#c8553d"
+
+
+def read(file: Path) -> list[tuple[str, float]]:
+    bars = []
+    with file.open(newline="", encoding="utf-8-sig") as text:
+        reader = csv.DictReader(text)
+        for row in reader:
+            try:
+                ratio = float(row["ratio"])
+                if not 0 < ratio < math.inf or None in row or None in row.values():
+                    raise ValueError
+                kernel = "" if row["kernel"] == "plain" else f" ({row['kernel']})"
+                bars.append((f"{row['group']} {row['layout']} {row['m']}×{row['n']}×{row['k']}{kernel}", ratio))
+            except (KeyError, TypeError, ValueError):
+                raise ValueError(f"line {reader.line_num} of {file} is not as tilegemm-bench --csv writes it") from None
+    if not bars:
+        raise ValueError(f"{file} has no rows")
+    return bars
+
+
+def draw(bars: list[tuple[str, float]]) -> str:
+    logs = [0.0, *(math.log(ratio) for _, ratio in bars)]
+    low, high = min(logs) - 0.02, max(logs) + 0.02
+
+    def place(ratio: float) -> float:
+        return LEFT + WIDTH * (math.log(ratio) - low) / (high - low)
+
+    height, parity = TOP + ROW * len(bars) + 10, place(1)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LEFT + WIDTH + 50}" height="{height}" '
+        'font-family="sans-serif" font-size="11"><rect width="100%" height="100%" fill="white"/>',
+        '<text x="10" y="22" font-size="14">Speed relative to cuBLASLt, on a logarithmic scale</text>',
+    ]
+    for index, (name, ratio) in enumerate(bars):
+        y, (left, right) = TOP + ROW * index, sorted((parity, place(ratio)))
+        parts += [
+            f'<text x="{LEFT - 10}" y="{y + 10}" text-anchor="end">{escape(name)}</text>',
+            f'<rect x="{left:.1f}" y="{y}" width="{right - left:.1f}" height="12" fill="{WIN if ratio >= 1 else LOSS}"/>',
+            f'<text x="{right + 4:.1f}" y="{y + 10}">{ratio:.2f}</text>',
+        ]
+    parts.append(f'<path d="M{parity:.1f} {TOP - 6}V{height - 6}" stroke="black"/></svg>\n')
+    return "\n".join(parts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("csv", type=Path)
+    parser.add_argument("svg", type=Path, help="a new file")
+    arguments = parser.parse_args()
+    try:
+        picture = draw(read(arguments.csv))
+        with arguments.svg.open("x", encoding="utf-8") as output:
+            output.write(picture)
+    except (OSError, ValueError, csv.Error) as error:
+        sys.exit(f"chart.py: {error}")
+
+
+if __name__ == "__main__":
+    main()
