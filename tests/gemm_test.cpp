@@ -13,7 +13,8 @@ TEST_CASE("the subjects cover every type, layout and width") {
     if (subject.is_plain()) continue;
     kinds.insert(subject.name.substr(0, subject.name.find_first_of(",")) +
                  subject.name.substr(subject.name.find(" for ")));
-    if (subject.d == tg::Order::row_major) widths.insert(subject.tile_n), heights.insert(subject.tile_m);
+    if (subject.d == tg::Order::row_major && !subject.name.starts_with("swapped"))
+      widths.insert(subject.tile_n), heights.insert(subject.tile_m);
   }
   CHECK(kinds.size() >= 3 * 2 * 3 * 8);
   CHECK(widths.size() == 32);

@@ -64,7 +64,7 @@ TEST_CASE("every kernel of the catalogue is exact with every kind of spread") {
 TEST_CASE("a plan is the plain call's choice, and its bits are the same on every run") {
   const int shapes[][3]{{8, 264, 4096}, {64, 64, 16384}, {200, 136, 512}};
   for (const auto& [m, n, k] : shapes) {
-    Planned in(m, n, emulated ? k / 4 : k, true, true);
+    Planned in(m, n, emulated ? k / 8 : k, true, true);
     CAPTURE(in.plan.description());
     REQUIRE(tg::dynamic_gemm(in.a.view(), in.b.view(), in.d.view(), quietly).ok());
     in.d.download();
@@ -96,7 +96,8 @@ TEST_CASE("a split K takes the caller's workspace, whatever is in it") {
 }
 
 TEST_CASE("autotuning leaves D alone, and its choice can be pinned elsewhere") {
-  Planned in(24, 72, emulated ? 128 : 4096, true, true), elsewhere(24, 72, emulated ? 128 : 4096, true, true);
+  const int k = emulated ? 64 : 4096;
+  Planned in(8, 40, k, true, true), elsewhere(8, 40, k, true, true);
   REQUIRE(in.plan.autotune(in.a.view(), in.b.view(), in.d.view(), quietly).message() == "ok");
   in.d.download();
   CHECK(in.d.untouched());
@@ -151,5 +152,6 @@ TEST_CASE("the other options change no result") {
   const tg::Options others[]{{.dependent_launch = false}, {.constant_a = true}, {.constant_b = true}};
   for (const Subject& subject : subjects())
     for (const tg::Options& options : others)
-      if (subject.is_plain()) CHECK(failure(subject, {.m = 20, .n = 136, .k = 520, .options = options}) == "");
+      if (subject.is_plain())
+        CHECK(failure(subject, {.m = 20, .n = 72, .k = emulated ? 130 : 2000, .options = options}) == "");
 }

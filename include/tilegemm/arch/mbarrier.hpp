@@ -64,7 +64,7 @@ TILEGEMM_DEVICE void barrier_arrive_at_rank_if([[maybe_unused]] bool condition, 
 #endif
 }
 
-// st.async: writes 16 bytes to a block of the cluster, and counts them on that block's barrier.
+// st.async: writes 16 bytes to another block of the cluster, and counts them on that block's barrier.
 TILEGEMM_DEVICE void send_to_rank([[maybe_unused]] std::uint32_t to, [[maybe_unused]] float4 values,
                                   [[maybe_unused]] std::uint32_t barrier, [[maybe_unused]] int rank) {
 #if TILEGEMM_HOPPER

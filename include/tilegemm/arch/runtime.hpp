@@ -5,6 +5,7 @@
 #include <cudaTypedefs.h>
 
 #include <cstddef>
+#include <cstdint>
 
 #include <tilegemm/arch/target.hpp>
 #include <tilegemm/core/status.hpp>
@@ -32,6 +33,7 @@ Status call_runtime(const char* what, const Call& call) {
 // The driver's functions, found through the runtime so that nobody has to link libcuda.
 struct Driver {
   Status status;
+  PFN_cuCtxGetCurrent_v4000 current_context = nullptr;
   PFN_cuCtxGetId_v12000 context_id = nullptr;
   PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map = nullptr;
 };
@@ -49,6 +51,7 @@ inline const Driver& driver() {
   static const Driver found = [] {
     Driver driver;
     driver.status = find_driver_function("cuCtxGetId", driver.context_id);
+    if (driver.status.ok()) driver.status = find_driver_function("cuCtxGetCurrent", driver.current_context);
     if (driver.status.ok()) driver.status = find_driver_function("cuTensorMapEncodeTiled", driver.encode_tensor_map);
     return driver;
   }();
@@ -62,7 +65,11 @@ inline Status device_ordinal(int& ordinal) {
 // Names this thread's context, after making one current if need be. A reset device comes back under a new name.
 inline Status context_id(unsigned long long& id) {
   TILEGEMM_TRY(driver().status);
-  if (driver().context_id(nullptr, &id) == CUDA_SUCCESS) return {};
+  // Asked first, since compute-sanitizer counts every failed driver call as an error.
+  CUcontext context = nullptr;
+  if (driver().current_context(&context) == CUDA_SUCCESS && context != nullptr &&
+      driver().context_id(context, &id) == CUDA_SUCCESS)
+    return {};
   int ordinal = 0;
   TILEGEMM_TRY(device_ordinal(ordinal));
   TILEGEMM_TRY(call_runtime("cudaSetDevice", [&] { return cudaSetDevice(ordinal); }));
@@ -78,8 +85,23 @@ inline Status pointer_attributes(cudaPointerAttributes& attributes, const void* 
   return call_runtime("cudaPointerGetAttributes", [&] { return cudaPointerGetAttributes(&attributes, pointer); });
 }
 
-inline Status allocate(void*& data, std::size_t bytes, cudaStream_t stream) {
-  return call_runtime("allocating scratch memory", [&] { return cudaMallocAsync(&data, bytes, stream); });
+// From the device's current pool if `pool` is null.
+inline Status allocate(void*& data, std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+  return call_runtime("allocating scratch memory", [&] {
+    return pool != nullptr ? cudaMallocFromPoolAsync(&data, bytes, pool, stream)
+                           : cudaMallocAsync(&data, bytes, stream);
+  });
+}
+
+// A pool that keeps up to `kept_bytes` when its streams are synchronized.
+inline Status create_pool(cudaMemPool_t& pool, std::uint64_t kept_bytes) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  TILEGEMM_TRY(device_ordinal(properties.location.id));
+  TILEGEMM_TRY(call_runtime("cudaMemPoolCreate", [&] { return cudaMemPoolCreate(&pool, &properties); }));
+  return call_runtime("cudaMemPoolSetAttribute",
+                      [&] { return cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes); });
 }
 
 inline Status deallocate(void* data, cudaStream_t stream) {
@@ -94,11 +116,10 @@ inline Status clear(void* data, std::size_t bytes, cudaStream_t stream) {
   return call_runtime("cudaMemsetAsync", [&] { return cudaMemsetAsync(data, 0, bytes, stream); });
 }
 
-inline Status is_capturing(bool& capturing, cudaStream_t stream) {
-  cudaStreamCaptureStatus state{};
-  TILEGEMM_TRY(call_runtime("cudaStreamIsCapturing", [&] { return cudaStreamIsCapturing(stream, &state); }));
-  capturing = state != cudaStreamCaptureStatusNone;
-  return {};
+inline bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus state = cudaStreamCaptureStatusNone;
+  return call_runtime("cudaStreamIsCapturing", [&] { return cudaStreamIsCapturing(stream, &state); }).ok() &&
+         state != cudaStreamCaptureStatusNone;
 }
 
 // Waits for the work that enqueue() puts in the stream, and measures it.

@@ -28,7 +28,7 @@ struct Workspace {
 // Fields are only ever added at the end, so designated initializers keep compiling.
 struct Options {
   cudaStream_t stream = nullptr;
-  Workspace workspace = {};  // Left empty, scratch memory comes from cudaMallocAsync.
+  Workspace workspace = {};  // Left empty, scratch memory is allocated in stream order.
   OnPortable on_portable = OnPortable::warn_once;
   bool dependent_launch = true;  // Set up while the previous kernel in the stream is finishing.
   int max_sms = 0;               // The most SMs to occupy; 0 is all of them.

@@ -124,6 +124,8 @@ inline void barrier_arrive_at_rank_if(bool condition, std::uint32_t address, int
 }
 
 inline void send_to_rank(std::uint32_t to, float4 values, std::uint32_t barrier, int rank, Site = {}) {
+  if (rank == emulation::self().block->rank)
+    emulation::fail(emulator::Problem::invalid_operation, "st.async must go to another block");
   emulation::deliver(emulation::Access::remote_store, rank, to, sizeof values, barrier,
                      [values](char* shared) { std::memcpy(shared, &values, sizeof values); });
   emulation::self().tick();

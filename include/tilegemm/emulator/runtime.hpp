@@ -67,6 +67,11 @@ inline Runtime& runtime() {
   return the_runtime;
 }
 
+inline CUresult current_context(CUcontext* context) {
+  *context = reinterpret_cast<CUcontext>(&runtime());
+  return CUDA_SUCCESS;
+}
+
 inline CUresult context_id(CUcontext, unsigned long long* id) {
   *id = runtime().context();
   return CUDA_SUCCESS;
@@ -159,6 +164,13 @@ TILEGEMM_RUNTIME cudaError_t cudaFree(void* data) {
 }
 TILEGEMM_RUNTIME cudaError_t cudaMallocManaged(void** data, size_t bytes, unsigned) { return cudaMalloc(data, bytes); }
 TILEGEMM_RUNTIME cudaError_t cudaMallocAsync(void** data, size_t bytes, cudaStream_t) {
+  return cudaMalloc(data, bytes);
+}
+TILEGEMM_RUNTIME cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
+  return TILEGEMM_EMULATION::answer(pool, reinterpret_cast<cudaMemPool_t>(&TILEGEMM_EMULATION::heap()));
+}
+TILEGEMM_RUNTIME cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
+TILEGEMM_RUNTIME cudaError_t cudaMallocFromPoolAsync(void** data, size_t bytes, cudaMemPool_t, cudaStream_t) {
   return cudaMalloc(data, bytes);
 }
 TILEGEMM_RUNTIME cudaError_t cudaFreeAsync(void* data, cudaStream_t) { return cudaFree(data); }
@@ -260,6 +272,7 @@ TILEGEMM_RUNTIME cudaError_t cudaGetDriverEntryPointByVersion(const char* name, 
                                                               unsigned long long, cudaDriverEntryPointQueryResult*) {
   using namespace TILEGEMM_EMULATION;
   *function = nullptr;
+  if (std::string_view(name) == "cuCtxGetCurrent") *function = reinterpret_cast<void*>(current_context);
   if (std::string_view(name) == "cuCtxGetId") *function = reinterpret_cast<void*>(context_id);
   if (std::string_view(name) == "cuTensorMapEncodeTiled") *function = reinterpret_cast<void*>(encode_tensor_map);
   return cudaSuccess;

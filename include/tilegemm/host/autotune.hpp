@@ -97,13 +97,11 @@ class Rehearsal {
 
 // Rounds of halving: each times what is left for longer, and keeps the faster half.
 inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogue) {
-  bool capturing = false;
-  TILEGEMM_TRY(arch::is_capturing(capturing, call.options.stream));
-  if (capturing)
+  if (arch::is_capturing(call.options.stream))
     return refuse(Code::unsupported, "autotuning waits for the stream, so it cannot be captured in a graph");
   std::vector<Trial> trials = shortlist(call, catalogue, 24);
   Rehearsal rehearsal(call, 3 * static_cast<std::size_t>(call.device.l2_bytes));
-  TILEGEMM_TRY(with_scratch(rehearsal.bytes(), {.stream = call.options.stream}, [&](void* memory) {
+  TILEGEMM_TRY(with_scratch(rehearsal.bytes(), call.device, {.stream = call.options.stream}, [&](void* memory) {
     TILEGEMM_TRY(rehearsal.place(memory));
     for (double nanoseconds = 5e5; trials.size() > 1; nanoseconds *= 3) {
       const auto launches = static_cast<int>(std::clamp(nanoseconds / trials[0].nanoseconds, 1.0, 64.0));

@@ -85,21 +85,22 @@ inline Status check_layout(const Argument& argument) {
   return {};
 }
 
-inline Status check_reachable(const char* name, const void* pointer) {
+inline Status check_reachable(const char* name, const void* pointer, cudaStream_t stream) {
   cudaPointerAttributes attributes{};
   TILEGEMM_TRY(arch::pointer_attributes(attributes, pointer));
-  if (attributes.type == cudaMemoryTypeUnregistered)
+  const bool unknown = attributes.type == cudaMemoryTypeUnregistered;
+  // What a graph allocates is unknown to the runtime until the graph runs.
+  if ((!unknown && attributes.devicePointer == pointer) || (unknown && arch::is_capturing(stream))) return {};
+  if (unknown)
     return refuse(Code::invalid_pointer, name, " points to ordinary host memory; allocate it with cudaMalloc");
-  if (attributes.devicePointer != pointer)
-    return refuse(Code::invalid_pointer, name, " belongs to device ", attributes.device,
-                  ", and the current device cannot reach it");
-  return {};
+  return refuse(Code::invalid_pointer, name, " belongs to device ", attributes.device,
+                ", and the current device cannot reach it");
 }
 
-inline Status check_view(const Argument& argument) {
+inline Status check_view(const Argument& argument, cudaStream_t stream) {
   TILEGEMM_TRY(check_size(argument));
   TILEGEMM_TRY(check_layout(argument));
-  return argument.view.empty() ? Status{} : check_reachable(argument.name, argument.view.data);
+  return argument.view.empty() ? Status{} : check_reachable(argument.name, argument.view.data, stream);
 }
 
 inline Status check_shapes(const AnyView& a, const AnyView& b, const AnyView& d) {
@@ -131,7 +132,10 @@ inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d
 
 namespace tilegemm {
 
-// What gemm() checks of each view, for one that goes to a kernel of your own.
-inline Status check(const AnyView& view, const char* name = "the view") { return detail::check_view({name, view}); }
+// What gemm() checks of each view, for one that goes to a kernel of your own. The stream matters only if it
+// is being captured, and the view was allocated in that capture.
+inline Status check(const AnyView& view, cudaStream_t stream = nullptr) {
+  return detail::check_view({"the view", view}, stream);
+}
 
 }  // namespace tilegemm

@@ -79,10 +79,10 @@ Status bind(StoreTarget<T, StorageOrder>& target, decltype(target.view) view, co
 
 // Checks a view, and makes it the contents of a Pipeline's SourceA or SourceB, a TmaSource or a StoreTarget.
 template <class Prepared, class T, Order StorageOrder>
-Status prepare(Prepared& prepared, View<T, StorageOrder> view) {
+Status prepare(Prepared& prepared, View<T, StorageOrder> view, cudaStream_t stream = nullptr) {
   detail::Device device;
   TILEGEMM_TRY(detail::current_device(device));
-  TILEGEMM_TRY(check(view));
+  TILEGEMM_TRY(check(view, stream));
   return detail::bind(prepared, view, device);
 }
 

@@ -84,10 +84,9 @@ static Status execute(Call call, Choice choice) {
   if (!Schedule::can_cover(choice.kernel->extent(call), {choice.kernel->tile_m, choice.kernel->tile_n}))
     return refuse(Code::invalid_shape, "D has ", call.d.rows * call.d.cols, " elements, which is more than 2^31 tiles");
   const std::size_t bytes = scratch_bytes(call, choice);
-  TILEGEMM_TRY(
-      check_workspace(call.options.workspace, bytes, {{"an input", call.a}, {"an input", call.b}, {"D", call.d}}));
+  TILEGEMM_TRY(check_workspace(call.options, bytes, {{"an input", call.a}, {"an input", call.b}, {"D", call.d}}));
 
-  return with_scratch(bytes, call.options, [&](void* scratch) {
+  return with_scratch(bytes, call.device, call.options, [&](void* scratch) {
     const std::size_t repacked = repack_bytes(call.a, call.b);
     auto* partial = reinterpret_cast<float4*>(static_cast<char*>(scratch) + repacked);
     TILEGEMM_TRY(repack(call.a, call.b, scratch, call.options));

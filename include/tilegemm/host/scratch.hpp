@@ -2,29 +2,51 @@
 #pragma once
 
 #include <cstddef>
+#include <mutex>
+#include <vector>
 
 #include <tilegemm/core/options.hpp>
 #include <tilegemm/host/check.hpp>
+#include <tilegemm/host/device.hpp>
 #include <tilegemm/pipeline/chunk.hpp>
 
 namespace tilegemm::detail {
 
-inline Status check_workspace(const Workspace& workspace, std::size_t needed, std::initializer_list<Argument> others) {
+inline Status check_workspace(const Options& options, std::size_t needed, std::initializer_list<Argument> others) {
+  const Workspace& workspace = options.workspace;
   if (needed == 0 || (workspace.data == nullptr && workspace.bytes == 0)) return {};
   if (workspace.bytes < needed)
     return refuse(Code::workspace, "the workspace has ", workspace.bytes, " bytes and this call needs ", needed);
   if (workspace.data == nullptr || !is_aligned(workspace.data, chunk_bytes))
     return refuse(Code::invalid_pointer, "the workspace must start on a 16-byte boundary, and not be null");
-  TILEGEMM_TRY(check_reachable("the workspace", workspace.data));
+  TILEGEMM_TRY(check_reachable("the workspace", workspace.data, options.stream));
   return check_apart("the workspace", footprint(workspace.data, static_cast<std::int64_t>(needed)), others);
+}
+
+// The device's default pool gives its memory back at every synchronization, so that the next call would wait for a real
+// allocation. Ours keeps a little.
+inline Status scratch_pool(cudaMemPool_t& pool, const Device& device) {
+  constexpr std::uint64_t kept_bytes = 64 << 20;
+  static std::mutex mutex;
+  static std::vector<std::pair<unsigned long long, cudaMemPool_t>> pools;
+  const std::lock_guard lock(mutex);
+  for (const auto& known : pools)
+    if (known.first == device.context) pool = known.second;
+  if (pool != nullptr) return {};
+  TILEGEMM_TRY(arch::create_pool(pool, kept_bytes));
+  pools.emplace_back(device.context, pool);
+  return {};
 }
 
 // Returns use(scratch), with `bytes` of the caller's workspace or else of a stream-ordered allocation.
 template <class Use>
-Status with_scratch(std::size_t bytes, const Options& options, const Use& use) {
+Status with_scratch(std::size_t bytes, const Device& device, const Options& options, const Use& use) {
   if (bytes == 0 || options.workspace.data != nullptr) return use(options.workspace.data);
   void* scratch = nullptr;
-  TILEGEMM_TRY(arch::allocate(scratch, bytes, options.stream));
+  // A graph owns what is allocated while it is captured.
+  cudaMemPool_t pool = nullptr;
+  if (!arch::is_capturing(options.stream)) TILEGEMM_TRY(scratch_pool(pool, device));
+  TILEGEMM_TRY(arch::allocate(scratch, bytes, pool, options.stream));
   Status used = use(scratch), freed = arch::deallocate(scratch, options.stream);
   return used.ok() ? freed : used;
 }

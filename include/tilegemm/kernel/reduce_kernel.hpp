@@ -17,6 +17,13 @@ struct Reduce {
   static constexpr bool waits_for_previous_grid = true;
 
   static TILEGEMM_HOST_DEVICE constexpr std::int64_t padded(std::int64_t cols) { return round_up(cols, 4); }
+
+  // The padding was never written, so only the `count` elements before it are read.
+  static TILEGEMM_DEVICE float4 load(const float4* quad, std::int64_t count) {
+    if (count >= 4) return arch::load_global(quad);
+    const auto element = [&](int i) { return i < count ? arch::load_global(&quad->x + i) : 0; };
+    return {element(0), element(1), element(2), 0};
+  }
 };
 
 template <class T>
@@ -35,7 +42,7 @@ static __global__ void __launch_bounds__(Reduce::threads)
     float4 values[at_once]{};
     TILEGEMM_UNROLL
     for (int i = 0; i < at_once; ++i)
-      if (first + i < parts) values[i] = arch::load_global(partial + (first + i) * quads + quad);
+      if (first + i < parts) values[i] = Reduce::load(partial + (first + i) * quads + quad, d.cols - col);
     TILEGEMM_UNROLL
     for (int i = 0; i < at_once; ++i)
       sums[0] += values[i].x, sums[1] += values[i].y, sums[2] += values[i].z, sums[3] += values[i].w;

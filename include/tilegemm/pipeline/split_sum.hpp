@@ -34,7 +34,7 @@ struct SplitSum {
       const std::uint32_t inbox = ring.tiles(0) + 16 * thread;
 
       const int owned = ceil_div(Layout::pieces - me, blocks);
-      arch::barrier_arrive_expecting_if(thread == 0, ring.delivered(), owned * blocks * Layout::piece_bytes);
+      arch::barrier_arrive_expecting_if(thread == 0, ring.delivered(), owned * (blocks - 1) * Layout::piece_bytes);
       arch::barrier_arrive_at_rank_if(lane() < blocks, ring.vacated(), first_rank + lane() * rank_step);
       arch::barrier_wait(ring.vacated(), 0, "the blocks that share its K to finish multiplying");
 
@@ -45,8 +45,12 @@ struct SplitSum {
         TILEGEMM_UNROLL
         for (int quad = 0; quad < Layout::quads; ++quad) {
           const float* values = &words[piece / Layout::across][4 * (piece % Layout::across * Layout::quads + quad)];
-          arch::send_to_rank(inbox + Layout::offset(slot, quad), {values[0], values[1], values[2], values[3]},
-                             ring.delivered(), first_rank + owner * rank_step);
+          const float4 part{values[0], values[1], values[2], values[3]};
+          // st.async is only for other blocks. A thread reads back just what it stored, so this needs no barrier.
+          if (owner == me) arch::store_shared(inbox + Layout::offset(slot, quad), part);
+          else
+            arch::send_to_rank(inbox + Layout::offset(slot, quad), part, ring.delivered(),
+                               first_rank + owner * rank_step);
         }
         if (++owner == blocks) owner = 0, slot += blocks;
       }
