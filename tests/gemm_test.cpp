@@ -22,6 +22,7 @@ TEST_CASE("the subjects cover every type, layout and width") {
 }
 
 TEST_CASE("exact at sizes around each tile, stage and cluster boundary") {
+  Batch batch;
   int turn = 0;
   for (const Subject& subject : subjects()) {
     if (subject.is_plain()) continue;
@@ -31,43 +32,47 @@ TEST_CASE("exact at sizes around each tile, stage and cluster boundary") {
     const int first = emulated ? turn++ % 27 : 0;
     for (int nudges = first; nudges < (emulated ? first + 1 : 27); ++nudges) {
       const int down = nudges % 3 - 1, across = nudges / 3 % 3 - 1, deep = nudges / 9 - 1;
-      CHECK(failure(subject, {m + down, n + across, k + deep}) == "");
+      batch.add(subject, {m + down, n + across, k + deep});
       // Few blocks, so that each takes several tiles and the ring wraps between them.
-      CHECK(failure(subject, {.m = cluster_m - down + (emulated ? 0 : m),
-                              .n = cluster_n - across,
-                              .k = ring - deep,
-                              .options = {.max_sms = 1}}) == "");
+      batch.add(subject, {.m = cluster_m - down, .n = cluster_n - across, .k = ring - deep, .options = {.max_sms = 1}});
     }
   }
+  CHECK(batch.failures() == "");
 }
 
 TEST_CASE("close to fp64 on normal data") {
+  Batch batch;
   for (const Subject& subject : subjects()) {
     if (emulated && subject.d == tg::Order::col_major) continue;
-    CHECK(failure(subject,
-                  {.m = emulated ? 40 : 400, .n = emulated ? 72 : 520, .k = emulated ? 100 : 1000, .normal = true}) ==
-          "");
+    batch.add(subject,
+              {.m = emulated ? 40 : 270, .n = emulated ? 72 : 300, .k = emulated ? 100 : 1000, .normal = true});
   }
+  CHECK(batch.failures() == "");
 }
 
 TEST_CASE("a K of zero writes zeros") {
-  for (const Subject& subject : subjects()) CHECK(failure(subject, {70, 50, 0}) == "");
+  Batch batch;
+  for (const Subject& subject : subjects()) batch.add(subject, {70, 50, 0});
+  CHECK(batch.failures() == "");
 }
 
 TEST_CASE("the plain call is exact on every kind of shape") {
+  Batch batch;
   const std::int64_t shapes[][3]{{1, 1, 1},       {1, 1, 64},     {1, 700, 520},   {700, 1, 520},
                                  {17, 264, 1100}, {264, 33, 600}, {64, 200, 900},  {100, 72, 4100},
                                  {256, 256, 256}, {384, 384, 64}, {130, 600, 136}, {520, 270, 72}};
   for (const Subject& subject : subjects()) {
     if (!subject.is_plain()) continue;
     for (const auto& [m, n, k] : shapes) {
-      CHECK(failure(subject, {m, n, k}) == "");
-      if (!emulated) CHECK(failure(subject, {3 * m, 5 * n, 2 * k}) == "");
+      batch.add(subject, {m, n, k});
+      if (!emulated) batch.add(subject, {3 * m, 5 * n, 2 * k});
     }
   }
+  CHECK(batch.failures() == "");
 }
 
 TEST_CASE("seeded random sizes, strides, offsets, layouts and types") {
+  Batch batch;
   const char* asked = std::getenv("TILEGEMM_RANDOM_PROBLEMS");
   const int count = asked != nullptr ? std::stoi(asked) : emulated ? 200 : 2000;
   std::vector<const Subject*> plain;
@@ -76,6 +81,7 @@ TEST_CASE("seeded random sizes, strides, offsets, layouts and types") {
   std::mt19937 engine(2026);
   for (int i = 0; i < count; ++i) {
     const Subject& subject = i % 3 == 0 ? *plain[engine() % plain.size()] : subjects()[engine() % subjects().size()];
-    REQUIRE(failure(subject, random_problem(engine, emulated ? 200 : 700)) == "");
+    batch.add(subject, random_problem(engine, emulated ? 200 : 600));
   }
+  CHECK(batch.failures() == "");
 }

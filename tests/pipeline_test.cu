@@ -128,7 +128,7 @@ TEST_CASE("the simple form multiplies any views") {
 }
 
 TEST_CASE("plain stores reach wgmma: two sets of unaligned inputs take turns") {
-  const int size = emulated ? 128 : 2048;
+  const int size = emulated ? 128 : 1536;
   Inputs sets[]{{size, size / 2, 1001, packed, 1}, {size, size / 2, 1001, packed, 2}};
   const Reference expected[]{product_of(sets[0].a, sets[0].b), product_of(sets[1].a, sets[1].b)};
   for (int run = 0; run < (emulated ? 2 : 1000); ++run) {

@@ -144,7 +144,8 @@ struct TmaLoad {
       arch::prefetch_tensor_map(c.input.map.encoded);
       if constexpr (Multicast)
         arch::tma_multicast(c.tile + 4096 * rank, c.input.map.encoded, inner, outer + rank, c.barrier, 3);
-      else arch::tma_load(c.tile + offset, c.input.map.encoded, inner, outer, c.barrier);
+      else
+        arch::tma_load(c.tile + offset, c.input.map.encoded, inner, outer, c.barrier, arch::cache_policy(offset != 0));
       arch::barrier_arrive_expecting_if(true, c.barrier, Multicast ? 2 * bytes : bytes);
       arch::barrier_arrive_at_rank_if(true, c.barrier, 1 - rank);
     }

@@ -163,7 +163,7 @@ TEST_CASE("a read before a TMA load has landed") {
   expect(Problem::copy_not_landed, "the TMA load of", [](const Scene* scene) {
     init_raw_barrier(1);
     if (threadIdx.x != 0) return;
-    arch::tma_load(raw_tile(), scene->source.map.encoded, 0, 0, raw_barrier());
+    arch::tma_load(raw_tile(), scene->source.map.encoded, 0, 0, raw_barrier(), 0);
     arch::barrier_arrive_expecting_if(true, raw_barrier(), TileA::bytes);
     if (!scene->bug) arch::barrier_wait(raw_barrier(), 0, "the tile");
     GUILTY(arch::load_shared<int>(raw_tile()));

@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 #include <doctest/doctest.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <string_view>
 
@@ -36,12 +37,19 @@ int main(int count, char** words) {
     return 2;
   }
 #else
+  // A run that has to be stopped still shows how far it came.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   if (int devices = 0; cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
     std::puts("There is no GPU, so these cases were SKIPPED:");
     context.setOption("list-test-cases", true);
     context.run();
     return 77;
   }
+  cudaMemPool_t pool = nullptr;
+  std::uint64_t kept_bytes = 1 << 30;
+  if (cudaDeviceGetDefaultMemPool(&pool, 0) != cudaSuccess ||
+      cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes) != cudaSuccess)
+    return 1;
 #endif
   return context.run();
 }

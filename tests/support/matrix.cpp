@@ -40,6 +40,11 @@ void must(cudaError_t error) {
 
 std::shared_ptr<void> device_memory(std::size_t bytes) {
   void* data = nullptr;
+  // Tens of thousands of small matrices come and go, and cudaFree would wait for every other thread's kernel each time.
+  if (bytes < 16 << 20) {
+    must(cudaMallocAsync(&data, bytes, nullptr));
+    return {data, [](void* memory) { cudaFreeAsync(memory, nullptr); }};
+  }
   must(cudaMalloc(&data, bytes));
   return {data, cudaFree};
 }

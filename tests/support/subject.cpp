@@ -1,6 +1,10 @@
 #include "subject.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <mutex>
+#include <thread>
 
 std::string failure(const Subject& subject, const Problem& problem) {
   std::mt19937 engine(problem.seed);
@@ -22,6 +26,30 @@ std::string failure(const Subject& subject, const Problem& problem) {
                           " with leading dimensions ", a.view().ld, ", ", b.view().ld, ", ", d.view().ld,
                           " and offsets ", problem.a.offset, ", ", problem.b.offset, ", ", problem.d.offset, ": ",
                           wrong);
+}
+
+std::string Batch::failures() const {
+  if (jobs_.empty()) return "there was nothing to run";
+  std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::string all;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < jobs_.size(); i = next++) {
+      std::string wrong;
+      try {
+        wrong = failure(*jobs_[i].first, jobs_[i].second);
+      } catch (const std::exception& error) {
+        wrong = jobs_[i].first->name + ": " + error.what();
+      }
+      const std::lock_guard lock(mutex);
+      if (!wrong.empty()) all += wrong + "\n";
+      if (all.size() > 1000) return;
+    }
+  };
+  std::vector<std::thread> threads(emulated ? 1 : std::clamp(std::thread::hardware_concurrency(), 1U, 12U));
+  for (std::thread& thread : threads) thread = std::thread(work);
+  for (std::thread& thread : threads) thread.join();
+  return all;
 }
 
 Problem random_problem(std::mt19937& engine, int largest) {

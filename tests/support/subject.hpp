@@ -33,6 +33,17 @@ struct Problem {
 // Nothing if the subject gets the problem right, or else what went wrong.
 std::string failure(const Subject& subject, const Problem& problem);
 
+// Gathers problems and runs them on all of the host's cores, since the reference is most of a GPU test's time.
+class Batch {
+ public:
+  void add(const Subject& subject, const Problem& problem) { jobs_.emplace_back(&subject, problem); }
+  // As failure(), for the first few that fail.
+  std::string failures() const;
+
+ private:
+  std::vector<std::pair<const Subject*, Problem>> jobs_;
+};
+
 // Any sizes up to `largest`, strides and offsets.
 Problem random_problem(std::mt19937& engine, int largest);
 

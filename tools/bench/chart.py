@@ -47,9 +47,10 @@ def draw(bars: list[tuple[str, float]]) -> str:
     ]
     for index, (name, ratio) in enumerate(bars):
         y, (left, right) = TOP + ROW * index, sorted((parity, place(ratio)))
+        fill = WIN if ratio >= 1 else LOSS
         parts += [
             f'<text x="{LEFT - 10}" y="{y + 10}" text-anchor="end">{escape(name)}</text>',
-            f'<rect x="{left:.1f}" y="{y}" width="{right - left:.1f}" height="12" fill="{WIN if ratio >= 1 else LOSS}"/>',
+            f'<rect x="{left:.1f}" y="{y}" width="{right - left:.1f}" height="12" fill="{fill}"/>',
             f'<text x="{right + 4:.1f}" y="{y + 10}">{ratio:.2f}</text>',
         ]
     parts.append(f'<path d="M{parity:.1f} {TOP - 6}V{height - 6}" stroke="black"/></svg>\n')

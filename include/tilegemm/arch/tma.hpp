@@ -27,18 +27,21 @@ TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap& map, int inner, int outer) 
                : "memory");
 }
 
-// What is read only once is the first to leave L2 again. cuda::ptx has no cache hints.
+// What is read only once is the first to leave L2 again.
+TILEGEMM_DEVICE std::uint64_t cache_policy(bool read_once) {
+  std::uint64_t first, normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+  return read_once ? first : normal;
+}
+
+// cuda::ptx has no cache policies.
 TILEGEMM_DEVICE void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
-                              bool read_once = false) {
-  const std::int32_t at[]{inner, outer};
-  if (!read_once)
-    return cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared_pointer<void>(to),
-                                           &map, at, barrier_at(barrier));
+                              std::uint64_t policy) {
   asm volatile(
-      "{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
       "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
-      "%3}], [%4], policy;}" ::"r"(to),
-      "l"(&map), "r"(inner), "r"(outer), "r"(barrier)
+      "%3}], [%4], %5;" ::"r"(to),
+      "l"(&map), "r"(inner), "r"(outer), "r"(barrier), "l"(policy)
       : "memory");
 }
 
@@ -59,7 +62,8 @@ TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, int inner, int outer, std
 #else
 
 TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap&, int, int) {}
-TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, bool = false) {}
+TILEGEMM_DEVICE std::uint64_t cache_policy(bool) { return 0; }
+TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, std::uint64_t) {}
 TILEGEMM_DEVICE void tma_multicast(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, std::uint16_t) {}
 TILEGEMM_DEVICE void tma_store(const CUtensorMap&, int, int, std::uint32_t) {}
 

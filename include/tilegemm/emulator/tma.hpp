@@ -78,8 +78,10 @@ inline void prefetch_tensor_map(const CUtensorMap&) {}
 
 inline void tma_prefetch(const CUtensorMap&, int, int) {}
 
+inline std::uint64_t cache_policy(bool) { return 0; }
+
 inline void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
-                     bool /*read_once*/ = false, Site = {}) {
+                     std::uint64_t /*policy*/, Site = {}) {
   using namespace emulation;
   load_box(Box(map, inner, outer, to, false), self().block->rank, to, barrier);
   self().tick();

@@ -12,14 +12,15 @@
 
 namespace tilegemm::detail {
 
-// An H100 SXM, in bytes and nanoseconds. Only their proportions decide a choice.
+// In bytes and nanoseconds, from timings of the catalogue on Hopper. Only their proportions decide a choice.
 namespace rates {
-inline constexpr double launch = 2000;
-inline constexpr double sm_flops = 7000, sm_shared = 220, sm_intake = 110, load_latency = 1000;
-inline constexpr double step = 30, tile = 150, sm_store = 80;
-inline constexpr double l2 = 10000, memory = 3000;
+inline constexpr double launch = 2400;
+inline constexpr double sm_flops = 6800, sm_shared = 205, sm_intake = 95, load_latency = 1300;
+inline constexpr double shortest_step = 200, tile = 180, sm_store = 75;
+inline constexpr double l2 = 8800, memory = 3500;
+inline constexpr double straddling = 1.4;  // Lines that do not start on 128 bytes cost L2 this much more.
 inline constexpr double powered_sm_flops = 6060, powered_l2 = 66000, powered_memory = 20000;
-inline constexpr double cluster = 150, exchange = 400, sm_exchange = 60, reduction = 1500, partial_sums = 2500;
+inline constexpr double cluster = 50, exchange = 200, sm_exchange = 25, reduction = 1400, partial_sums = 5000;
 }  // namespace rates
 
 inline double smooth_maximum(std::initializer_list<double> times) {
@@ -42,15 +43,19 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const double intake =
       2 * k * (m * std::sqrt(128.0 / kernel.a_panel_width) + n * std::sqrt(128.0 / kernel.b_panel_width));
   const double shared_reads = 2 * k * m / 64 * (64 + n);
-  const double step = smooth_maximum({2 * m * n * k / rates::sm_flops, shared_reads / rates::sm_shared,
-                                      intake / rates::sm_intake, rates::load_latency / kernel.stages * waves / turns}) +
-                      rates::step / kernel.warpgroups;
+  const double step =
+      smooth_maximum({2 * m * n * k / rates::sm_flops, shared_reads / rates::sm_shared, intake / rates::sm_intake,
+                      std::max(rates::load_latency / kernel.stages, rates::shortest_step) * waves / turns});
   const double store = m * n * output_bytes / rates::sm_store;
   const double sm = turns * (steps * step + rates::tile) + (kernel.defers_store ? 0 : (turns - 1) * store);
 
   const double a_bytes = 2.0 * extent.row * call.a.cols, b_bytes = 2.0 * extent.col * call.a.cols;
   const double d_bytes = output_bytes * extent.row * extent.col, memory_bytes = a_bytes + b_bytes + d_bytes;
-  const double l2_bytes = a_bytes * patches_across + b_bytes * patches_down + d_bytes;
+  const auto weight = [](const AnyView& view) {
+    return view.line_length() * view.element_bytes() % 128 == 0 ? 1 : rates::straddling;
+  };
+  const double l2_bytes = a_bytes * patches_across * weight(kernel.swapped ? call.b : call.a) +
+                          b_bytes * patches_down * weight(kernel.swapped ? call.a : call.b) + d_bytes;
   const double power =
       blocks * steps * 2 * m * n * k * (0.9 + 0.08 * (64 + n) / n) / (rates::powered_sm_flops * call.device.sms) +
       l2_bytes / rates::powered_l2 + memory_bytes / rates::powered_memory;

@@ -53,7 +53,7 @@ class Plan {
     return d.empty() ? Status{} : detail::autotune(choice_, call, catalogue_);
   }
 
-  // Takes the choice that another plan's description() names, and with it that plan's bits.
+  // Takes the choice that another plan's description() names.
   Status pin(const std::string& description) {
     if (make_call_ != nullptr && description == this->description()) return {};
     for (const detail::Candidate& kernel : catalogue_) {

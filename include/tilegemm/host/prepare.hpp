@@ -30,14 +30,6 @@ inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, i
                                 : refuse(Code::cuda_error, "cuTensorMapEncodeTiled failed with ", int{result});
 }
 
-// A box has at most 256 lines, a multiple of 8, and if possible each block that shares the tile gets one.
-constexpr int lines_per_box(int lines, int sharers) {
-  if (lines % (8 * sharers) == 0 && lines / sharers <= 256) return lines / sharers;
-  int box = smaller(lines, 256);
-  while (lines % box != 0) box -= 8;
-  return box;
-}
-
 // Each bind() takes a view that has been checked.
 
 template <class T, Order StorageOrder>
@@ -57,11 +49,12 @@ Status bind(TmaSource<Tile, Along, ClusterShape>& source, decltype(source.view) 
                   view.ld, "; tg::CpAsync takes any view");
   const int sharers = source.along(cluster, 1);
   source.view = view;
-  source.box_lines = lines_per_box(Tile::lines, sharers);
+  const int lines = Tile::lines / source.boxes;
+  source.share = lines % (8 * sharers) == 0 ? lines / sharers : lines;
   source.ranks = 0;
   for (int i = 0; i < sharers; ++i) source.ranks |= 1U << (Along == SharedAlong::y ? i * cluster.x : i);
   if (empty || device.capability < 90) return {};
-  return encode(source.map, view, view.line_length(), source.box_lines, Tile::panel_width);
+  return encode(source.map, view, view.line_length(), source.share, Tile::panel_width);
 }
 
 template <class T, Order StorageOrder>

@@ -32,7 +32,8 @@ static Status launch_gemm(const Call& call, Spread spread, float* partial) {
                  {Pipe::tile_m, Pipe::tile_n},
                  static_cast<int>(ceil_div(a.cols, Pipe::tile_k)),
                  spread,
-                 call.resident(Kernel::blocks_per_sm, spread.cluster_size())};
+                 call.resident(Kernel::blocks_per_sm, spread.cluster_size()),
+                 !call.options.batch_invariant};
   in.partial = {partial, a.rows, b.cols, Reduce::padded(call.d.cols)};
   in.partial_stride = call.d.rows * in.partial.ld;
   in.constant_a = Swapped ? call.options.constant_b : call.options.constant_a;

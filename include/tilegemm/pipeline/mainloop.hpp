@@ -12,6 +12,7 @@ namespace tilegemm {
 struct Steps {
   int begin = 0;
   int end = INT_MAX;
+  bool backwards = false;
 };
 
 namespace detail {
@@ -21,11 +22,11 @@ class Mainloop {
  public:
   TILEGEMM_DEVICE Mainloop(Ring& ring, const A& a, const B& b, Coord origin, Steps steps)
       : ring_(ring),
-        a_(a),
-        b_(b),
-        origin_(origin),
-        first_(steps.begin),
-        count_(smaller(steps.end, ceil_div(static_cast<int>(view_of(a).cols), step_depth)) - steps.begin) {}
+        a_(tile_at(a, {origin.row, 0})),
+        b_(tile_at(b, {0, origin.col})),
+        count_(smaller(steps.end, ceil_div(static_cast<int>(view_of(a).cols), step_depth)) - steps.begin),
+        first_k_((steps.backwards ? steps.begin + count_ - 1 : steps.begin) * step_depth),
+        stride_(steps.backwards ? -step_depth : step_depth) {}
 
   // A producer's whole job.
   TILEGEMM_DEVICE void load_all() const { load_first(count_); }
@@ -48,8 +49,8 @@ class Mainloop {
   static constexpr int step_depth = Ring::template Tile<0>::cols;
 
   TILEGEMM_DEVICE void load(int step) const {
-    const int k = (first_ + step) * step_depth;
-    ring_.load(tile_at(a_, {origin_.row, k}), tile_at(b_, {k, origin_.col}));
+    const int k = first_k_ + step * stride_;
+    ring_.load(TileAt<A>{a_.source, {a_.origin.row, k}, a_.share}, TileAt<B>{b_.source, {k, b_.origin.col}, b_.share});
   }
 
   TILEGEMM_DEVICE void load_first(int count) const {
@@ -58,11 +59,11 @@ class Mainloop {
   }
 
   Ring& ring_;
-  const A& a_;
-  const B& b_;
-  Coord origin_;
-  int first_;
+  TileAt<A> a_;
+  TileAt<B> b_;
   int count_;
+  int first_k_;
+  int stride_;
 };
 
 }  // namespace detail

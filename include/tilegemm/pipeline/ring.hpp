@@ -16,11 +16,12 @@ template <class Source>
 struct TileAt {
   const Source& source;
   Coord origin;
+  detail::TmaShare<Source> share;
 };
 
 template <class Source>
 TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detail::arch::Site = {}) {
-  return {source, origin};
+  return {source, origin, detail::TmaShare<Source>(source)};
 }
 
 namespace detail {
@@ -68,7 +69,7 @@ class Ring {
   static constexpr int least_bytes = sizeof(Storage) - (Count - detail::smaller(Count, 2)) * stage_bytes;
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {})
-      : crew_(crew), base_(detail::arch::shared_address(&storage)), depth_(usable_depth()) {
+      : crew_(crew), base_(detail::arch::warp_uniform(detail::arch::shared_address(&storage))), depth_(usable_depth()) {
     if (crew_.thread() == 0) {
       for (int slot = 0; slot < Count; ++slot) {
         detail::arch::barrier_init(full(slot), Team::loading_warps());
@@ -114,17 +115,7 @@ class Ring {
     static_assert(sizeof...(Sources) == tile_count, "tilegemm: load() takes one tile_at() for each tile of a stage");
     static_assert(!Team::uses_tma || ((detail::tma_bytes<Sources> != 0) && ...),
                   "tilegemm: with tg::Tma every source is a TmaSource; tg::CpAsync takes views too");
-    const std::uint32_t barrier = full(head_.slot);
-    // On a new barrier the phase before the first counts as over, so the first round does not wait.
-    detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
-    load_tiles(std::make_integer_sequence<int, tile_count>{}, barrier, from...);
-    if (threads_write()) detail::arch::commit_copies(barrier);
-    detail::arch::sync_warp();
-    constexpr int bytes = (detail::tma_bytes<Sources> + ...);
-    const bool leader = detail::lane() == 0;
-    if (bytes != 0 && detail::arch::hopper())
-      detail::arch::barrier_arrive_expecting_if(leader, barrier, crew_.warp() == 0 ? bytes : 0);
-    else detail::arch::barrier_arrive_if(leader, barrier);
+    load_tiles(std::make_integer_sequence<int, tile_count>{}, from...);
     advance(head_);
   }
 
@@ -166,12 +157,22 @@ class Ring {
   }
 
   template <int... Index, class... Sources>
-  TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, std::uint32_t barrier,
-                                  TileAt<Sources>... from) {
-    (load_tile(detail::Destination<Tile<Index>, Team::copying_threads>{tiles(head_.slot) + tile_offset<Index>, barrier,
-                                                                       crew_.thread(), crew_.warp()},
+  TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, const TileAt<Sources>&... from) {
+    constexpr int tma_bytes = (detail::tma_bytes<Sources> + ...);
+    const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot);
+    // On a new barrier the phase before the first counts as over, so the first round does not wait.
+    detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
+    (load_tile(detail::Destination<Tile<Index>, Team::copying_threads>{stage + tile_offset<Index>, crew_.thread()},
                from.source, from.origin),
      ...);
+    if (threads_write()) detail::arch::commit_copies(barrier);
+    detail::arch::sync_warp();
+    if (tma_bytes == 0 || !detail::arch::hopper() || (Team::loading_warps() > 1 && crew_.warp() != 0)) {
+      detail::arch::barrier_arrive_if(detail::lane() == 0, barrier);
+    } else if (detail::arch::elect_one()) {
+      detail::arch::barrier_arrive_expecting_if(true, barrier, tma_bytes);
+      (from.share.load(stage + tile_offset<Index>, barrier, from.origin), ...);
+    }
   }
 
   // A wait speaks only for the warp that made it, so each warp releases for itself, to every block that loads here.
@@ -187,7 +188,8 @@ class Ring {
   }
 
   Team crew_;
-  std::uint32_t base_;
+  std::uint32_t
+      base_;  // Through a shuffle, or ptxas would work it out again from a slow special register at every step.
   int depth_;
   Cursor head_;
   Cursor tail_;

@@ -13,9 +13,7 @@ namespace tilegemm::detail {
 template <class Tile, int Threads>
 struct Destination {
   std::uint32_t address;
-  std::uint32_t barrier;
   int thread;
-  int warp;
 };
 
 // Whatever lies outside the view becomes zero.

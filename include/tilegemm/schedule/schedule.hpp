@@ -31,14 +31,17 @@ class Schedule {
  public:
   Schedule() = default;
 
-  // For a D of `extent` in tiles of `tile`, a K of `steps`, and room for `resident` clusters at once.
-  Schedule(Coord extent, Coord tile, int steps, Spread spread, int resident)
+  // For a D of `extent` in tiles of `tile`, a K of `steps`, and room for `resident` clusters at once. If `snakes`, a
+  // block walks K backwards on every other turn, and so starts on what L2 still holds; that changes the order of a
+  // tile's additions.
+  Schedule(Coord extent, Coord tile, int steps, Spread spread, int resident, bool snakes = false)
       : tile_(tile),
         spread_(spread),
         rows_(ceil_div(extent.row, tile.row * spread.down)),
         cols_(ceil_div(extent.col, tile.col * spread.across)),
         steps_(steps / spread.slices()),
-        longer_slices_(steps % spread.slices()) {
+        longer_slices_(steps % spread.slices()),
+        snakes_(snakes) {
     // More clusters than the last wave needs would only draw power.
     const unsigned waves = spread.slices() > 1 ? 1 : ceil_div(rows_ * cols_, detail::larger(resident, 1));
     clusters_ = ceil_div(rows_ * cols_, detail::larger(waves, 1));
@@ -70,6 +73,7 @@ class Schedule {
     TILEGEMM_NO_UNROLL
     for (unsigned patch = detail::arch::cluster_place().cluster.x;; work.origin = origin(patch)) {
       body(work);
+      work.steps.backwards ^= snakes_;
       if ((patch += clusters_) >= rows_ * cols_) break;
     }
   }
@@ -91,6 +95,7 @@ class Schedule {
   unsigned cols_ = 0;
   int steps_ = 0;  // In a slice of K, and one more in the first few.
   int longer_slices_ = 0;
+  bool snakes_ = false;
   unsigned clusters_ = 0;
   unsigned band_ = 1;
 };
