@@ -9,8 +9,8 @@
 #include <tilegemm/emulator/cp_async.hpp>
 #else
 
-// Below sm_70 this header is an #error, and the host pass has no use for its four seconds of compile time.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+// Below sm_70 this header is an #error.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
 #include <cuda/pipeline>
 #endif
 

@@ -1,6 +1,7 @@
 // Refuses bad arguments before anything is launched, naming the argument and the numbers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 
@@ -17,6 +18,10 @@ struct Argument {
   const char* name;
   AnyView view;
 };
+
+inline std::array<Argument, 3> arguments_of(const AnyView& a, const AnyView& b, const AnyView& d) {
+  return {{{"A", a}, {"B", b}, {"D", d}}};
+}
 
 inline std::string kind_of(const AnyView& view) {
   const char* type = view.type == Type::f16    ? "__half"
@@ -104,7 +109,7 @@ inline Status check_view(const Argument& argument, cudaStream_t stream) {
 }
 
 inline Status check_shapes(const AnyView& a, const AnyView& b, const AnyView& d) {
-  for (const Argument& argument : {Argument{"A", a}, {"B", b}, {"D", d}}) TILEGEMM_TRY(check_size(argument));
+  for (const Argument& argument : arguments_of(a, b, d)) TILEGEMM_TRY(check_size(argument));
   if (a.cols != b.rows || d.rows != a.rows || d.cols != b.cols)
     return refuse(Code::invalid_shape, "A is ", a.rows, " x ", a.cols, ", B is ", b.rows, " x ", b.cols, " and D is ",
                   d.rows, " x ", d.cols, "; they must be M x K, K x N and M x N");
@@ -124,7 +129,7 @@ inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d
   TILEGEMM_TRY(check_shapes(a, b, d));
   if (d.empty()) return {};
   if (!d.writable) return refuse(Code::invalid_pointer, "D was made from a pointer to const");
-  for (const Argument& argument : {Argument{"A", a}, {"B", b}, {"D", d}}) TILEGEMM_TRY(check_layout(argument));
+  for (const Argument& argument : arguments_of(a, b, d)) TILEGEMM_TRY(check_layout(argument));
   return a.empty() ? Status{} : check_apart("D", footprint(d), {{"A", a}, {"B", b}});
 }
 

@@ -46,7 +46,7 @@ static Status make_call(Call& call, const AnyView& a, const AnyView& b, const An
   }
   if (d.empty()) return {};
   TILEGEMM_TRY(current_device(call.device));
-  for (const Argument& argument : {Argument{"A", a}, {"B", b}, {"D", d}})
+  for (const Argument& argument : arguments_of(a, b, d))
     if (!argument.view.empty()) TILEGEMM_TRY(check_reachable(argument.name, argument.view.data, options.stream));
   TILEGEMM_TRY(loaded_path(call.path, call.device));
   TILEGEMM_TRY(accept_path(call.path, call.device, options.on_portable));

@@ -208,7 +208,7 @@ class [[nodiscard]] Pending {
 
   // Waits for the oldest group alone, and releases its stages. Returns what there is of its accumulator and the
   // younger groups: the first if it was the only group, the second if chain() took its accumulator, else a Retired.
-  [[nodiscard]] TILEGEMM_DEVICE auto wait(detail::arch::Site = {}) && {
+  TILEGEMM_DEVICE auto wait(detail::arch::Site = {}) && {
     static_assert(groups == 1 || !Oldest::has_result || !Oldest::carried,
                   "tilegemm: ptxas serializes (C7514) a loop that issues before it waits for the previous step's "
                   "result; wait() first, then issue(), then use the result");
