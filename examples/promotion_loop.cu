@@ -31,13 +31,15 @@ __device__ Sum sum_of_products(const tg::Stage<Ring>& stage, int steps) {
   Sum sum;
   const auto step = [&](auto pending, int i) {
 #ifdef ISSUE_BEFORE_WAIT
-    auto [part, next] = std::move(pending).issue(tg::fresh, tg::operands(stage, stage)).wait();
+    auto both = std::move(pending).issue(tg::fresh, tg::operands(stage, stage)).wait();
+    auto part = std::move(both.result);
+    auto next = std::move(both.rest);
 #else
     auto part = std::move(pending).wait();
     auto next = tg::issue(tg::fresh, tg::operands(stage, stage));
 #endif
     add_scaled(sum, std::move(part), scale_of(i));
-    return std::move(next);  // NOLINT(performance-move-const-arg): a structured binding is not moved by itself
+    return next;
   };
   const auto finish = [&](auto pending) { add_scaled(sum, std::move(pending).wait(), scale_of(steps - 1)); };
   tg::pipelined(steps - 1, tg::issue(tg::fresh, tg::operands(stage, stage)), step, finish);

@@ -27,7 +27,6 @@ bool choose_gpu(std::string_view name) {
 #endif
 
 int main(int count, char** words) {
-  doctest::Context context(count, words);
 #ifdef TILEGEMM_EMULATE
   std::string_view gpu = "sm_90a";
   for (int i = 1; i < count; ++i)
@@ -41,8 +40,8 @@ int main(int count, char** words) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   if (int devices = 0; cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
     std::puts("There is no GPU, so these cases were SKIPPED:");
-    context.setOption("list-test-cases", true);
-    context.run();
+    const char* list[]{words[0], "--list-test-cases"};
+    doctest::Context(2, list).run();
     return 77;
   }
   cudaMemPool_t pool = nullptr;
@@ -51,5 +50,5 @@ int main(int count, char** words) {
       cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes) != cudaSuccess)
     return 1;
 #endif
-  return context.run();
+  return doctest::Context(count, words).run();
 }
