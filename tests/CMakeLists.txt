@@ -28,7 +28,8 @@ function(add_suite name library)
 endfunction()
 
 set(all_parts 0 1 2 3 4 5)
-set(suite_sources plain_kernels.cu gemm_test.cpp views_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu)
+set(suite_sources plain_kernels.cu gemm_test.cpp views_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu
+                  epilogue_test.cu pair_test.cu)
 
 add_subdirectory(gpu)
 add_subdirectory(emulated)

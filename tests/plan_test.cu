@@ -85,8 +85,8 @@ TEST_CASE("a split K takes the caller's workspace, whatever is in it") {
   }
   Planned in(40, 50, 700);
   REQUIRE(in.plan.pin(catalogue_tiles()[0] + ", cluster 1x1, split K 2x3").ok());
-  REQUIRE(in.plan.workspace_bytes() == 3 * 40 * 52 * sizeof(float));
-  const Matrix full_of_nan(tg::Type::f32, rows, 3, std::int64_t{40} * 52);
+  REQUIRE(in.plan.workspace_bytes() == 3 * 64 * 56 * sizeof(float));
+  const Matrix full_of_nan(tg::Type::f32, rows, 3, std::int64_t{64} * 56);
   tg::Options options{.workspace = {const_cast<void*>(full_of_nan.view().data), in.plan.workspace_bytes()}};
   Matrix result = in.run(options);
   CHECK(difference(result, product_of(in.a, in.b)) == "");

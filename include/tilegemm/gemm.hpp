@@ -6,7 +6,9 @@
 // After the #error for an older standard, nothing more should be said.
 #if __cplusplus >= 202002L
 #include <tilegemm/dynamic.hpp>
+#include <tilegemm/epilogue/operations.hpp>
 #include <tilegemm/host/dispatch.hpp>
 #include <tilegemm/host/gemm.hpp>
 #include <tilegemm/host/plan.hpp>
+#include <tilegemm/pipeline/turns.hpp>
 #endif

@@ -334,3 +334,70 @@ __global__ void visits() {
 
 #if TWINS || older_standard  // needs C..20
 #endif
+
+#if !older_standard
+struct Twice {
+  __device__ float operator()(float x) const { return 2 * x; }
+};
+struct Both {
+  __device__ tg::Values<2> operator()(float x) const { return {x, -x}; }
+};
+#define FUSED(name) tg::Status name##_call(Input in, Output out, [[maybe_unused]] float* values)
+#endif
+
+#if TWINS || epilogue_arguments  // function takes a tg::Coord if it likes
+FUSED(epilogue_arguments) { return tg::gemm<Small>(in, in, out, tg::map(Twice{} EITHER((), (, tg::per_col(values))))); }
+#endif
+
+#if TWINS || epilogue_result  // returns a float, or tg::Values
+struct Silent {
+  __device__ EITHER((float), (void)) operator()(float x) const { return EITHER((x), (static_cast<void>(x))); }
+};
+FUSED(epilogue_result) { return tg::gemm<Small>(in, in, out, tg::map(Silent{})); }
+#endif
+
+#if TWINS || epilogue_on_host  // calling a __host__ function
+struct OnHost {
+  EITHER((__device__), ()) float operator()(float x) const { return x; }
+};
+FUSED(epilogue_on_host) { return tg::gemm<Small>(in, in, out, tg::map(OnHost{})); }
+#endif
+
+#if TWINS || epilogue_outputs  // one value for each output view
+FUSED(epilogue_outputs) { return tg::gemm<Small>(in, in, EITHER((tg::outputs(out, out)), (out)), tg::map(Both{})); }
+#endif
+
+#if TWINS || epilogue_element  // input holds __half
+FUSED(epilogue_element) { return tg::gemm<Small>(in, in, out, tg::bias(reinterpret_cast<EITHER((bf16), (double))*>(values))); }
+#endif
+
+#if TWINS || epilogue_input  // input is a number, a view
+struct Shift {
+  __device__ float operator()(float x, float y) const { return x + y; }
+};
+FUSED(epilogue_input) { return tg::gemm<Small>(in, in, out, tg::map(Shift{}, EITHER((tg::per_row(values)), (values)))); }
+#endif
+
+#if TWINS || reduction_state  // state needs merge
+struct Count {
+  int count = 0;
+  __device__ void add(float EITHER((), (, float))) { ++count; }
+  __device__ void merge(const Count& other) { count += other.count; }
+  __device__ int result() const { return count; }
+};
+FUSED(reduction_state) { return tg::gemm<Small>(in, in, out, tg::reduce_all<Count>(values)); }
+#endif
+
+#if TWINS || gated_without_gate  // one value for each output view
+FUSED(gated_without_gate) {
+  return tg::gemm<tg::Config<tg::Tile<64, 16, 16>>>(in, tg::gated(in.transposed(), in.transposed()), out EITHER((, tg::swiglu), ()));
+}
+#endif
+
+#if TWINS || unlike_pair  // same element type and order
+FUSED(unlike_pair) { return tg::gemm<Small>(tg::side_by_side(in, in EITHER((), (.transposed()))), tg::stacked(in, in), out); }
+#endif
+
+#if TWINS || lone_pair  // go together
+FUSED(lone_pair) { return tg::gemm<Small>(tg::side_by_side(in, in), EITHER((tg::stacked(in, in)), (in)), out); }
+#endif

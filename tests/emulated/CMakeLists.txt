@@ -2,7 +2,7 @@ add_compile_options(-O1)
 
 add_suite(emulated_tests tilegemm::emulator PARTS ${all_parts}
           SOURCES ${suite_sources} emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp)
-foreach(file gemm views refusal pipeline ownership plan)
+foreach(file gemm views refusal pipeline ownership plan epilogue pair)
   foreach(gpu sm_90a sm_86)
     add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
   endforeach()

@@ -5,6 +5,9 @@
 
 #include "subject.hpp"
 
+template <class Output>
+using PlainEnding = tg::detail::Ending<tg::detail::Identity, false, tg::RowMajor<Output>>;
+
 template <class A, class B, class D, class... Config>
 static void add_one(Subject subject) {
   subject.input = tg::type_of<typename A::Element>;
@@ -26,7 +29,7 @@ static void add_subject(const std::string& name) {
   if constexpr (sizeof...(Config) == 1) {
     using tg::detail::ReadOnly;
     constexpr tg::detail::Candidate kernel =
-        tg::detail::candidate<Config..., ReadOnly<A>, ReadOnly<B>, tg::RowMajor<Output>>();
+        tg::detail::candidate<Config..., ReadOnly<A>, ReadOnly<B>, PlainEnding<Output>>();
     constexpr tg::Spread spread = kernel.own_spread;
     subject.tile_m = kernel.swapped ? kernel.tile_n : kernel.tile_m;
     subject.tile_n = kernel.swapped ? kernel.tile_m : kernel.tile_n;

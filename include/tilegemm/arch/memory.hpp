@@ -55,6 +55,9 @@ TILEGEMM_DEVICE void store_global(T* address, T value) {
   *address = value;
 }
 
+// Into L2.
+TILEGEMM_DEVICE void prefetch_global(const void* address) { asm volatile("prefetch.L2 [%0];" ::"l"(address)); }
+
 // ldmatrix: four 8x8 matrices of 16-bit elements. Lane 8i + r gives the address of line r of matrix i.
 template <bool Transpose>
 TILEGEMM_DEVICE uint4 load_matrices([[maybe_unused]] std::uint32_t address) {

@@ -55,5 +55,12 @@ TILEGEMM_HOST_DEVICE T unpack_pair(std::uint32_t pair, int half) {
   return reinterpret_bits<T>(static_cast<std::uint16_t>(pair >> (16 * half)));
 }
 
+// As to_float(unpack_pair()), which ptxas takes two instructions over for bf16.
+template <InputElement T>
+TILEGEMM_HOST_DEVICE float widen_half(std::uint32_t pair, int half) {
+  if constexpr (std::is_same_v<T, __half>) return to_float(unpack_pair<T>(pair, half));
+  else return reinterpret_bits<float>(half == 0 ? pair << 16 : pair & 0xffff0000);
+}
+
 }  // namespace detail
 }  // namespace tilegemm

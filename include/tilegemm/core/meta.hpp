@@ -46,4 +46,37 @@ TILEGEMM_DEVICE void static_for(const Body& body) {
   for_indices(body, std::make_integer_sequence<int, Count>{});
 }
 
+template <int Index, class T>
+struct TupleElement {
+  T value;
+};
+
+template <class Indices, class... Types>
+struct IndexedTuple;
+
+template <int... Index, class... Types>
+struct IndexedTuple<std::integer_sequence<int, Index...>, Types...> : TupleElement<Index, Types>... {};
+
+template <class... Types>
+using Tuple = IndexedTuple<std::make_integer_sequence<int, sizeof...(Types)>, Types...>;
+
+template <int Index, class T>
+TILEGEMM_HOST_DEVICE constexpr const T& get(const TupleElement<Index, T>& element) {
+  return element.value;
+}
+
+// Returns call(each element), in device code.
+template <int... Index, class... Types, class Call>
+TILEGEMM_DEVICE auto unpack([[maybe_unused]] const IndexedTuple<std::integer_sequence<int, Index...>, Types...>& tuple,
+                            const Call& call) {
+  return call(get<Index>(tuple)...);
+}
+
+// Calls visit(element) on each, in host code.
+template <int... Index, class... Types, class Visit>
+void for_each_of([[maybe_unused]] const IndexedTuple<std::integer_sequence<int, Index...>, Types...>& tuple,
+                 [[maybe_unused]] const Visit& visit) {
+  (visit(get<Index>(tuple)), ...);
+}
+
 }  // namespace tilegemm::detail

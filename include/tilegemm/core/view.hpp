@@ -112,6 +112,12 @@ TILEGEMM_HOST_DEVICE constexpr ColMajor<T> col_major(T* data, std::int64_t rows,
 
 namespace detail {
 
+template <class T>
+inline constexpr bool is_view = false;
+
+template <class T, Order StorageOrder>
+inline constexpr bool is_view<View<T, StorageOrder>> = true;
+
 template <class V>
 using ReadOnly = View<const typename V::Element, V::order>;
 

@@ -92,6 +92,8 @@ void store_global(T* address, T value, Site = {}) {
   std::memcpy(static_cast<void*>(address), &value, sizeof(T));
 }
 
+inline void prefetch_global(const void* address, Site = {}) { emulation::check_global("a prefetch", address, 1, 1); }
+
 template <bool Transpose>
 uint4 load_matrices(std::uint32_t address, Site = {}) {
   using namespace emulation;

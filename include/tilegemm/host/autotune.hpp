@@ -33,7 +33,7 @@ class Rehearsal {
   Rehearsal(const Call& call, std::size_t cold_bytes) : call_(call), d_(compact(call.d)) {
     const std::size_t inputs = room_for(call.a) + room_for(call.b);
     copies_ = inputs >= cold_bytes ? 0 : static_cast<int>(smaller(ceil_div(cold_bytes, inputs), 64));
-    workspace_bytes_ = round_up(repack_bytes(call.a, call.b), 256) + most_partial_bytes(call.d, call.a.cols);
+    workspace_bytes_ = round_up(repack_bytes(call.a, call.b), 256) + most_partial_bytes(call);
     filler_bytes_ = cold_bytes;
   }
 

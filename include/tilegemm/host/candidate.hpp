@@ -4,20 +4,28 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <tilegemm/core/any_view.hpp>
+#include <tilegemm/host/check.hpp>
 #include <tilegemm/host/image.hpp>
-#include <tilegemm/kernel/reduce_kernel.hpp>
+#include <tilegemm/kernel/sum_parts_kernel.hpp>
 #include <tilegemm/schedule/schedule.hpp>
 
 namespace tilegemm::detail {
 
-// A call that has passed its checks. D is row-major: a column-major one has become the transposed problem.
+// A call that has passed its checks. Unless it is gated, a column-major D has become the transposed problem.
 struct Call {
   AnyView a, b, d;
   Options options;
+  AnyView a2 = {}, b2 = {};
+  const Extras* extras = &no_extras;
   Device device = {};
   Path path = Path::none;
   const Residency* residency = nullptr;
+
+  std::int64_t depth() const { return a.cols + (extras->joined ? a2.cols : 0); }
+  int steps(int tile_k) const {
+    return static_cast<int>(ceil_div(a.cols, tile_k) + ceil_div(depth() - a.cols, tile_k));
+  }
+  int layers() const { return extras->gated ? 2 : 1; }
 
   // How many clusters may run at once.
   int resident(int blocks_per_sm, int cluster_size) const {
@@ -34,14 +42,14 @@ struct Candidate {
   bool swapped, defers_store;
   bool is_flexible;  // It takes any Spread, and not only its own.
   Spread own_spread;
-  Status (*launch)(const Call&, Spread, float* partial);
+  std::size_t (*epilogue_bytes)(const Call&, Spread);
+  Status (*launch)(const Call&, Spread, void* scratch);
 
-  // D, as the kernel sees it.
+  // What the tiles must cover, as the kernel sees it.
   Coord extent(const Call& call) const {
-    const AnyView d = swapped ? call.d.transposed() : call.d;
-    return {static_cast<int>(d.rows), static_cast<int>(d.cols)};
+    const int rows = static_cast<int>(call.d.rows), cols = static_cast<int>(call.d.cols) * call.layers();
+    return swapped ? Coord{cols, rows} : Coord{rows, cols};
   }
-  int steps(const Call& call) const { return static_cast<int>(ceil_div(call.a.cols, tile_k)); }
 };
 
 struct Choice {
@@ -59,17 +67,21 @@ struct Catalogue {
   const Candidate* end() const { return first + count; }
 };
 
+inline PartialSums partial_sums(const AnyView& d, bool swapped, int parts) {
+  const int rows = static_cast<int>(d.rows), cols = static_cast<int>(d.cols);
+  return {nullptr, swapped ? Coord{cols, rows} : Coord{rows, cols}, parts};
+}
+
 // The scratch memory for the sums of several clusters.
-inline std::size_t partial_bytes(const AnyView& row_major_d, int parts) {
-  return parts > 1 ? sizeof(float) * parts * row_major_d.rows * Reduce::padded(row_major_d.cols) : 0;
+inline std::size_t partial_bytes(const Call& call, bool swapped, int parts) {
+  return partial_sums(call.d, swapped, parts).bytes(call.layers());
 }
 
 // The most of that which the plain call ever takes. More sums than this cost more to move than they save.
-inline std::size_t most_partial_bytes(const AnyView& row_major_d, std::int64_t k) {
-  const std::int64_t inputs = 2 * smaller(k, 1 << 24) * (row_major_d.rows + row_major_d.cols);
-  const std::int64_t limit = smaller(inputs / 2, 32 << 20),
-                     one = 4 * smaller(row_major_d.rows * Reduce::padded(row_major_d.cols), limit);
-  return k < 1024 || one == 0 ? 0 : partial_bytes(row_major_d, static_cast<int>(smaller(limit / one, 128)));
+inline std::size_t most_partial_bytes(const Call& call) {
+  const std::int64_t m = call.d.rows, n = call.d.cols * call.layers();
+  const std::int64_t limit = smaller(smaller(call.depth(), 1 << 24) * (m + n), 32 << 20);
+  return call.depth() < 1024 || m * n > limit / 8 ? 0 : limit;
 }
 
 }  // namespace tilegemm::detail

@@ -31,23 +31,37 @@ using HopperKernels = Configurations<
     Flexible<64, 8, 128, Swap, Paired>, Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>,
     Flexible<128, 64, 64, Swap>>;
 
+// An epilogue makes each kernel slower to compile, so there are fewer.
+using FusedKernels = Configurations<
+    Flexible<128, 256, 64>, Flexible<128, 224, 64>, Flexible<128, 192, 64>, Flexible<128, 128, 64>,
+    Flexible<128, 96, 64>, Flexible<64, 64, 128>, Flexible<64, 16, 128, Paired>,
+    Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>>;
+
+using GatedKernels = Configurations<
+    Flexible<128, 256, 64>, Flexible<128, 128, 64>, Flexible<64, 128, 64>,
+    Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, 64, Swap, Warpgroups<1>, Paired>>;
+
 using PortableKernels = Configurations<
     Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
     Config<Tile<64, 64, 64>, CpAsync, NoProducer, Stages<4>>>;
+
+using PortableFusedKernels = Configurations<Config<Tile<128, 128, 64>, CpAsync, NoProducer, Stages<3>>>;
 // clang-format on
 
-template <class A, class B, class D, Path Only, class... Configs>
+template <class A, class B, class End, Path Only, class... Configs>
 static Catalogue catalogue_of(Configurations<Configs...>) {
-  static constexpr Candidate kernels[]{candidate<Configs, A, B, D, Only>()...};
-  return {kernels, static_cast<int>(std::size(kernels)), execute<typename D::Element>};
+  static constexpr Candidate kernels[]{candidate<Configs, A, B, End, Only>()...};
+  return {kernels, static_cast<int>(std::size(kernels)), execute<0>};
 }
 
-// For a row-major D.
-template <class C, class A, class B, class D>
+template <class C, class A, class B, class End>
 static Catalogue catalogue([[maybe_unused]] Path path) {
-  if constexpr (!std::is_same_v<C, Automatic>) return catalogue_of<A, B, D, Path::none>(Configurations<C>{});
-  else if (path == Path::hopper) return catalogue_of<A, B, D, Path::hopper>(HopperKernels{});
-  else return catalogue_of<A, B, D, Path::portable>(PortableKernels{});
+  using Hopper =
+      std::conditional_t<is_gated<B>, GatedKernels, std::conditional_t<End::is_identity, HopperKernels, FusedKernels>>;
+  using Portable = std::conditional_t<End::is_identity && !is_gated<B>, PortableKernels, PortableFusedKernels>;
+  if constexpr (!std::is_same_v<C, Automatic>) return catalogue_of<A, B, End, Path::none>(Configurations<C>{});
+  else if (path == Path::hopper) return catalogue_of<A, B, End, Path::hopper>(Hopper{});
+  else return catalogue_of<A, B, End, Path::portable>(Portable{});
 }
 
 }  // namespace tilegemm::detail

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <vector>
 
 #include <tilegemm/arch/runtime.hpp>
 #include <tilegemm/core/any_view.hpp>
@@ -17,7 +18,23 @@ inline constexpr std::int64_t max_span_bytes = std::int64_t{1} << 56;
 struct Argument {
   const char* name;
   AnyView view;
+  bool is_matrix = false;  // It must have D's shape.
 };
+
+// What a call has beside A, B and D.
+struct Extras {
+  AnyView a2, b2;  // The second of each pair.
+  bool gated = false, joined = false;
+  std::vector<Argument> inputs;   // The epilogue's.
+  std::vector<Argument> outputs;  // Unless D is the only one.
+  std::vector<Argument> results;  // Of reductions.
+  bool has_d = true;
+  const void* epilogue = nullptr;
+
+  std::array<const std::vector<Argument>*, 3> lists() const { return {&inputs, &outputs, &results}; }
+};
+
+inline const Extras no_extras;
 
 inline std::array<Argument, 3> arguments_of(const AnyView& a, const AnyView& b, const AnyView& d) {
   return {{{"A", a}, {"B", b}, {"D", d}}};
@@ -43,6 +60,7 @@ inline Footprint footprint(const void* data, std::int64_t bytes) {
 }
 
 inline Footprint footprint(const AnyView& view) {
+  if (view.empty()) return footprint(view.data, 0);
   const Footprint line = footprint(view.data, view.line_length() * view.element_bytes());
   return view.lines() == 1 ? line : Footprint{line.start, view.lines(), line.length, view.ld * view.element_bytes()};
 }
@@ -65,7 +83,8 @@ inline bool overlap(Footprint a, Footprint b) {
 }
 
 inline Status check_size(const Argument& argument) {
-  const auto& [name, view] = argument;
+  const char* name = argument.name;
+  const AnyView& view = argument.view;
   if (view.rows < 0 || view.cols < 0 || view.rows > max_extent || view.cols > max_extent)
     return refuse(Code::invalid_shape, name, " is ", view.rows, " x ", view.cols, "; sizes go from 0 to ", max_extent);
   return {};
@@ -73,7 +92,8 @@ inline Status check_size(const Argument& argument) {
 
 // The pointer of an empty view, and the leading dimension of a single line, may be anything.
 inline Status check_layout(const Argument& argument) {
-  const auto& [name, view] = argument;
+  const char* name = argument.name;
+  const AnyView& view = argument.view;
   if (view.empty()) return {};
   if (view.data == nullptr)
     return refuse(Code::invalid_pointer, name, " is ", view.rows, " x ", view.cols, " but its pointer is null");
@@ -124,13 +144,68 @@ inline Status check_apart(const char* name, Footprint written, std::initializer_
   return {};
 }
 
+// An output may be the very same view as an input matrix, since each element is read before it is written.
+inline Status check_written(const Argument& written, const Extras& extras, std::initializer_list<Argument> operands) {
+  const AnyView& view = written.view;
+  if (!view.writable) return refuse(Code::invalid_pointer, written.name, " was made from a pointer to const");
+  TILEGEMM_TRY(check_apart(written.name, footprint(view), operands));
+  for (const auto* list : extras.lists())
+    for (const Argument& other : *list) {
+      const bool in_place = list == &extras.inputs && written.is_matrix && other.is_matrix &&
+                            other.view.data == view.data && other.view.element_bytes() == view.element_bytes() &&
+                            other.view.order == view.order && (other.view.ld == view.ld || view.lines() == 1);
+      if (&other != &written && !in_place) TILEGEMM_TRY(check_apart(written.name, footprint(view), {other}));
+    }
+  return {};
+}
+
+inline Status check_extras(const Extras& extras, std::int64_t m, std::int64_t n,
+                           std::initializer_list<Argument> operands) {
+  for (const auto* list : extras.lists())
+    for (const Argument& argument : *list) {
+      const AnyView& view = argument.view;
+      if (argument.is_matrix && (view.rows != m || view.cols != n))
+        return refuse(Code::invalid_shape, argument.name, " is ", view.rows, " x ", view.cols, " and must be M x N, ",
+                      m, " x ", n);
+      if (list == &extras.results || m * n > 0) TILEGEMM_TRY(check_layout(argument));
+    }
+  for (const auto* list : {&extras.outputs, &extras.results})
+    for (const Argument& written : *list) TILEGEMM_TRY(check_written(written, extras, operands));
+  return {};
+}
+
+inline Status check_extras_reachable(const Extras& extras, cudaStream_t stream) {
+  for (const auto* list : extras.lists())
+    for (const Argument& argument : *list)
+      if (!argument.view.empty() && argument.view.data != nullptr)
+        TILEGEMM_TRY(check_reachable(argument.name, argument.view.data, stream));
+  return {};
+}
+
+inline Status check_second_shapes(const AnyView& a, const AnyView& b, const AnyView& d, const Extras& extras) {
+  const AnyView& second_a = extras.joined ? extras.a2 : a;
+  if (Status status = check_shapes(second_a, extras.b2, d); !status.ok())
+    return {status.code(),
+            text(status.message(), extras.joined ? " in the second product too" : " for the up weights too")};
+  const std::int64_t total = extras.joined ? a.cols + second_a.cols : 2 * b.cols;
+  if (total > max_extent)
+    return refuse(Code::invalid_shape, "the two ", extras.joined ? "K" : "N", " add up to ", total, "; the most is ",
+                  max_extent);
+  return {};
+}
+
 // All that can be told of D = A * B without a GPU.
-inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d) {
+inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d, const Extras& extras = no_extras) {
   TILEGEMM_TRY(check_shapes(a, b, d));
-  if (d.empty()) return {};
-  if (!d.writable) return refuse(Code::invalid_pointer, "D was made from a pointer to const");
-  for (const Argument& argument : arguments_of(a, b, d)) TILEGEMM_TRY(check_layout(argument));
-  return a.empty() ? Status{} : check_apart("D", footprint(d), {{"A", a}, {"B", b}});
+  if (extras.gated || extras.joined) TILEGEMM_TRY(check_second_shapes(a, b, d, extras));
+  if (d.empty()) return check_extras(extras, d.rows, d.cols, {});
+  const std::initializer_list<Argument> operands{
+      {"A", a}, {"B", b}, {"the second A", extras.a2}, {"the second B", extras.b2}};
+  for (const Argument& operand : operands) TILEGEMM_TRY(check_layout(operand));
+  TILEGEMM_TRY(check_extras(extras, d.rows, d.cols, operands));
+  if (!extras.has_d || !extras.outputs.empty()) return {};
+  TILEGEMM_TRY(check_layout({"D", d}));
+  return check_written({"D", d, true}, extras, operands);
 }
 
 }  // namespace tilegemm::detail

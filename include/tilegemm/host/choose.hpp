@@ -25,7 +25,7 @@ inline const char* obstacle(const Call& call, const Candidate& kernel, Spread sp
 template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
   constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}};
-  const std::size_t room = most_partial_bytes(call.d, call.a.cols);
+  const std::size_t room = most_partial_bytes(call);
   for (const Candidate& kernel : catalogue) {
     if (!kernel.is_flexible) {
       visit(Choice{&kernel, call.path == Path::hopper ? kernel.own_spread : Spread{}});
@@ -43,13 +43,14 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
           const Spread offered{spread.down, spread.across, spread.deep, parts};
           const bool fits = offered.slices() == 1
                                 ? resident > 0
-                                : clusters * parts <= resident && offered.slices() <= kernel.steps(call);
+                                : clusters * parts <= resident && offered.slices() <= call.steps(kernel.tile_k);
           if (fits && obstacle(call, kernel, offered) == nullptr) visit(Choice{&kernel, offered});
         };
         offer(1);
         // As many parts as give each SM one block, or two.
         for (int per_sm = 1, last = 1; per_sm <= kernel.blocks_per_sm && room > 0; ++per_sm) {
-          const auto affordable = static_cast<std::int64_t>(2 * room / partial_bytes(call.d, 2));
+          const auto affordable =
+              static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
           const auto parts =
               static_cast<int>(smaller(call.resident(per_sm, spread.cluster_size()) / clusters, affordable));
           if (parts > last) offer(last = parts);
@@ -75,7 +76,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
   struct Question {
     const Candidate* catalogue = nullptr;
     unsigned long long context = 0;
-    std::int64_t m = 0, n = 0, k = 0;
+    std::int64_t m = 0, n = 0, k = 0, depth = 0;
     int max_sms = 0;
     bool batch_invariant = false;
     bool operator==(const Question&) const = default;
@@ -85,8 +86,8 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
     Choice answer;
   };
   thread_local Entry memory[256];
-  const Question question{catalogue.first,      call.device.context,         call.d.rows, call.d.cols, call.a.cols,
-                          call.options.max_sms, call.options.batch_invariant};
+  const Question question{catalogue.first, call.device.context, call.d.rows,          call.d.cols,
+                          call.a.cols,     call.depth(),        call.options.max_sms, call.options.batch_invariant};
   std::uint64_t hash = reinterpret_cast<std::uintptr_t>(catalogue.first);
   for (const std::int64_t size : {question.m, question.n, question.k}) hash = (hash ^ size) * 0x9e3779b97f4a7c15;
   Entry& entry = memory[hash >> 56];

@@ -35,7 +35,7 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const double patches_down = ceil_div(extent.row, kernel.tile_m * spread.down);
   const double patches_across = ceil_div(extent.col, kernel.tile_n * spread.across);
   const double clusters = patches_down * patches_across * spread.parts, blocks = clusters * spread.cluster_size();
-  const double steps = ceil_div(kernel.steps(call), spread.slices());
+  const double steps = ceil_div(call.steps(kernel.tile_k), spread.slices());
   const double waves = std::ceil(clusters / std::max(call.resident(kernel.blocks_per_sm, spread.cluster_size()), 1));
   const double turns = std::max(waves, std::ceil(blocks / call.device.sms));
 
@@ -49,7 +49,7 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const double store = m * n * output_bytes / rates::sm_store;
   const double sm = turns * (steps * step + rates::tile) + (kernel.defers_store ? 0 : (turns - 1) * store);
 
-  const double a_bytes = 2.0 * extent.row * call.a.cols, b_bytes = 2.0 * extent.col * call.a.cols;
+  const double a_bytes = 2.0 * extent.row * call.depth(), b_bytes = 2.0 * extent.col * call.depth();
   const double d_bytes = output_bytes * extent.row * extent.col, memory_bytes = a_bytes + b_bytes + d_bytes;
   const auto weight = [](const AnyView& view) {
     return view.line_length() * view.element_bytes() % 128 == 0 ? 1 : rates::straddling;
@@ -62,7 +62,8 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
 
   double finish = spread.slices() == 1 ? store : rates::exchange + 4 * m * n / rates::sm_exchange;
   if (spread.parts > 1)
-    finish += rates::reduction + static_cast<double>(partial_bytes(call.d, spread.parts)) / rates::partial_sums;
+    finish +=
+        rates::reduction + static_cast<double>(partial_bytes(call, kernel.swapped, spread.parts)) / rates::partial_sums;
   return rates::launch + (spread.cluster_size() > 1 ? rates::cluster : 0) +
          smooth_maximum({sm, l2_bytes / rates::l2, memory_bytes / rates::memory, power}) + finish;
 }

@@ -9,12 +9,6 @@
 
 namespace tilegemm::detail {
 
-template <class T>
-inline constexpr bool is_view = false;
-
-template <class T, Order StorageOrder>
-inline constexpr bool is_view<View<T, StorageOrder>> = true;
-
 template <class M>
 concept Mdspan = requires(const M& span) {
   requires M::rank()
@@ -36,9 +30,9 @@ struct TwoByThree<Extents<Index, Sizes...>> {
 };
 
 // Returns use(view). A layout whose order is only known at run time instantiates `use` for both.
-template <Matrix M, class Use>
+template <class M, class Use>
 Status with_view([[maybe_unused]] const char* name, const M& matrix, const Use& use) {
-  if constexpr (is_view<M>) {
+  if constexpr (!Mdspan<M>) {
     return use(matrix);
   } else {
     const auto rows = static_cast<std::int64_t>(matrix.extent(0)), cols = static_cast<std::int64_t>(matrix.extent(1));

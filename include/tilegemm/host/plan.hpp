@@ -12,7 +12,7 @@ namespace detail {
 
 struct PlanAccess;
 
-using MakeCall = Status (*)(Call&, const AnyView&, const AnyView&, const AnyView&, const Options&);
+using MakeCall = Status (*)(Call&, const AnyView&, const AnyView&, const AnyView&, const Options&, const Extras&);
 
 inline std::string describe(const Candidate& kernel) {
   return text("tile ", kernel.tile_m, "x", kernel.tile_n, "x", kernel.tile_k, kernel.swapped ? " swapped" : "");
@@ -96,7 +96,7 @@ class Plan {
   Status accept(detail::Call& call, const AnyView& a, const AnyView& b, const AnyView& d,
                 const Options& options) const {
     if (make_call_ == nullptr) return detail::refuse(Code::unsupported, "this plan is empty; fill it with make_plan");
-    TILEGEMM_TRY(make_call_(call, a, b, d, options));
+    TILEGEMM_TRY(make_call_(call, a, b, d, options, detail::no_extras));
     if (!problem_.matches({a, b, d}))
       return detail::refuse(Code::invalid_shape, "the plan is for ", problem_.words(), ", not for ",
                             Problem{a, b, d}.words());
@@ -117,7 +117,7 @@ struct detail::PlanAccess {
   static Status make(Plan& result, CatalogueFor catalogue_for, MakeCall make_call, const AnyView& a, const AnyView& b,
                      const AnyView& d, const Options& options) {
     Plan plan;
-    TILEGEMM_TRY(make_call(plan.call_, a, b, d, options));
+    TILEGEMM_TRY(make_call(plan.call_, a, b, d, options, no_extras));
     plan.make_call_ = make_call;
     plan.problem_ = {a, b, d};
     if (!d.empty()) {
@@ -132,8 +132,12 @@ struct detail::PlanAccess {
 // Makes the choice that gemm<C>(a, b, d, options) would, and launches nothing.
 template <class C = detail::Automatic, detail::Matrix A, detail::Matrix B, detail::Matrix D>
 static Status make_plan(Plan& plan, const A& a, const B& b, const D& d, const Options& options = {}) {
-  return detail::with_catalogue<C>(a, b, d, [&](detail::CatalogueFor catalogue_for, auto... views) {
-    return detail::PlanAccess::make(plan, catalogue_for, detail::make_call<0>, views..., options);
+  return detail::with_views(a, b, d, [&](auto left, auto right, auto result) {
+    using End = decltype(detail::ending(detail::Identity{}, result));
+    if constexpr (!detail::types_are_valid<decltype(left), decltype(right), End>) return Status{};
+    else
+      return detail::PlanAccess::make(plan, detail::catalogue_for<C, decltype(left), decltype(right), End>(),
+                                      detail::make_call<0>, left, right, result, options);
   });
 }
 

@@ -6,7 +6,7 @@
 #include <tilegemm/epilogue/staged_store.hpp>
 #include <tilegemm/host/check.hpp>
 #include <tilegemm/host/device.hpp>
-#include <tilegemm/pipeline/tma_source.hpp>
+#include <tilegemm/pipeline/pair_source.hpp>
 
 namespace tilegemm {
 namespace detail {
@@ -77,6 +77,12 @@ Status prepare(Prepared& prepared, View<T, StorageOrder> view, cudaStream_t stre
   TILEGEMM_TRY(detail::current_device(device));
   TILEGEMM_TRY(check(view, stream));
   return detail::bind(prepared, view, device);
+}
+
+template <class Prepared, detail::Pairing How, detail::Along Where, class V>
+Status prepare(Prepared& prepared, detail::Pair<How, Where, V> views, cudaStream_t stream = nullptr) {
+  TILEGEMM_TRY(prepare(prepared.first, views.first, stream));
+  return prepare(prepared.second, views.second, stream);
 }
 
 }  // namespace tilegemm

@@ -12,7 +12,8 @@
 
 namespace tilegemm::detail {
 
-inline Status check_workspace(const Options& options, std::size_t needed, std::initializer_list<Argument> others) {
+inline Status check_workspace(const Options& options, std::size_t needed, std::initializer_list<Argument> others,
+                              const Extras& extras) {
   const Workspace& workspace = options.workspace;
   if (needed == 0 || (workspace.data == nullptr && workspace.bytes == 0)) return {};
   if (workspace.bytes < needed)
@@ -20,7 +21,10 @@ inline Status check_workspace(const Options& options, std::size_t needed, std::i
   if (workspace.data == nullptr || !is_aligned(workspace.data, chunk_bytes))
     return refuse(Code::invalid_pointer, "the workspace must start on a 16-byte boundary, and not be null");
   TILEGEMM_TRY(check_reachable("the workspace", workspace.data, options.stream));
-  return check_apart("the workspace", footprint(workspace.data, static_cast<std::int64_t>(needed)), others);
+  const Footprint used = footprint(workspace.data, static_cast<std::int64_t>(needed));
+  for (const auto* list : extras.lists())
+    for (const Argument& other : *list) TILEGEMM_TRY(check_apart("the workspace", used, {other}));
+  return check_apart("the workspace", used, others);
 }
 
 // The device's default pool gives its memory back at every synchronization, so that the next call would wait for a real

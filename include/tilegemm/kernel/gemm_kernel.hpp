@@ -3,19 +3,22 @@
 
 #include <tilegemm/core/options.hpp>
 #include <tilegemm/epilogue/staged_store.hpp>
-#include <tilegemm/kernel/dependent_launch.hpp>
 #include <tilegemm/kernel/pipeline.hpp>
+#include <tilegemm/kernel/sum_parts_kernel.hpp>
 #include <tilegemm/schedule/schedule.hpp>
 
 namespace tilegemm::detail {
 
-// The types and sizes of the kernel for one Config and three kinds of view. It is also the kernel's launch shape.
-template <class C, class A, class B, class D>
+// The types and sizes of the kernel for one Config, two operands and an Ending. It is also the kernel's launch shape.
+template <class C, class A, class B, class Ends>
 struct Gemm {
+  using End = Ends;
+  using D = typename End::First;
   static constexpr int staging_bytes = Geometry<C>::warpgroups * staging_bytes_per_warpgroup;
   using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Reserve<staging_bytes>>, C>;
   using Pipe = Pipeline<Full, A, B>;
   using Numbers = Geometry<Checked<Full>>;
+  using Result = typename Pipe::Result;
 
   // Small blocks come in pairs, so that one of the next kernel's can set itself up beside one of this kernel's.
   static constexpr int half_sm = max_shared_bytes / 2 - 1024;
@@ -26,20 +29,21 @@ struct Gemm {
   static constexpr int store_buffers =
       Pipe::shared_bytes + 2 * staging_bytes <= (blocks_per_sm == 2 ? half_sm : max_shared_bytes) ? 2 : 1;
   using Target = StoreTarget<typename D::Element, D::order>;
-  using Store = StagedStore<Target, Pipe::tile_m / Pipe::warpgroups, Pipe::tile_n, store_buffers>;
+  using Store = StagedStore<Target, Result::rows, Result::cols, store_buffers>;
 
   // Where a finished tile fits beside the next one's accumulators, it is stored under that one's first steps.
   static constexpr bool defers_store =
-      Numbers::accumulators * int{sizeof(typename D::Element)} / 4 + 8 <= Pipe::spare_registers;
+      Numbers::accumulators / Result::layers * int{sizeof(typename D::Element)} / 4 + 8 <= Pipe::spare_registers;
+  static constexpr int epilogue_registers = smaller(Pipe::spare_registers - 8, 64);
 
   struct Arguments {
-    typename Pipe::SourceA a;
-    typename Pipe::SourceB b;
-    Target d;
-    Schedule schedule;
-    View<float, D::order> partial;  // With several parts of K: where the first one's sums go,
-    std::int64_t partial_stride;    // and how many elements later each next one's.
-    bool constant_a, constant_b;
+    End ending;
+    typename Pipe::SourceA a = {};
+    typename Pipe::SourceB b = {};
+    Target d = {};
+    Schedule schedule = {};
+    PartialSums partial = {};
+    bool constant_a = false, constant_b = false;
   };
 
   struct Storage {
@@ -66,15 +70,28 @@ struct Gemm {
         [&](auto multiplier) {
           Store staged(shared.store[multiplier.warpgroup()], in.d);
           in.schedule.for_each(first, [&](Work work) {
-            const auto product = multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
+            in.ending.prefetch(work.origin + Coord{multiplier.warpgroup() * Result::rows, 0},
+                               {Result::rows, Result::cols}, in.partial.extent);
+            Result product = multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
               if constexpr (defers_store) staged.advance();
             });
             if constexpr (Numbers::splits_k)
-              if (arch::hopper() && in.schedule.spread().slices() > 1) return add_up(in, multiplier, product);
-            staged.take(product);
+              if (arch::hopper() && in.schedule.spread().slices() > 1)
+                return add_up(in, multiplier, std::move(product));
+            // The epilogue gets the registers of the tile before.
+            staged.flush();
+            [[maybe_unused]] const auto finished = in.ending.template run<epilogue_registers>(std::move(product));
+            if constexpr (End::outputs > 0) staged.take(finished);
             if constexpr (!defers_store) staged.flush();
           });
         });
+  }
+
+  // The width of the pieces that the epilogue runs on.
+  static constexpr int piece_cols(Spread spread) {
+    if (spread.slices() == 1) return End::piece_cols(Result::cols, epilogue_registers);
+    const int cols = spread.parts > 1 ? PartialSums::piece_cols : split_piece_cols(Result::cols, Result::layers);
+    return End::piece_cols(cols, usual_spare_registers);
   }
 
  private:
@@ -82,24 +99,25 @@ struct Gemm {
   static TILEGEMM_DEVICE void prefetch(const Arguments& in, Work first) {
     in.d.prefetch();
     if constexpr (Numbers::uses_tma) {
-      in.a.prefetch();
-      in.b.prefetch();
+      first_of(in.a).prefetch();
+      first_of(in.b).prefetch();
+      if constexpr (is_pair<A>) in.a.second.prefetch();
+      if constexpr (is_pair<B>) in.b.second.prefetch();
       const int end = in.constant_a || in.constant_b ? smaller(first.steps.end, first.steps.begin + Pipe::stages) : 0;
       TILEGEMM_NO_UNROLL
       for (int step = first.steps.begin; step < end; ++step) {
-        if (in.constant_a) in.a.prefetch({first.origin.row, step * Pipe::tile_k});
-        if (in.constant_b) in.b.prefetch({step * Pipe::tile_k, first.origin.col});
+        if (in.constant_a) first_of(in.a).prefetch({first.origin.row, step * Pipe::tile_k});
+        if (in.constant_b) first_of(in.b).prefetch({step * Pipe::tile_k, first.origin.col});
       }
     }
   }
 
   template <class Multiplier>
-  static TILEGEMM_DEVICE void add_up(const Arguments& in, Multiplier multiplier, const typename Pipe::Result& product) {
+  static TILEGEMM_DEVICE void add_up(const Arguments& in, Multiplier multiplier, Result product) {
     TILEGEMM_IF (arch::hopper()) {
-      View<float, D::order> partial = in.partial;
-      partial.data += Schedule::part() * in.partial_stride;
-      multiplier.add_up(product, [&](const auto& sum) {
-        in.schedule.spread().parts > 1 ? store(sum, partial) : store(sum, in.d.view);
+      multiplier.add_up(std::move(product), [&](auto sum) {
+        if (in.partial.parts > 1) return in.partial.store(sum, Schedule::part());
+        in.ending.store(std::move(sum));
       });
     }
   }

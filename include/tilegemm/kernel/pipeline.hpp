@@ -13,8 +13,26 @@ TILEGEMM_DEVICE Storage& dynamic_shared() {
   return *static_cast<Storage*>(detail::arch::dynamic_shared());
 }
 
-// Multiplies tiles of views of types A and B. Unless the Config says otherwise, the multiplying threads load for
-// themselves with cp.async. All `threads` construct it, make the same calls and destroy it together.
+namespace detail {
+
+// What a kernel loads an operand from: the operand itself, or with tg::Tma what tg::prepare makes of it.
+template <class Operand, class Tile, class Team, SharedAlong Shared, class ClusterShape>
+struct SourceFor {
+  using type =
+      std::conditional_t<Team::uses_tma, TmaSource<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape>,
+                         std::conditional_t<is_view<Operand>, ReadOnly<Operand>, Operand>>;
+};
+
+template <Pairing How, Along Where, class Part, class Tile, class Team, SharedAlong Shared, class ClusterShape>
+struct SourceFor<Pair<How, Where, Part>, Tile, Team, Shared, ClusterShape> {
+  using type = Pair<How, Where, typename SourceFor<Part, PartTile<How, Where, Tile>, Team, Shared, ClusterShape>::type>;
+};
+
+}  // namespace detail
+
+// Multiplies tiles of operands of types A and B: views, gathers or pairs. Unless the Config says otherwise, the
+// multiplying threads load for themselves with cp.async. All `threads` construct it, make the same calls and destroy it
+// together.
 template <class C, class A, class B>
 class Pipeline {
   static_assert(InputElement<typename A::Element> && std::is_same_v<typename A::Element, typename B::Element>,
@@ -23,13 +41,21 @@ class Pipeline {
   using Geometry = detail::Geometry<detail::Checked<C>>;
   using Team = Crew<detail::WithDefaults<detail::Checked<C>, Warpgroups<Geometry::warpgroups>>>;
   using ClusterShape = typename Geometry::ClusterShape;
+  static_assert(detail::is_joined<A> == detail::is_joined<B>,
+                "tilegemm: tg::side_by_side for A and tg::stacked for B go together");
+  // A gate and its up must meet in one thread.
+  static_assert(!detail::is_gated<A> || (Geometry::m == 128 && Geometry::warpgroups == 1),
+                "tilegemm: gated weights with tg::Swap need a tile of 128 rows and Warpgroups<1>");
 
  public:
   using TileA = SharedTile<typename A::Element, Geometry::m, Geometry::k, A::order>;
   using TileB = SharedTile<typename B::Element, Geometry::k, Geometry::n, B::order>;
   using Storage = typename Ring<Team, Geometry::stages, TileA, TileB>::Storage;
 
-  static constexpr int tile_m = Geometry::m, tile_n = Geometry::n, tile_k = Geometry::k;
+  // What a tile covers of D, which gated weights halve.
+  static constexpr int tile_m = Geometry::m / (detail::is_gated<A> ? 2 : 1);
+  static constexpr int tile_n = Geometry::n / (detail::is_gated<B> ? 2 : 1);
+  static constexpr int tile_k = Geometry::k;
   static constexpr int stages = Geometry::stages;
   static constexpr int warpgroups = Geometry::warpgroups;
   static constexpr int threads = Team::threads;
@@ -39,15 +65,10 @@ class Pipeline {
   // What each multiplying thread has left for values of the kernel's own.
   static constexpr int spare_registers = Geometry::accumulators_that_fit - Geometry::accumulators;
 
-  // What the kernel multiplies from: the views themselves, or with tg::Tma what tg::prepare makes of them.
   // In a cluster, blocks along x must take tiles that share their B, and blocks along y tiles that share their A.
-  template <class Tile, class View, SharedAlong Along>
-  using Source =
-      std::conditional_t<Team::uses_tma, TmaSource<Tile, Team::shares_loads ? Along : SharedAlong::none, ClusterShape>,
-                         detail::ReadOnly<View>>;
-  using SourceA = Source<TileA, A, SharedAlong::y>;
-  using SourceB = Source<TileB, B, SharedAlong::x>;
-  using Result = Product<tile_m / warpgroups, tile_n>;
+  using SourceA = typename detail::SourceFor<A, TileA, Team, SharedAlong::y, ClusterShape>::type;
+  using SourceB = typename detail::SourceFor<B, TileB, Team, SharedAlong::x, ClusterShape>::type;
+  using Result = Product<tile_m / warpgroups, tile_n, detail::is_gated<A> || detail::is_gated<B> ? 2 : 1>;
 
   // The producer's side. It must load exactly what the consumers multiply, in the same order.
   class Loader {
@@ -72,30 +93,38 @@ class Pipeline {
     template <class Meanwhile = detail::DoNothing>
     TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},
                                     const Meanwhile& meanwhile = {}, detail::arch::Site = {}) const {
-      const Coord extent{static_cast<int>(detail::view_of(a).rows), static_cast<int>(detail::view_of(b).cols)};
+      const Coord extent{static_cast<int>(detail::view_of(detail::first_of(a)).rows),
+                         static_cast<int>(detail::view_of(detail::first_of(b)).cols)};
       const Loop loop(pipe_.ring_, a, b, origin, steps);
-      return {loop.template multiply<!Team::has_producer>(fresh, meanwhile), origin + Coord{first_row(), 0}, extent};
+      return result(loop.template multiply<!Team::has_producer>(fresh, meanwhile), origin + Coord{first_row(), 0},
+                    extent);
     }
 
     // sum + the same tile of a * b, in one accumulation.
     TILEGEMM_DEVICE Result multiply_add(Result sum, const SourceA& a, const SourceB& b, Steps steps = {},
                                         detail::arch::Site = {}) const {
       const Loop loop(pipe_.ring_, a, b, sum.origin + Coord{-first_row(), 0}, steps);
-      return {loop.template multiply<!Team::has_producer>(std::move(sum.values), detail::DoNothing{}), sum.origin,
-              sum.extent};
+      auto start = detail::reshaped<Sums>(std::move(sum.values));
+      return result(loop.template multiply<!Team::has_producer>(std::move(start), detail::DoNothing{}), sum.origin,
+                    sum.extent);
     }
 
     // With SplitK: adds the products of the cluster's blocks along z, and calls finish(Product) on each piece of the
     // sum that falls to this warpgroup. It takes the stages' memory, so nothing may be loaded afterwards.
     template <class Finish>
-    TILEGEMM_DEVICE void add_up(const Result& partial, const Finish& finish, detail::arch::Site = {}) const {
+    TILEGEMM_DEVICE void add_up(Result partial, const Finish& finish, detail::arch::Site = {}) const {
       static_assert(Team::splits_k, "tilegemm: add_up() needs a Config with tg::SplitK");
-      detail::SplitSum::run(pipe_.ring_, partial, finish);
+      detail::SplitSum::run(pipe_.ring_, std::move(partial), finish);
     }
 
    private:
     friend Pipeline;
+    using Sums = Accumulator<Geometry::m / warpgroups, Geometry::n>;
+
     TILEGEMM_DEVICE explicit Multiplier(Pipeline& pipe) : pipe_(pipe) {}
+    static TILEGEMM_DEVICE Result result(Sums sums, Coord origin, Coord extent) {
+      return {detail::reshaped<decltype(Result::values)>(std::move(sums)), origin, extent};
+    }
     TILEGEMM_DEVICE int first_row() const { return warpgroup() * (tile_m / warpgroups); }
     Pipeline& pipe_;
   };

@@ -24,7 +24,7 @@ class Mainloop {
       : ring_(ring),
         a_(tile_at(a, {origin.row, 0})),
         b_(tile_at(b, {0, origin.col})),
-        count_(smaller(steps.end, ceil_div(static_cast<int>(view_of(a).cols), step_depth)) - steps.begin),
+        count_(smaller(steps.end, steps_across<step_depth>(a)) - steps.begin),
         first_k_((steps.backwards ? steps.begin + count_ - 1 : steps.begin) * step_depth),
         stride_(steps.backwards ? -step_depth : step_depth) {}
 

@@ -6,12 +6,13 @@
 
 #include <tilegemm/arch/mbarrier.hpp>
 #include <tilegemm/pipeline/crew.hpp>
-#include <tilegemm/pipeline/tma_source.hpp>
+#include <tilegemm/pipeline/gather_loader.hpp>
+#include <tilegemm/pipeline/pair_source.hpp>
 #include <tilegemm/tile/stage.hpp>
 
 namespace tilegemm {
 
-// The tile of a view or TmaSource whose first element is at `origin`, which must not be negative.
+// The tile of a view, Gather or TmaSource whose first element is at `origin`, which must not be negative.
 template <class Source>
 struct TileAt {
   const Source& source;

@@ -8,24 +8,26 @@
 
 namespace tilegemm::detail {
 
-// The sum is dealt out to the blocks in pieces of one slab by this many columns.
-TILEGEMM_HOST_DEVICE constexpr int split_piece_cols(int cols) { return cols >= 64 && cols % 16 == 0 ? 16 : 8; }
+// The sum is dealt out to the blocks in pieces of one slab by this many columns of each layer.
+TILEGEMM_HOST_DEVICE constexpr int split_piece_cols(int cols, int layers) {
+  return layers == 1 && cols >= 64 && cols % 16 == 0 ? 16 : 8;
+}
 
-// What each block receives: every block's part of each piece that it owns.
+// The most that a block receives: every block's part of each piece that it owns.
 constexpr long long split_sum_bytes(int m, int n, int warpgroups, int blocks) {
-  const int pieces = m / larger(warpgroups, 1) / slab_rows * n / split_piece_cols(n);
-  return 4LL * round_up(pieces, larger(blocks, 1)) * warpgroups * slab_rows * split_piece_cols(n);
+  const int widest_pieces = ceil_div(m / larger(warpgroups, 1) / slab_rows * n, 16);
+  return 4LL * round_up(widest_pieces, larger(blocks, 1)) * warpgroups * slab_rows * 16;
 }
 
 struct SplitSum {
   // Every block sends each piece to its owner, which adds them in the order of the senders. No block waits for one
   // outside its cluster, and the result is the same on every run.
-  template <class Ring, int Rows, int Cols, class Finish>
-  static TILEGEMM_DEVICE void run(Ring& ring, const Product<Rows, Cols>& partial, const Finish& finish) {
+  template <class Ring, int Rows, int Cols, int Layers, class Finish>
+  static TILEGEMM_DEVICE void run(Ring& ring, Product<Rows, Cols, Layers> partial, const Finish& finish) {
     TILEGEMM_IF (!arch::hopper()) {
-      finish(partial);
+      finish(std::move(partial));
     } else {
-      using Layout = Inbox<Ring::warpgroups, Rows, Cols>;
+      using Layout = Inbox<Ring::warpgroups, Rows, Cols, Layers>;
       const arch::ClusterPlace place = arch::cluster_place();
       const int blocks = static_cast<int>(place.shape.z), me = static_cast<int>(place.block.z);
       const int rank_step = static_cast<int>(place.shape.x * place.shape.y),
@@ -44,7 +46,7 @@ struct SplitSum {
       for (int piece = 0; piece < Layout::pieces; ++piece) {
         TILEGEMM_UNROLL
         for (int quad = 0; quad < Layout::quads; ++quad) {
-          const float* values = &words[piece / Layout::across][4 * (piece % Layout::across * Layout::quads + quad)];
+          const float* values = &words[piece / Layout::across][Layout::first_word(piece, quad)];
           const float4 part{values[0], values[1], values[2], values[3]};
           // st.async is only for other blocks. A thread reads back just what it stored, so this needs no barrier.
           if (owner == me) arch::store_shared(inbox + Layout::offset(slot, quad), part);
@@ -59,24 +61,28 @@ struct SplitSum {
       TILEGEMM_NO_UNROLL
       for (int first = 0; first + me < Layout::pieces; first += blocks) {
         const Coord at{(first + me) / Layout::across * slab_rows, (first + me) % Layout::across * Layout::cols};
-        finish(
-            Product<slab_rows, Layout::cols>{Layout::sum(inbox, first, blocks), partial.origin + at, partial.extent});
+        finish(Product<slab_rows, Layout::cols, Layers>{Layout::sum(inbox, first, blocks), partial.origin + at,
+                                                        partial.extent});
       }
     }
   }
 
  private:
   // A slot holds one block's part of one piece, as 16 bytes for each thread and each 8 columns.
-  template <int Warpgroups, int Rows, int Cols>
+  template <int Warpgroups, int Rows, int Cols, int Layers>
   struct Inbox {
-    static constexpr int cols = split_piece_cols(Cols), quads = cols / 8;
+    static constexpr int cols = split_piece_cols(Cols, Layers), quads = cols / 8 * Layers;
     static constexpr int across = Cols / cols, pieces = Rows / slab_rows * across;
     static constexpr int quad_bytes = 16 * Warpgroups * warpgroup_size, piece_bytes = quads * quad_bytes;
 
     static TILEGEMM_DEVICE std::uint32_t offset(int slot, int quad) { return slot * piece_bytes + quad * quad_bytes; }
 
-    static TILEGEMM_DEVICE Accumulator<slab_rows, cols> sum(std::uint32_t inbox, int first_slot, int slots) {
-      Accumulator<slab_rows, cols> total;
+    static TILEGEMM_DEVICE int first_word(int piece, int quad) {
+      return (8 * quad / cols * Cols + piece % across * cols + 8 * quad % cols) / 2;
+    }
+
+    static TILEGEMM_DEVICE Accumulator<slab_rows, cols * Layers> sum(std::uint32_t inbox, int first_slot, int slots) {
+      Accumulator<slab_rows, cols * Layers> total;
       auto& words = Registers::of(total)[0];
       TILEGEMM_NO_UNROLL
       for (int slot = first_slot; slot < first_slot + slots; ++slot) {

@@ -30,6 +30,8 @@ enum class SharedAlong { none, x, y };
 template <class SharedTile, SharedAlong Along = SharedAlong::none, class ClusterShape = Cluster<1, 1>>
 struct TmaSource {
   using Tile = SharedTile;
+  using Element = typename Tile::Element;
+  static constexpr Order order = Tile::order;
 
   // A box has at most 256 lines, so a taller tile takes two.
   static constexpr int boxes = ceil_div(Tile::lines, 256);

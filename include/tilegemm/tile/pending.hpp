@@ -259,9 +259,13 @@ class [[nodiscard]] Pending {
   TILEGEMM_DEVICE void for_each(Visit&&) const {
     detail::reject_access_in_flight<Visit>();
   }
-  template <class Map>
-  TILEGEMM_DEVICE void transform(Map&&) const {
+  template <class Map, class... Others>
+  TILEGEMM_DEVICE void transform(Map&&, const Others&...) const {
     detail::reject_access_in_flight<Map>();
+  }
+  template <class Rows, class Fold>
+  TILEGEMM_DEVICE void fold_rows(Rows&, Fold&&) const {
+    detail::reject_access_in_flight<Fold>();
   }
   template <class U>
   TILEGEMM_DEVICE RegisterTile<U, Youngest::Result::rows, Youngest::Result::cols> convert() const {

@@ -36,6 +36,9 @@ struct Registers {
 
 }  // namespace detail
 
+template <class T, int Rows>
+class RowValues;
+
 // Move-only, and no reference to an element ever escapes: once a wgmma has taken the tile, nothing else names it.
 // Each thread holds `size` elements. Index them by constants, or the compiler moves the tile to local memory.
 template <OutputElement T, int Rows, int Cols>
@@ -90,11 +93,19 @@ class RegisterTile {
     for (int i = 0; i < size; ++i) visit(coord(i), get(i));
   }
 
-  // Replaces each of this thread's elements with map(Coord, T).
-  template <class Map>
-  TILEGEMM_DEVICE void transform(Map&& map, detail::arch::Site = {}) {
+  // Replaces each of this thread's elements with map(Coord, T, what each of `others` has at that place). Those are
+  // tiles of this shape, or RowValues.
+  template <class Map, class... Others>
+  TILEGEMM_DEVICE void transform(Map&& map, const Others&... others) {
     TILEGEMM_UNROLL
-    for (int i = 0; i < size; ++i) set(i, map(coord(i), get(i)));
+    for (int i = 0; i < size; ++i) set(i, map(coord(i), get(i), beside(others, i)...));
+  }
+
+  // Replaces each row's value with fold(value, Coord, T) for each of this thread's elements, from left to right.
+  template <class U, class Fold>
+  TILEGEMM_DEVICE void fold_rows(RowValues<U, Rows>& rows, Fold&& fold, detail::arch::Site = {}) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < size; ++i) rows.values_[own_row(i)] = fold(rows.values_[own_row(i)], coord(i), get(i));
   }
 
   // A copy rounded to U. An accumulator converted to a 16-bit type is an A operand.
@@ -129,6 +140,18 @@ class RegisterTile {
   static constexpr int slab_size = size / slabs;
   static constexpr int per_word = sizeof(Word) / sizeof(T);
 
+  // Which of this thread's rows an element is in.
+  static TILEGEMM_DEVICE int own_row(int index) { return index / slab_size * 2 + index / 2 % 2; }
+
+  template <class U>
+  static TILEGEMM_DEVICE U beside(const RegisterTile<U, Rows, Cols>& tile, int index) {
+    return tile.get(index);
+  }
+  template <class U>
+  static TILEGEMM_DEVICE U beside(const RowValues<U, Rows>& rows, int index) {
+    return rows.values_[own_row(index)];
+  }
+
   // By index: a range-for can send the whole array to local memory.
   template <class Body>
   static TILEGEMM_DEVICE void each_word(const Body& body) {
@@ -150,6 +173,19 @@ inline constexpr bool is_register_tile = false;
 
 template <class T, int Rows, int Cols>
 inline constexpr bool is_register_tile<RegisterTile<T, Rows, Cols>> = true;
+
+// The same registers as an accumulator of another shape.
+template <class To, class From>
+TILEGEMM_DEVICE To reshaped(From from) {
+  if constexpr (std::is_same_v<To, From>) {
+    return from;
+  } else {
+    To to{Uninitialized{}};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < To::size; ++i) to.set(i, from.get(i));
+    return to;
+  }
+}
 
 }  // namespace detail
 }  // namespace tilegemm

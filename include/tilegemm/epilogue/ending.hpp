@@ -1,0 +1,126 @@
+// Runs an epilogue over a product, a piece at a time, and stores what comes out.
+#pragma once
+
+#include <tilegemm/epilogue/map.hpp>
+#include <tilegemm/epilogue/store.hpp>
+
+namespace tilegemm {
+
+// In place of D: a view for each of the values that the epilogue ends with.
+template <class... Views>
+struct Outputs {
+  static constexpr int count = sizeof...(Views);
+  detail::Tuple<Views...> views;
+};
+
+template <class... Views>
+TILEGEMM_HOST_DEVICE constexpr Outputs<Views...> outputs(Views... views) {
+  return {{{views}...}};
+}
+
+// In place of D, where only reductions are wanted.
+TILEGEMM_CONSTANT Outputs<> no_output{};
+
+namespace detail {
+
+// What an epilogue may assume of a kernel that it knows nothing about.
+inline constexpr int usual_spare_registers = 24;
+
+template <int Values, int Views>
+TILEGEMM_DEVICE constexpr bool has_view_for_each_value() {
+  static_assert(Values == Views || Views == 0,
+                "tilegemm: the epilogue must end with one value for each output view; gated weights start it with two");
+  return Values == Views;
+}
+
+// An epilogue and its outputs. If the kernel computes the `Transposed` problem, the views are transposed already.
+template <class Steps, bool Transposed, class... Views>
+struct Ending {
+  static constexpr bool is_identity = std::is_same_v<Steps, Identity>;
+  static constexpr bool is_transposed = Transposed;
+  static constexpr int outputs = sizeof...(Views);
+  using First = TypeAt<0, Views..., RowMajor<float>>;
+  // With no epilogue there are no coordinates to swap, and both ways are one kernel.
+  using Turned = Ending<Steps, !Transposed && !is_identity, decltype(Views{}.transposed())...>;
+
+  Steps steps;
+  Tuple<Views...> views;
+
+  // The widest equal parts of `cols` whose inputs and further outputs fit in the spare registers.
+  static TILEGEMM_HOST_DEVICE constexpr int piece_cols(int cols, int spare_registers) {
+    const int bytes = Steps::bytes_per_element + 4 * larger(outputs - 1, 0);
+    int width = cols;
+    while (width > 8 && (cols % width != 0 || width / 2 * bytes > 4 * spare_registers)) width -= 8;
+    return width;
+  }
+
+  TILEGEMM_DEVICE void prefetch(Coord origin, Coord size, Coord extent) const {
+    const Coord end = origin + size;
+    steps.template prefetch<Transposed>(origin, {smaller(end.row, extent.row), smaller(end.col, extent.col)});
+  }
+
+  // Returns what belongs in the first output, and stores the others.
+  template <int SpareRegisters, int Rows, int Cols, int Layers>
+  TILEGEMM_DEVICE Product<Rows, Cols> run(Product<Rows, Cols, Layers> product) const {
+    if constexpr (is_identity && Layers == 1 && outputs == 1) {
+      return product;
+    } else {
+      constexpr int width = piece_cols(Cols, SpareRegisters), across = Cols / width;
+      Product<Rows, Cols> first{{}, product.origin, product.extent};
+      TILEGEMM_UNROLL
+      for (int index = 0; index < Rows / slab_rows * across; ++index) {
+        const auto piece = steps.template run<Transposed>(piece_of<width>(product, index / across, index % across));
+        if constexpr (has_view_for_each_value<decltype(piece)::layers, outputs>()) {
+          TILEGEMM_UNROLL
+          for (int i = 0; i < width / 2; ++i) first.values.set(index * width / 2 + i, piece.values.get(i));
+          static_for<outputs - 1>([&](auto other) {
+            tilegemm::store(piece.layer(other.value + 1), get<decltype(other)::value + 1>(views));
+          });
+        }
+      }
+      return first;
+    }
+  }
+
+  // Stores them all.
+  template <class Whole>
+  TILEGEMM_DEVICE void store(Whole product) const {
+    [[maybe_unused]] const auto first = run<usual_spare_registers>(std::move(product));
+    if constexpr (outputs > 0) tilegemm::store(first, get<0>(views));
+  }
+
+ private:
+  template <int Width, int Rows, int Cols, int Layers>
+  static TILEGEMM_DEVICE Product<slab_rows, Width, Layers> piece_of(const Product<Rows, Cols, Layers>& product,
+                                                                    int slab, int part) {
+    Product<slab_rows, Width, Layers> piece{{}, product.origin + Coord{slab * slab_rows, part * Width}, product.extent};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < piece.values.size; ++i) {
+      const int layer = i / (Width / 2), first = ((slab * Layers + layer) * Cols + part * Width) / 2;
+      piece.values.set(i, product.values.get(first + i % (Width / 2)));
+    }
+    return piece;
+  }
+};
+
+template <class Steps, class... Views>
+TILEGEMM_HOST_DEVICE constexpr Ending<Steps, false, Views...> ending(const Steps& steps, const Outputs<Views...>& to) {
+  return {steps, to.views};
+}
+
+template <class Steps, class T, Order StorageOrder>
+TILEGEMM_HOST_DEVICE constexpr auto ending(const Steps& steps, View<T, StorageOrder> to) {
+  return ending(steps, outputs(to));
+}
+
+}  // namespace detail
+
+// Runs the epilogue on a product, and writes the result to its place in `d`: a view, outputs() or no_output.
+// An epilogue with reductions must come from with_epilogue().
+template <int Rows, int Cols, int Layers, class D, Epilogue Steps>
+TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers> product, const D& d, const Steps& epilogue,
+                           detail::arch::Site = {}) {
+  detail::ending(epilogue, d).store(std::move(product));
+}
+
+}  // namespace tilegemm

@@ -1,0 +1,176 @@
+// What an epilogue's function can take beside the product: scalars, vectors and matrices.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/epilogue/load.hpp>
+#include <tilegemm/tile/product.hpp>
+
+namespace tilegemm {
+
+// A number, or with on_device() one that is read when the kernel runs.
+struct Scalar {
+  float value = 0;
+  const float* pointer = nullptr;
+  bool is_on_device = false;
+
+  TILEGEMM_HOST_DEVICE constexpr Scalar(float number) : value(number) {}  // NOLINT(google-explicit-constructor)
+
+  TILEGEMM_DEVICE float get() const { return is_on_device ? detail::arch::load_global(pointer) : value; }
+};
+
+TILEGEMM_HOST_DEVICE constexpr Scalar on_device(const float* pointer) {
+  Scalar scalar(0);
+  scalar.pointer = pointer;
+  scalar.is_on_device = true;
+  return scalar;
+}
+
+namespace detail {
+
+template <class T>
+concept EpilogueElement = OutputElement<T> || std::is_same_v<T, int>;
+
+// One line of a matrix of D's shape, which stands for all of its lines: row-major, it has a value for each column.
+template <class T, Order StorageOrder>
+struct Vector {
+  const T* data;
+};
+
+// How each kind of input is read. An int travels in the bits of a float.
+template <class Input>
+struct Reader;
+
+template <>
+struct Reader<Scalar> {
+  using Value = float;
+  static constexpr int bytes_per_element = 0;
+
+  template <bool Transposed, int Cols>
+  static TILEGEMM_DEVICE float fetch(Scalar scalar, Coord /*origin*/, Coord /*extent*/) {
+    return scalar.get();
+  }
+  template <bool Transposed>
+  static TILEGEMM_DEVICE void prefetch(Scalar, Coord /*origin*/, Coord /*end*/) {}
+  static TILEGEMM_DEVICE float get(float value, int /*index*/) { return value; }
+};
+
+template <class T, Order StorageOrder, bool Repeats>
+struct ArrayReader {
+  using Value = std::conditional_t<std::is_same_v<T, int>, int, float>;
+  using Stored = std::conditional_t<InputElement<T>, T, float>;
+  // A thread's two rows share a vector's values.
+  static constexpr int bytes_per_element = sizeof(T) / (Repeats ? 2 : 1);
+
+  // As the kernel sees it, up to `end`.
+  template <bool Transposed, class Input>
+  static TILEGEMM_DEVICE auto view(const Input& input, Coord end) {
+    View<const Stored, Transposed ? opposite(StorageOrder) : StorageOrder> seen{
+        reinterpret_cast<const Stored*>(input.data), end.row, end.col};
+    if constexpr (!Repeats) seen.ld = input.ld;
+    return seen;
+  }
+
+  // Of a vector's elements, only those whose index is within `Mask` are read, so the others are never loaded.
+  template <int Cols, int Mask>
+  struct Fetched {
+    RegisterTile<Stored, slab_rows, Cols> tile;
+  };
+
+  template <bool Transposed, int Cols, class Input>
+  static TILEGEMM_DEVICE auto fetch(const Input& input, Coord origin, Coord extent) {
+    const auto seen = view<Transposed>(input, extent);
+    constexpr int mask = !Repeats ? ~0 : decltype(seen)::order == Order::row_major ? ~2 : 2;
+    return Fetched<Cols, mask>{load_from<slab_rows, Cols, Repeats>(seen, origin)};
+  }
+
+  // The warpgroup asks L2 for each 128 bytes from `origin` to `end`.
+  template <bool Transposed, class Input>
+  static TILEGEMM_DEVICE void prefetch(const Input& input, Coord origin, Coord end) {
+    constexpr int per_request = 128 / sizeof(T), lines_at_once = warpgroup_size / 4;
+    const auto part = view<Transposed>(input, end).slice(origin.row, origin.col, end.row, end.col);
+    const int thread = static_cast<int>(threadIdx.x % warpgroup_size), length = static_cast<int>(part.line_length());
+    const int lines = smaller(static_cast<int>(part.lines()), Repeats ? 1 : 256);
+    TILEGEMM_NO_UNROLL
+    for (int line = thread / 4; line < lines; line += lines_at_once) {
+      TILEGEMM_NO_UNROLL
+      for (int i = thread % 4 * per_request; i < length; i += 4 * per_request)
+        arch::prefetch_global(part.data + line * part.ld + i);
+    }
+  }
+
+  template <int Cols, int Mask>
+  static TILEGEMM_DEVICE Value get(const Fetched<Cols, Mask>& fetched, int index) {
+    const auto& words = Registers::of(fetched.tile)[0];
+    if constexpr (InputElement<T>) return widen_half<T>(words[(index & Mask) / 2], (index & Mask) % 2);
+    else return reinterpret_bits<Value>(words[index & Mask]);
+  }
+};
+
+template <class T, Order StorageOrder>
+struct Reader<Vector<T, StorageOrder>> : ArrayReader<T, StorageOrder, true> {};
+
+template <class T, Order StorageOrder>
+struct Reader<View<T, StorageOrder>> : ArrayReader<std::remove_const_t<T>, StorageOrder, false> {};
+
+// After a mistake's one error, a scalar takes its place, so that no others follow.
+template <class Given>
+TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given) {
+  if constexpr (std::is_convertible_v<Given, Scalar>) {
+    return Scalar(given);
+  } else if constexpr (!requires { Reader<Given>::bytes_per_element; }) {
+    static_assert(never<Given>,
+                  "tilegemm: an epilogue's input is a number, a view, tg::on_device, tg::per_row or tg::per_col");
+    return Scalar(0);
+  } else if constexpr (!EpilogueElement<std::remove_cvref_t<decltype(*given.data)>>) {
+    static_assert(never<Given>, "tilegemm: an epilogue's input holds __half, __nv_bfloat16, float or int");
+    return Scalar(0);
+  } else {
+    return given;
+  }
+}
+
+template <class Given>
+using InputFor = decltype(as_input(std::declval<Given>()));
+
+// The inputs of one step of an epilogue.
+template <class... Declared>
+struct Inputs {
+  static constexpr int bytes_per_element = (0 + ... + Reader<Declared>::bytes_per_element);
+
+  Tuple<Declared...> declared;
+
+  // Loads what belongs to `piece`, and returns use(with). with(i, call) is call(each input's value at element i).
+  template <bool Transposed, class Piece, class Use>
+  TILEGEMM_DEVICE auto fetch(const Piece& piece, const Use& use) const {
+    const auto fetched = [&](const auto&... tiles) {
+      return use([&]([[maybe_unused]] int i, const auto& call) { return call(Reader<Declared>::get(tiles, i)...); });
+    };
+    return unpack(declared, [&](const Declared&... input) {
+      return fetched(Reader<Declared>::template fetch<Transposed, Piece::cols>(input, piece.origin, piece.extent)...);
+    });
+  }
+
+  template <bool Transposed>
+  TILEGEMM_DEVICE void prefetch([[maybe_unused]] Coord origin, [[maybe_unused]] Coord end) const {
+    unpack(declared, [&](const Declared&... input) {
+      (Reader<Declared>::template prefetch<Transposed>(input, origin, end), ...);
+    });
+  }
+};
+
+}  // namespace detail
+
+// M values, one for each row of D.
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::col_major> per_row(const T* values) {
+  return {values};
+}
+
+// N values, one for each column of D.
+template <class T>
+TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::row_major> per_col(const T* values) {
+  return {values};
+}
+
+}  // namespace tilegemm

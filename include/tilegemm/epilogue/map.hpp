@@ -1,0 +1,183 @@
+// An epilogue is a chain of steps, each of which turns a piece of the product into another. Map is the step that
+// calls a function on every element.
+#pragma once
+
+#include <tilegemm/epilogue/inputs.hpp>
+
+namespace tilegemm {
+
+// What a function returns to give each element several values: `return tg::Values{x, y};`.
+template <int Count>
+struct Values {
+  float each[Count];
+
+  template <class... Numbers>
+  requires(sizeof...(Numbers) == Count) TILEGEMM_HOST_DEVICE constexpr Values(Numbers... numbers)  // NOLINT
+      : each{static_cast<float>(numbers)...} {}
+};
+
+template <class... Numbers>
+Values(Numbers...) -> Values<sizeof...(Numbers)>;
+
+// A step has these members:
+//   bytes_per_element           the registers that its inputs take
+//   run<Transposed>(piece)      on a Product of one slab, in a kernel that may be computing the transposed problem
+//   prefetch<Transposed>(...)   a hint, given before the product is multiplied
+//   for_each_part(visit)        shows the host its inputs and reductions
+template <class Step>
+concept Epilogue = Step::is_epilogue;
+
+namespace detail {
+
+struct Identity {
+  static constexpr bool is_epilogue = true;
+  static constexpr int bytes_per_element = 0;
+
+  template <bool Transposed, class Piece>
+  TILEGEMM_DEVICE Piece run(Piece piece) const {
+    return piece;
+  }
+  template <bool Transposed>
+  TILEGEMM_DEVICE void prefetch(Coord /*origin*/, Coord /*end*/) const {}
+  template <class Visit>
+  void for_each_part(const Visit&) {}
+};
+
+template <class First, class Second>
+struct Then {
+  static constexpr bool is_epilogue = true;
+  static constexpr int bytes_per_element = First::bytes_per_element + Second::bytes_per_element;
+
+  First first;
+  Second second;
+
+  template <bool Transposed, class Piece>
+  TILEGEMM_DEVICE auto run(Piece piece) const {
+    return second.template run<Transposed>(first.template run<Transposed>(std::move(piece)));
+  }
+  template <bool Transposed>
+  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
+    first.template prefetch<Transposed>(origin, end);
+    second.template prefetch<Transposed>(origin, end);
+  }
+  template <class Visit>
+  void for_each_part(const Visit& visit) {
+    first.for_each_part(visit);
+    second.for_each_part(visit);
+  }
+};
+
+template <Epilogue First, Epilogue Second>
+TILEGEMM_HOST_DEVICE constexpr Then<First, Second> operator|(const First& first, const Second& second) {
+  return {first, second};
+}
+
+// The coordinate is optional.
+template <class Function, class... Arguments>
+TILEGEMM_DEVICE auto call_at(const Function& function, [[maybe_unused]] Coord at, Arguments... arguments) {
+  if constexpr (requires { function(at, arguments...); }) return function(at, arguments...);
+  else return function(arguments...);
+}
+
+template <class Function, class... Arguments>
+concept CallableAt = requires(const Function& function, Arguments... arguments) {
+  function(arguments...);
+}
+|| requires(const Function& function, Arguments... arguments) { function(Coord{}, arguments...); };
+
+// Returns call(D's coordinate, each layer's value) for element `i` of a piece.
+template <bool Transposed, class Piece, class Call, int... Layer>
+TILEGEMM_DEVICE auto with_element(const Piece& piece, int i, const Call& call, std::integer_sequence<int, Layer...>) {
+  const Coord at = piece.origin + piece.values.coord(i);
+  return call(Transposed ? Coord{at.col, at.row} : at, piece.values.get(Layer * Piece::cols / 2 + i)...);
+}
+
+template <int>
+using Float = float;
+
+template <class Result>
+inline constexpr int values_in = std::is_arithmetic_v<Result> ? 1 : 0;
+
+template <int Count>
+inline constexpr int values_in<Values<Count>> = Count;
+
+// How many values a function returns, or zero after a mistake.
+template <class Function, class... Arguments>
+TILEGEMM_DEVICE constexpr int count_results() {
+  static_assert(CallableAt<Function, Arguments...>,
+                "tilegemm: an epilogue's function takes a tg::Coord if it likes, then a float for each of an element's "
+                "values (two from gated weights), then one argument for each input");
+  if constexpr (CallableAt<Function, Arguments...>) {
+    constexpr int count = values_in<decltype(call_at(std::declval<Function>(), Coord{}, Arguments{}...))>;
+    static_assert(count > 0, "tilegemm: an epilogue's function returns a float, or tg::Values{...} for several");
+    return count;
+  } else {
+    return 0;
+  }
+}
+
+template <class Function, class... Declared>
+struct Map {
+  static constexpr bool is_epilogue = true;
+  static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
+
+  Function function;
+  Inputs<Declared...> inputs;
+
+  template <bool Transposed, class Piece>
+  TILEGEMM_DEVICE auto run(Piece piece) const {
+    return run<Transposed>(piece, std::make_integer_sequence<int, Piece::layers>{});
+  }
+  template <bool Transposed>
+  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
+    inputs.template prefetch<Transposed>(origin, end);
+  }
+  template <class Visit>
+  void for_each_part(const Visit& visit) {
+    for_each_of(inputs.declared, visit);
+  }
+
+ private:
+  template <bool Transposed, class Piece, int... Layer>
+  TILEGEMM_DEVICE auto run(const Piece& piece, std::integer_sequence<int, Layer...> layers) const {
+    constexpr int count = count_results<Function, Float<Layer>..., typename Reader<Declared>::Value...>();
+    constexpr int size = Piece::cols / 2;
+    Product<slab_rows, Piece::cols, larger(count, 1)> result{{}, piece.origin, piece.extent};
+    if constexpr (count > 0) {
+      inputs.template fetch<Transposed>(piece, [&](const auto& with_inputs) {
+        const auto compute = [&](const auto& wanted) {
+          TILEGEMM_UNROLL
+          for (int i = 0; i < size; ++i) {
+            // What lies outside keeps its register, rather than take a second one.
+            result.values.set(i, piece.values.get(i));
+            if (!wanted(i)) continue;
+            const Values<count> values = with_inputs(i, [&](auto... input) {
+              const auto call = [&](Coord at, auto... value) { return call_at(function, at, value..., input...); };
+              return with_element<Transposed>(piece, i, call, layers);
+            });
+            TILEGEMM_UNROLL
+            for (int layer = 0; layer < count; ++layer) result.values.set(layer * size + i, values.each[layer]);
+          }
+        };
+        const auto all = [](int) { return true; };
+        if constexpr (requires { requires Function::pure; }) compute(all);
+        else if (piece.contains(piece.origin + Coord{slab_rows - 1, Piece::cols - 1})) compute(all);
+        else compute([&](int i) { return piece.contains(piece.origin + piece.values.coord(i)); });
+      });
+    }
+    return result;
+  }
+};
+
+}  // namespace detail
+
+// Replaces each element with function(value, each input's value at that element), which may also take a tg::Coord
+// first. It is called exactly once for each element of D. A function with `static constexpr bool pure = true` may also
+// be called on padding, which saves checking the edges.
+template <class Function, class... Given>
+TILEGEMM_HOST_DEVICE constexpr detail::Map<Function, detail::InputFor<Given>...> map(const Function& function,
+                                                                                     const Given&... inputs) {
+  return {function, {{{detail::as_input(inputs)}...}}};
+}
+
+}  // namespace tilegemm

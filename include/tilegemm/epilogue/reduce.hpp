@@ -1,0 +1,179 @@
+// The step that reduces rows, columns or the whole matrix. Each warp leaves the states of its piece in scratch memory,
+// and a small kernel merges them in a fixed order.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include <tilegemm/epilogue/map.hpp>
+
+namespace tilegemm {
+
+// A state starts as its default value. Its add() takes what a function of map() does. Which elements go into which
+// state, and which states are merged first, depends on the kernel.
+struct Sum {
+  float total = 0;
+
+  TILEGEMM_DEVICE void add(float value) { total += value; }
+  TILEGEMM_DEVICE void merge(const Sum& other) { total += other.total; }
+  TILEGEMM_DEVICE float result() const { return total; }
+};
+
+// NaN if any element is.
+struct Max {
+  float most = -INFINITY;
+
+  TILEGEMM_DEVICE void add(float value) { most = value > most || value != value ? value : most; }
+  TILEGEMM_DEVICE void merge(const Max& other) { add(other.most); }
+  TILEGEMM_DEVICE float result() const { return most; }
+};
+
+struct AbsMax {
+  Max magnitude{0};
+
+  TILEGEMM_DEVICE void add(float value) { magnitude.add(fabsf(value)); }
+  TILEGEMM_DEVICE void merge(const AbsMax& other) { magnitude.merge(other.magnitude); }
+  TILEGEMM_DEVICE float result() const { return magnitude.most; }
+};
+
+namespace detail {
+
+// What there is one result for.
+enum class Per { row, col, matrix };
+
+template <class State>
+struct MergeStates {
+  TILEGEMM_DEVICE State operator()(State first, const State& second) const {
+    first.merge(second);
+    return first;
+  }
+};
+
+// Gives a state's add() the looks of a function.
+template <class State>
+struct AddTo {
+  State& state;
+
+  template <class... Arguments>
+  TILEGEMM_DEVICE auto operator()(Arguments... arguments) const -> decltype(state.add(arguments...)) {
+    return state.add(arguments...);
+  }
+};
+
+template <class State, class... Arguments>
+TILEGEMM_DEVICE constexpr bool is_state() {
+  constexpr bool valid = CallableAt<AddTo<State>, Arguments...> && requires(State state) {
+    state.merge(state);
+    static_cast<float>(state.result());
+  };
+  static_assert(valid,
+                "tilegemm: a reduction's state needs merge(other), result(), and an add() that takes a tg::Coord if it "
+                "likes, then a float for each of an element's values, then one argument for each input");
+  return valid;
+}
+
+template <Per Each, class State, class T, class... Declared>
+struct Reduce {
+  static_assert(EpilogueElement<T>, "tilegemm: a reduction's results are __half, __nv_bfloat16, float or int");
+  static constexpr bool is_epilogue = true;
+  static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
+
+  T* results;
+  Inputs<Declared...> inputs;
+  // Set by the host: `slots` runs of one state for each of the `count` results.
+  State* states = nullptr;
+  std::int64_t slots = 0;
+  int count = 0;
+
+  template <bool Transposed, class Piece>
+  TILEGEMM_DEVICE Piece run(Piece piece) const {
+    fold<Transposed>(piece, std::make_integer_sequence<int, Piece::layers>{});
+    return piece;
+  }
+  template <bool Transposed>
+  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
+    inputs.template prefetch<Transposed>(origin, end);
+  }
+  template <class Visit>
+  void for_each_part(const Visit& visit) {
+    for_each_of(inputs.declared, visit);
+    visit(*this);
+  }
+
+ private:
+  template <bool Transposed, class Piece, int... Layer>
+  TILEGEMM_DEVICE void fold(const Piece& piece, std::integer_sequence<int, Layer...> layers) const {
+    if constexpr (is_state<State, Float<Layer>..., typename Reader<Declared>::Value...>()) {
+      inputs.template fetch<Transposed>(piece, [&](const auto& with_inputs) {
+        leave_states<Transposed>(piece, [&](State& state, int i) {
+          if (!piece.contains(piece.origin + piece.values.coord(i))) return;
+          with_inputs(i, [&](auto... input) {
+            const auto add = [&](Coord at, auto... value) { call_at(AddTo<State>{state}, at, value..., input...); };
+            with_element<Transposed>(piece, i, add, layers);
+          });
+        });
+      });
+    }
+  }
+
+  // A slot covers a warp's rows and a piece's columns. The thread that holds a state's first element writes it.
+  template <bool Transposed, class Piece, class Add>
+  TILEGEMM_DEVICE void leave_states(const Piece& piece, const Add& add) const {
+    constexpr int size = Piece::cols / 2;
+    const std::int64_t down = piece.origin.row / warp_rows + warp_in_warpgroup(),
+                       across = piece.origin.col / Piece::cols;
+    const auto at = [&](int i) { return piece.origin + piece.values.coord(i); };
+    if constexpr (Each == Per::matrix) {
+      State state{};
+      TILEGEMM_UNROLL
+      for (int i = 0; i < size; ++i) add(state, i);
+      state = merge_lanes<1, 16>(state, MergeStates<State>{});
+      if (lane() == 0 && piece.contains(at(0))) states[down * ceil_div(piece.extent.col, Piece::cols) + across] = state;
+    } else if constexpr ((Each == Per::row) != Transposed) {
+      TILEGEMM_UNROLL
+      for (int first = 0; first <= 2; first += 2) {
+        State state{};
+        TILEGEMM_UNROLL
+        for (int i = first; i < size; i += 4) add(state, i), add(state, i + 1);
+        state = merge_lanes<1, 2>(state, MergeStates<State>{});
+        if (lane() % 4 == 0 && piece.contains(at(first))) states[across * count + at(first).row] = state;
+      }
+    } else {
+      TILEGEMM_UNROLL
+      for (int col = 0; col < size / 2; ++col) {
+        const int first = col / 2 * 4 + col % 2;
+        State state{};
+        add(state, first), add(state, first + 2);
+        state = merge_lanes<4, 16>(state, MergeStates<State>{});
+        if (lane() < 4 && piece.contains(at(first))) states[down * count + at(first).col] = state;
+      }
+    }
+  }
+};
+
+template <Per Each, class State, class T, class... Given>
+constexpr Reduce<Each, State, T, InputFor<Given>...> reduce(T* results, const Given&... inputs) {
+  return {results, {{{as_input(inputs)}...}}};
+}
+
+}  // namespace detail
+
+// Writes M results, one for each row. The values pass on to the next step as they are.
+template <class State, class T, class... Given>
+constexpr auto reduce_rows(T* results, const Given&... inputs) {
+  return detail::reduce<detail::Per::row, State>(results, inputs...);
+}
+
+// Writes N results, one for each column.
+template <class State, class T, class... Given>
+constexpr auto reduce_cols(T* results, const Given&... inputs) {
+  return detail::reduce<detail::Per::col, State>(results, inputs...);
+}
+
+// Writes one result.
+template <class State, class T, class... Given>
+constexpr auto reduce_all(T* result, const Given&... inputs) {
+  return detail::reduce<detail::Per::matrix, State>(result, inputs...);
+}
+
+}  // namespace tilegemm

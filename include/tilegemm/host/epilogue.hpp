@@ -1,0 +1,123 @@
+// The host's side of an epilogue: listing its arguments for the checks, and the memory and kernels of its reductions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <tilegemm/epilogue/ending.hpp>
+#include <tilegemm/host/launch.hpp>
+#include <tilegemm/host/scratch.hpp>
+#include <tilegemm/kernel/merge_kernel.hpp>
+
+namespace tilegemm {
+namespace detail {
+
+// To the checks, an int is as good as a float.
+template <class T, Order StorageOrder>
+AnyView checkable(View<T, StorageOrder> view) {
+  using Element = std::remove_const_t<T>;
+  return {view.data,    type_of<std::conditional_t<InputElement<Element>, Element, float>>,
+          StorageOrder, view.rows,
+          view.cols,    view.ld};
+}
+
+struct ListArguments {
+  Extras& extras;
+  std::int64_t m, n;
+
+  void operator()(const Scalar& scalar) const {
+    if (scalar.is_on_device) extras.inputs.push_back({"the epilogue's scalar", row_major(scalar.pointer, 1, 1)});
+  }
+  template <class T, Order StorageOrder>
+  void operator()(const Vector<T, StorageOrder>& vector) const {
+    const bool per_col = StorageOrder == Order::row_major;
+    extras.inputs.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input",
+                             checkable(row_major(vector.data, 1, per_col ? n : m))});
+  }
+  template <class T, Order StorageOrder>
+  void operator()(const View<T, StorageOrder>& matrix) const {
+    extras.inputs.push_back({"the epilogue's matrix", checkable(matrix), true});
+  }
+  template <Per Each, class... Rest>
+  void operator()(const Reduce<Each, Rest...>& reduction) const {
+    const std::int64_t count = Each == Per::row ? m : Each == Per::col ? n : 1;
+    extras.results.push_back({"the reduction's result", checkable(row_major(reduction.results, 1, count))});
+  }
+};
+
+template <class Visit>
+struct OnlyReductions {
+  Visit visit;
+
+  template <class Input>
+  void operator()(Input&) const {}
+  template <Per Each, class State, class T, class... Declared>
+  void operator()(Reduce<Each, State, T, Declared...>& reduction) const {
+    visit(reduction, Int<static_cast<int>(Each)>{});
+  }
+};
+
+// Gives each reduction its part of `scratch`, and returns how many bytes they take. For a D of `extent`, one state
+// covers a `slot` of it.
+template <class Steps>
+std::size_t place_reductions(Steps& epilogue, Coord extent, Coord slot, void* scratch = nullptr) {
+  const std::int64_t down = ceil_div(extent.row, slot.row), across = ceil_div(extent.col, slot.col);
+  std::size_t bytes = 0;
+  const auto place = [&](auto& reduction, auto each) {
+    constexpr auto per = static_cast<Per>(each.value);
+    reduction.count = per == Per::row ? extent.row : per == Per::col ? extent.col : 1;
+    reduction.slots = per == Per::row ? across : per == Per::col ? down : down * across;
+    if (scratch != nullptr)
+      reduction.states = reinterpret_cast<decltype(reduction.states)>(static_cast<char*>(scratch) + bytes);
+    bytes += round_up(sizeof(*reduction.states) * reduction.slots * reduction.count, chunk_bytes);
+  };
+  epilogue.for_each_part(OnlyReductions<decltype(place)>{place});
+  return bytes;
+}
+
+template <class Steps>
+static Status merge_reductions(Steps& epilogue, const Options& options) {
+  Status status;
+  const auto merge = [&](auto& reduction, auto each) {
+    constexpr auto per = static_cast<Per>(each.value);
+    using State = std::remove_pointer_t<decltype(reduction.states)>;
+    using T = std::remove_pointer_t<decltype(reduction.results)>;
+    if (status.ok())
+      status = launch<Merge>(merge_kernel<per, State, T>, ceil_div(reduction.count, Merge::results_per_block(per)),
+                             options, reduction.states, reduction.slots, reduction.count, reduction.results);
+  };
+  epilogue.for_each_part(OnlyReductions<decltype(merge)>{merge});
+  return status;
+}
+
+}  // namespace detail
+
+// For a kernel of your own that passes each of a Pipe's products to store(product, d, epilogue) once, from tiles on
+// the grid of Pipe::tile_m and Pipe::tile_n that cover an m x n matrix. Checks the epilogue's arguments, returns
+// start(epilogue) with memory for its reductions, and then merges those.
+template <class Pipe, class D, Epilogue Steps, class Start>
+static Status with_epilogue(const D& d, Steps epilogue, std::int64_t m, std::int64_t n, const Options& options,
+                            const Start& start) {
+  using namespace detail;
+  const auto end = ending(epilogue, d);
+  Extras extras;
+  epilogue.for_each_part(ListArguments{extras, m, n});
+  for_each_of(end.views, [&](auto view) { extras.outputs.push_back({"an output", view, true}); });
+  TILEGEMM_TRY(check_size({"D", row_major<float>(nullptr, m, n)}));
+  TILEGEMM_TRY(check_extras(extras, m, n, {}));
+  Device device;
+  TILEGEMM_TRY(current_device(device));
+  TILEGEMM_TRY(check_extras_reachable(extras, options.stream));
+
+  const Coord extent{static_cast<int>(m), static_cast<int>(n)};
+  const Coord slot{warp_rows, end.piece_cols(Pipe::tile_n, usual_spare_registers)};
+  const std::size_t bytes = place_reductions(epilogue, extent, slot);
+  TILEGEMM_TRY(check_workspace(options, bytes, {}, extras));
+  return with_scratch(bytes, device, options, [&](void* scratch) {
+    place_reductions(epilogue, extent, slot, scratch);
+    TILEGEMM_TRY(start(std::as_const(epilogue)));
+    return merge_reductions(epilogue, options);
+  });
+}
+
+}  // namespace tilegemm

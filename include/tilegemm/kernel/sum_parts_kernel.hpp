@@ -1,0 +1,80 @@
+// Adds up the fp32 sums of the clusters that shared a K, in a fixed order, and runs the epilogue on the result.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/epilogue/ending.hpp>
+#include <tilegemm/kernel/dependent_launch.hpp>
+
+namespace tilegemm::detail {
+
+// Each part's sums, as they lay in registers: for each layer of each slab's 8 columns, 16 bytes from each thread.
+struct PartialSums {
+  static constexpr int piece_cols = 8;
+  static constexpr int threads = warpgroup_size;
+  static constexpr int shared_bytes = 0;
+  static constexpr bool waits_for_previous_grid = true;
+
+  float4* data = nullptr;
+  Coord extent;
+  int parts = 1;
+
+  TILEGEMM_HOST_DEVICE int across() const { return ceil_div(extent.col, piece_cols); }
+  TILEGEMM_HOST_DEVICE std::int64_t pieces() const { return std::int64_t{ceil_div(extent.row, slab_rows)} * across(); }
+  std::int64_t bytes(int layers) const { return parts > 1 ? parts * pieces() * layers * threads * 16 : 0; }
+
+  template <int Rows, int Cols, int Layers>
+  TILEGEMM_DEVICE void store(const Product<Rows, Cols, Layers>& sum, int part) const {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < sum.values.size; i += 4) {
+      const Coord at = sum.origin + Coord{2 * i / Cols / Layers * slab_rows, 2 * i % Cols};
+      if (holds_any(at))
+        arch::store_global(quad<Layers>(part, at, 2 * i / Cols % Layers),
+                           {sum.values.get(i), sum.values.get(i + 1), sum.values.get(i + 2), sum.values.get(i + 3)});
+    }
+  }
+
+  template <int Layers>
+  TILEGEMM_DEVICE Product<slab_rows, piece_cols, Layers> total(Coord at) const {
+    // Many loads are in flight before the first is added.
+    constexpr int at_once = 8;
+    Product<slab_rows, piece_cols, Layers> sum{{}, at, extent};
+    auto& words = Registers::of(sum.values)[0];
+    for (int first = 0; first < parts && holds_any(at); first += at_once) {
+      float4 values[at_once * Layers]{};
+      TILEGEMM_UNROLL
+      for (int i = 0; i < at_once * Layers; ++i)
+        if (first + i / Layers < parts) values[i] = arch::load_global(quad<Layers>(first + i / Layers, at, i % Layers));
+      TILEGEMM_UNROLL
+      for (int i = 0; i < at_once * Layers; ++i) {
+        const int word = 4 * (i % Layers);
+        words[word] += values[i].x, words[word + 1] += values[i].y;
+        words[word + 2] += values[i].z, words[word + 3] += values[i].w;
+      }
+    }
+    return sum;
+  }
+
+ private:
+  TILEGEMM_DEVICE bool holds_any(Coord piece) const {
+    const Coord first = piece + Accumulator<slab_rows, piece_cols>::coord(0);
+    return first.row < extent.row && first.col < extent.col;
+  }
+
+  template <int Layers>
+  TILEGEMM_DEVICE float4* quad(int part, Coord at, int layer) const {
+    const std::int64_t piece = part * pieces() + std::int64_t{at.row / slab_rows} * across() + at.col / piece_cols;
+    return data + (piece * Layers + layer) * threads + threadIdx.x % threads;
+  }
+};
+
+// A block for each piece.
+template <class End, int Layers>
+static __global__ void __launch_bounds__(PartialSums::threads) sum_parts_kernel(PartialSums sums, End ending) {
+  const int piece = static_cast<int>(blockIdx.x);
+  const Coord at{piece / sums.across() * slab_rows, piece % sums.across() * PartialSums::piece_cols};
+  wait_for_previous_grid();
+  ending.store(sums.total<Layers>(at));
+}
+
+}  // namespace tilegemm::detail

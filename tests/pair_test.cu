@@ -1,0 +1,121 @@
+// Gated weights, several outputs, and two products in one accumulation.
+#include <cmath>
+
+#include "support/fused.hpp"
+
+namespace {
+
+using A = tg::RowMajor<bf16>;
+using ByCols = tg::ColMajor<bf16>;
+using ByRows = tg::RowMajor<bf16>;
+using Floats = tg::RowMajor<float>;
+
+template <class Weights, class Output, class... Config>
+struct With : Way<Output, Config...> {
+  using B = Weights;
+};
+
+using Short = tg::Config<tg::Tile<128, 16, 32>, tg::Warpgroups<1>, tg::Swap, tg::Stages<4>, tg::SplitK<2, 2>>;
+using Shared = With<ByCols, A, tg::Config<tg::Tile<64, 96, 128>, tg::Cluster<2, 1>, tg::Stages<2>>>;
+using Copied = With<ByRows, tg::ColMajor<float>, tg::Config<tg::Tile<64, 128, 32>, tg::CpAsync, tg::Stages<2>>>;
+using Swapped = With<ByRows, Floats, Short>;
+using Split = With<ByCols, Floats, tg::Config<tg::Tile<128, 48, 32>, tg::Warpgroups<1>, tg::SplitK<3>, tg::Stages<4>>>;
+
+struct Mix {
+  __device__ float operator()(tg::Coord at, float gate, float up) const {
+    return gate - 2 * up + static_cast<float>(at.row % 3 - at.col % 5);
+  }
+};
+
+// From the gradient of silu(gate) * up, those of gate and up.
+struct SwigluBackward {
+  __device__ tg::Values<2> operator()(float gradient, float gate, float up) const {
+    const float sigmoid = 1 / (1 + expf(-gate));
+    return {gradient * up * sigmoid * (1 + gate * (1 - sigmoid)), gradient * gate * sigmoid};
+  }
+};
+
+double silu(double x) { return x / (1 + std::exp(-x)); }
+
+template <class W, class Steps, class Exact>
+void check_gated(Steps epilogue, double tolerance, const Exact& exact) {
+  for (Problem problem : fused_problems()) {
+    const auto [m, n, k] = std::array{problem.m, problem.n, problem.k};
+    std::mt19937 engine(1);
+    const Typed<A> a(m, k, engine, problem.a);
+    const Typed<typename W::B> gate(k, n, engine), up(k, n, engine, problem.b);
+    Typed<typename W::D> d(m, n, problem.d);
+    problem.options.on_portable = tg::OnPortable::allow;
+    INFO(problem.m, " x ", problem.n, " x ", problem.k);
+    REQUIRE(W::gemm(*a, tg::gated(*gate, *up), *d, epilogue, problem.options).message() == "ok");
+    const Reference ups = product_of(a, up);
+    const auto both = [&, cols = n](double value, auto i, auto j) { return exact(value, ups[i * cols + j], i, j); };
+    CHECK(difference(d, changed(product_of(a, gate), n, both), tolerance) == "");
+  }
+}
+
+}  // namespace
+
+TEST_CASE_TEMPLATE("a gate meets its own up under every schedule", W, Shared, Copied, Swapped, Split) {
+  check_gated<W>(tg::map(Mix{}), 0, [](double gate, double up, std::int64_t i, std::int64_t j) {
+    return gate - 2 * up + static_cast<double>(i % 3 - j % 5);
+  });
+}
+
+TEST_CASE("SwiGLU from the plain call, and GeGLU, agree with fp64") {
+  check_gated<With<ByCols, A>>(tg::swiglu, 0.05, [](double gate, double up, auto...) { return silu(gate) * up; });
+  check_gated<Swapped>(tg::geglu, 0.05, [](double gate, double up, auto...) {
+    return gate / 2 * (1 + std::erf(gate / std::sqrt(2))) * up;
+  });
+}
+
+TEST_CASE_TEMPLATE("SwiGLU's backward pass writes two outputs, one of them in place", W, Shared, Copied, Swapped) {
+  for (const Problem& problem : fused_problems()) {
+    std::mt19937 engine(1);
+    const Typed<A> a(problem.m, problem.k, engine);
+    const Typed<typename W::B> b(problem.k, problem.n, engine);
+    const Typed<A> gate(problem.m, problem.n, engine);
+    Typed<typename W::D> gate_gradient(problem.m, problem.n, problem.d);
+    Typed<A> up(problem.m, problem.n, engine, problem.d);
+    const Reference gradient = product_of(a, b);
+    // By central differences, so that the formula is not checked against itself.
+    const Reference by_gate = changed(gradient, problem.n, [&](double value, auto i, auto j) {
+      return value * up.at(i, j) * (silu(gate.at(i, j) + 1e-6) - silu(gate.at(i, j) - 1e-6)) / 2e-6;
+    });
+    const Reference by_up =
+        changed(gradient, problem.n, [&](double value, auto i, auto j) { return value * silu(gate.at(i, j)); });
+    REQUIRE(
+        W::gemm(*a, *b, tg::outputs(*gate_gradient, *up), tg::map(SwigluBackward{}, *gate, *up), quietly).message() ==
+        "ok");
+    CHECK(difference(gate_gradient, by_gate, 2e-3) == "");
+    CHECK(difference(up, by_up, 2e-3) == "");
+  }
+}
+
+TEST_CASE_TEMPLATE("two products make one accumulation, whatever their depths", W, Shared, Copied, Swapped) {
+  for (const Problem& problem : fused_problems())
+    for (const std::int64_t rank : {0, 5, 72}) {
+      std::mt19937 engine(1);
+      const std::int64_t m = problem.m, n = problem.n, k = rank == 72 && m == 128 ? 0 : problem.k;
+      const Typed<A> a(m, k, engine, problem.a), a2(m, rank, engine, packed);
+      const Typed<typename W::B> b(k, n, engine), b2(rank, n, engine, packed);
+      Typed<typename W::D> d(m, n, problem.d);
+      REQUIRE(W::gemm(tg::side_by_side(*a, *a2), tg::stacked(*b, *b2), *d, quietly).message() == "ok");
+      CHECK(difference(d, product_of(a2, b2, product_of(a, b))) == "");
+    }
+}
+
+TEST_CASE("the second of a pair is checked like the first") {
+  const Typed<A> a(16, 32), a2(16, 8);
+  const Typed<ByCols> b(32, 24), b2(9, 24);
+  Typed<A> d(16, 24);
+  CHECK(Shared::gemm(tg::side_by_side(*a, *a2), tg::stacked(*b, *b2), *d, quietly).message() ==
+        "tilegemm: A is 16 x 8, B is 9 x 24 and D is 16 x 24; they must be M x K, K x N and M x N in the second "
+        "product too");
+  const auto gated = [&](ByCols up) { return Shared::gemm(*a, tg::gated(*b, up), *d, tg::map(Mix{}), quietly).code(); };
+  CHECK(gated(*b2) == tg::Code::invalid_shape);
+  CHECK(gated(tg::col_major<bf16>(nullptr, 32, 24)) == tg::Code::invalid_pointer);
+  CHECK(gated(tg::col_major(d.data(), 32, 24)) == tg::Code::overlap);
+  d.download();
+  CHECK(d.untouched());
+}
