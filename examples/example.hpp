@@ -1,6 +1,7 @@
 // What every example needs and none is about: device arrays, random inputs and a clock.
 #pragma once
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -54,6 +55,17 @@ std::vector<T> random_values(std::size_t count) {
   std::vector<T> values(count);
   for (T& value : values) value = tg::from_float<T>(normal(engine));
   return values;
+}
+
+// The larger magnitude, or NaN once either is.
+inline double worse(double worst, double error) {
+  return std::isnan(worst) || std::fabs(error) <= worst ? worst : std::fabs(error);
+}
+
+// Prints the verdict, and returns the program's exit status.
+inline int report(const char* what, double worst_error, double tolerance) {
+  std::printf("%s: %s, at most %.2g from fp64\n", what, worst_error <= tolerance ? "correct" : "WRONG", worst_error);
+  return worst_error <= tolerance ? 0 : 1;
 }
 
 // The mean seconds that one call of `work` keeps the GPU busy.
