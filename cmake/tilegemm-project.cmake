@@ -19,6 +19,6 @@ endif()
 # Takes the library as any user's project would.
 macro(tilegemm_take_library)
   if(NOT TARGET tilegemm::tilegemm)
-    add_subdirectory(${TILEGEMM_ROOT} tilegemm)
+    add_subdirectory(${TILEGEMM_ROOT} tilegemm EXCLUDE_FROM_ALL)
   endif()
 endmacro()

@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.24)
+include(../../cmake/tilegemm-project.cmake)
+project(tilegemm_torch LANGUAGES CXX CUDA)
+tilegemm_take_library()
+
+option(TILEGEMM_EMULATE "Run CPU tensors in the emulator, in place of CUDA tensors on the GPU" OFF)
+set(library tilegemm::tilegemm)
+if(TILEGEMM_EMULATE)
+  set(library tilegemm::emulator)
+  set_source_files_properties(linear.cu PROPERTIES LANGUAGE CXX)
+  add_compile_options(-O1)
+endif()
+
+# Each entry point is a whole catalogue of kernels, so they compile side by side.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+foreach(type float16 bfloat16)
+  foreach(job product_nt product_nn product_tn none relu gelu)
+    add_library(${job}_${type} OBJECT linear.cu)
+    target_compile_definitions(${job}_${type} PRIVATE TYPE=${type} JOB=${job} ENTRY=${job}_${type})
+    target_link_libraries(${job}_${type} PRIVATE ${library})
+    list(APPEND entries $<TARGET_OBJECTS:${job}_${type}>)
+  endforeach()
+endforeach()
+
+add_library(kernels MODULE ${entries})
+target_link_libraries(kernels PRIVATE ${library})
+install(TARGETS kernels DESTINATION tilegemm_torch)
