@@ -5,15 +5,22 @@ tilegemm_take_library()
 
 find_library(CUBLASLT cublasLt HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
 
-# The plain call is the slowest to compile, so each layout has a file to itself.
-foreach(layout 0 1 2 3)
-  add_library(bench_layout_${layout} OBJECT kernels.cu)
-  target_compile_definitions(bench_layout_${layout} PRIVATE LAYOUT=${layout})
-  target_compile_options(bench_layout_${layout} PRIVATE -O2)
-  target_link_libraries(bench_layout_${layout} PRIVATE tilegemm::tilegemm)
-  list(APPEND layouts bench_layout_${layout})
+# The plain call is the slowest to compile, so each layout and each fused job has a file to itself.
+foreach(part "kernels;LAYOUT=0" "kernels;LAYOUT=1" "kernels;LAYOUT=2" "kernels;LAYOUT=3" "fused;JOB=gelu" "fused;JOB=add" "fused;JOB=swiglu")
+  list(GET part 0 source)
+  list(GET part 1 definition)
+  string(MAKE_C_IDENTIFIER bench_${definition} name)
+  add_library(${name} OBJECT ${source}.cu)
+  target_compile_definitions(${name} PRIVATE ${definition})
+  target_compile_options(${name} PRIVATE -O2)
+  target_link_libraries(${name} PRIVATE tilegemm::tilegemm)
+  list(APPEND parts ${name})
 endforeach()
+
+# What attention.py loads.
+add_library(tilegemm-attention MODULE attention.cu)
+target_link_libraries(tilegemm-attention PRIVATE tilegemm::tilegemm)
 
 add_executable(tilegemm-bench main.cpp baseline.cpp shapes.cpp timing.cpp operands.cu)
 target_compile_options(tilegemm-bench PRIVATE -O2)
-target_link_libraries(tilegemm-bench PRIVATE tilegemm::tilegemm ${layouts} ${CUBLASLT})
+target_link_libraries(tilegemm-bench PRIVATE tilegemm::tilegemm ${parts} ${CUBLASLT})

@@ -51,6 +51,14 @@ std::vector<Launch> cublas_candidates(const Operands& operands) {
   if (handle == nullptr) check(cublasLtCreate(&handle));
 
   const auto product = describe(operands.b(0), operands.a(0));
+  if (operands.job() == Job::gelu) {
+    const cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_GELU_BIAS;
+    const void* bias = operands.c().data;
+    check(cublasLtMatmulDescSetAttribute(product.get(), CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
+    check(cublasLtMatmulDescSetAttribute(product.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias));
+  }
+  const std::int64_t elements = operands.d().rows * operands.d().cols;
+  const DeviceMemory gate = allocate(operands.job() == Job::swiglu ? 2 * elements : 1);
   const auto a = layout_of(operands.a(0)), b = layout_of(operands.b(0)), d = layout_of(operands.d());
   std::vector<cublasLtMatmulHeuristicResult_t> results(most_candidates);
   int count = 0;
@@ -62,11 +70,17 @@ std::vector<Launch> cublas_candidates(const Operands& operands) {
   candidates.reserve(count);
   for (int i = 0; i < count; ++i)
     candidates.emplace_back([=, &operands, algorithm = results[i].algo](int copy, cudaStream_t stream) {
-      const float one = 1, zero = 0;
+      const auto multiply = [&](const tg::AnyView& weights, void* result) {
+        const float one = 1, beta = operands.job() == Job::add ? 1 : 0;
+        check(cublasLtMatmul(handle, product.get(), &one, weights.data, b.get(), operands.a(copy).data, a.get(), &beta,
+                             beta != 0 ? operands.c().data : result, d.get(), result, d.get(), &algorithm,
+                             workspace.get(), workspace_bytes, stream));
+      };
       void* result = const_cast<void*>(operands.d().data);
-      check(cublasLtMatmul(handle, product.get(), &one, operands.b(copy).data, b.get(), operands.a(copy).data, a.get(),
-                           &zero, result, d.get(), result, d.get(), &algorithm, workspace.get(), workspace_bytes,
-                           stream));
+      if (operands.job() != Job::swiglu) return multiply(operands.b(copy), result);
+      multiply(operands.b(copy), gate.get());
+      multiply(operands.up(copy), result);
+      pointwise_swiglu(gate.get(), result, result, elements, stream);
     });
   return candidates;
 }

@@ -1,4 +1,4 @@
-// The parts of the benchmark. Every problem is D[m, n] = A[m, k] * B[k, n] in bf16, packed, with a row-major D.
+// The parts of the benchmark. Every problem is D[m, n] = job(A[m, k] * B[k, n]) in bf16, packed, with a row-major D.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -29,16 +29,25 @@ inline DeviceMemory allocate(std::size_t bytes) {
   return {data, cudaFree};
 }
 
+enum class Job {
+  product,
+  gelu,    // With a bias, and by the tanh formula.
+  add,     // Plus C.
+  swiglu,  // With a second B.
+};
+
 struct Shape {
   std::string group;
   std::string layout;  // A letter each for A and B: n is row-major, t column-major.
   std::int64_t m, n, k;
+  Job job = Job::product;
 
   // The least time that an H100 could take: 800 TFLOP/s is what wgmma sustains with no loads, 3.1 TB/s what HBM gives.
   double floor_us() const;
 };
 
 std::vector<Shape> suite();
+std::vector<Shape> fused_shapes();
 std::vector<Shape> random_shapes(std::uint64_t seed, int count);
 Shape parse_shape(const std::string& text);
 
@@ -51,6 +60,10 @@ class Operands {
   tg::AnyView a(int copy) const;
   tg::AnyView b(int copy) const;
   tg::AnyView d() const;
+  Job job() const { return shape_.job; }
+  tg::AnyView up(int copy) const;
+  // The bias is its first row.
+  tg::AnyView c() const;
 
   void poison_result() const;
   // How many elements of D are further from the fp64 product of the first copies than rounding explains.
@@ -60,11 +73,14 @@ class Operands {
   Shape shape_;
   std::size_t a_bytes_, b_bytes_;
   int copies_;
-  DeviceMemory inputs_, result_, reference_;
+  DeviceMemory inputs_, c_, result_, reference_;
 };
 
 // Starts one multiplication of the given copy of the operands.
 using Launch = std::function<void(int copy, cudaStream_t)>;
+
+// d = silu(gate) * up, for a multiple of 8 elements.
+void pointwise_swiglu(const void* gate, const void* up, void* d, std::int64_t count, cudaStream_t stream);
 
 // cuBLASLt's best candidates for the problem, its first choice first.
 std::vector<Launch> cublas_candidates(const Operands& operands);
@@ -92,7 +108,7 @@ std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double 
 // The host's time for one launch, outside a graph.
 double host_microseconds(const Launch& launch);
 
-// Our kernels, by name and then layout.
+// Our kernels, by name, and then by layout or fused group.
 struct Contender {
   Launch launch;
   std::string description;

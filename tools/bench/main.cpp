@@ -13,7 +13,7 @@ namespace {
 constexpr const char* usage = R"(usage: tilegemm-bench [OPTION]... [GROUP | SHAPE]...
 
 With no group or shape, runs the whole suite.
-  GROUP            square, train, prefill, decode, awkward or unaligned
+  GROUP            square, train, prefill, decode, awkward or unaligned; or, outside the suite, gelu, add or swiglu
   SHAPE            MxNxK or LAYOUT:MxNxK; the layout is nt (the default), nn, tn or tt
   --random SEED    40 random shapes
   --kernel NAME    may be repeated: plain (the default), tuned (an autotuned plan), invariant (batch-invariant),
@@ -55,13 +55,17 @@ Request parse(const std::vector<std::string>& arguments) {
       request.host = true;
     } else {
       const std::size_t before = request.shapes.size();
-      for (const Shape& shape : suite())
-        if (shape.group == word) request.shapes.push_back(shape);
+      for (const auto& shapes : {suite(), fused_shapes()})
+        for (const Shape& shape : shapes)
+          if (shape.group == word) request.shapes.push_back(shape);
       if (request.shapes.size() == before) request.shapes.push_back(parse_shape(word));
     }
   }
   if (request.shapes.empty()) request.shapes = suite();
   if (request.kernels.empty()) request.kernels = {"plain"};
+  for (const Shape& shape : request.shapes)
+    if (shape.job != Job::product && request.kernels != std::vector<std::string>{"plain"})
+      throw std::invalid_argument("the group " + shape.group + " has only the plain kernel");
   return request;
 }
 
@@ -72,10 +76,11 @@ bool is_right(const Launch& launch, const Operands& operands) {
 }
 
 // cuBLASLt's first choice, and the fastest of its others in a short trial.
-std::vector<Replay> baseline_replays(const Shape& shape, const Operands& operands) {
+std::vector<Replay> baseline_replays(const Shape& shape, const Operands& operands,
+                                     const std::vector<Launch>& candidates) {
   std::vector<Replay> replays;
   double fastest = INFINITY;
-  for (const Launch& candidate : cublas_candidates(operands)) {
+  for (const Launch& candidate : candidates) {
     if (!is_right(candidate, operands)) continue;
     Replay replay(candidate, operands.copies(), shape.floor_us());
     if (replays.empty()) {
@@ -95,17 +100,19 @@ std::vector<double> measure(const Shape& shape, const Request& request, std::vec
   const Operands operands(shape);
   std::vector<Launch> ours;
   for (const std::string& name : request.kernels) {
-    const Contender contender = kernels()[name][shape.layout](operands);
+    const Contender contender = kernels()[name][shape.job == Job::product ? shape.layout : shape.group](operands);
     ours.push_back(contender.launch);
     descriptions.push_back(contender.description);
     if (!is_right(ours.back(), operands)) throw std::runtime_error("the result of kernel '" + name + "' is wrong");
   }
+  // Their memory must outlive the graphs.
+  const std::vector<Launch> theirs = cublas_candidates(operands);
   if (request.host) {
-    std::vector<double> times{host_microseconds(cublas_candidates(operands)[0])};
+    std::vector<double> times{host_microseconds(theirs[0])};
     for (const Launch& launch : ours) times.push_back(host_microseconds(launch));
     return times;
   }
-  std::vector<Replay> replays = baseline_replays(shape, operands);
+  std::vector<Replay> replays = baseline_replays(shape, operands, theirs);
   const bool two_baselines = replays.size() == 2;
   for (const Launch& launch : ours) replays.emplace_back(launch, operands.copies(), shape.floor_us());
   std::vector<double> times = sustained_microseconds(replays, sustain_milliseconds);

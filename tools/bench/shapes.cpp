@@ -9,7 +9,9 @@
 namespace bench {
 
 double Shape::floor_us() const {
-  const double flops = 2.0 * static_cast<double>(m * n * k), bytes = 2.0 * static_cast<double>(m * k + k * n + m * n);
+  const std::int64_t products = job == Job::swiglu ? 2 : 1, matrices = job == Job::add ? 2 : 1;
+  const double flops = 2.0 * static_cast<double>(products * m * n * k);
+  const double bytes = 2.0 * static_cast<double>(m * k + products * k * n + matrices * m * n);
   return std::max(flops / 800e6, bytes / 3.1e6);
 }
 
@@ -35,6 +37,15 @@ std::vector<Shape> suite() {
       {"unaligned", "nn", 4096, 768, 50257}, {"unaligned", "nt", 4095, 4095, 4095},
       {"unaligned", "nt", 2048, 2048, 2050}, {"unaligned", "nn", 1001, 1003, 1005},
   };
+}
+
+std::vector<Shape> fused_shapes() {
+  std::vector<Shape> shapes;
+  for (const auto& [group, job] : {std::pair{"gelu", Job::gelu}, {"add", Job::add}, {"swiglu", Job::swiglu}})
+    shapes.insert(shapes.end(), {{group, "nt", 8192, 14336, 4096, job},
+                                 {group, "nt", 512, 14336, 4096, job},
+                                 {group, "nt", 16384, 3072, 768, job}});
+  return shapes;
 }
 
 // Log-uniform up to 16384: M from 1, N and K from 256, and all but an M below 8 rounded to multiples of 8.
