@@ -35,6 +35,21 @@ struct SwigluBackward {
   }
 };
 
+using Gated =
+    tg::Pipeline<tg::Config<tg::Tile<128, 64, 32>, tg::Warpgroups<1>, tg::Tma, tg::Stages<2>>, A, tg::Gated<ByCols>>;
+
+// The gate's product, less twice the other, plus C.
+__global__ void __launch_bounds__(Gated::threads, 1)
+    by_layers(const __grid_constant__ Gated::SourceA a, const __grid_constant__ Gated::SourceB b, A c, Floats d) {
+  Gated pipe;
+  const auto both =
+      pipe.multiply(a, b, {static_cast<int>(blockIdx.x) * Gated::tile_m, static_cast<int>(blockIdx.y) * Gated::tile_n});
+  auto result = both.layer(0);
+  result.values.transform([](tg::Coord, float gate, float up, bf16 more) { return gate - 2 * up + tg::to_float(more); },
+                          both.layer(1).values, tg::load<Gated::tile_m, Gated::tile_n>(c, both.origin));
+  tg::store(result, d);
+}
+
 double silu(double x) { return x / (1 + std::exp(-x)); }
 
 template <class W, class Steps, class Exact>
@@ -60,6 +75,23 @@ TEST_CASE_TEMPLATE("a gate meets its own up under every schedule", W, Shared, Co
   check_gated<W>(tg::map(Mix{}), 0, [](double gate, double up, std::int64_t i, std::int64_t j) {
     return gate - 2 * up + static_cast<double>(i % 3 - j % 5);
   });
+}
+
+TEST_CASE("gated weights in a kernel of the user's, beside a tile that is loaded with edges") {
+  std::mt19937 engine(1);
+  const Typed<A> a(150, 50, engine), c(140, 67, engine);
+  const Typed<ByCols> gate(50, 70, engine), up(50, 70, engine);
+  Typed<Floats> d(150, 70);
+  Gated::SourceA source_a;
+  Gated::SourceB source_b;
+  REQUIRE(tg::prepare(source_a, *a).ok());
+  REQUIRE(tg::prepare(source_b, tg::gated(*gate, *up)).ok());
+  REQUIRE(tg::launch<Gated>(by_layers, dim3(2, 3), quietly, source_a, source_b, *c, *d).message() == "ok");
+  const Reference ups = product_of(a, up);
+  const auto expected = [&](double value, auto i, auto j) {
+    return value - 2 * ups[i * 70 + j] + (i < 140 && j < 67 ? c.at(i, j) : 0);
+  };
+  CHECK(difference(d, changed(product_of(a, gate), 70, expected)) == "");
 }
 
 TEST_CASE("SwiGLU from the plain call, and GeGLU, agree with fp64") {

@@ -72,6 +72,15 @@ struct WithWorkspace {
   }
 };
 
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+tg::Status halved_and_doubled(tg::RowMajor<const __nv_bfloat16> a, tg::ColMajor<const __nv_bfloat16> b,
+                              tg::RowMajor<float> d) {
+  const float two = 2;
+  return tg::gemm<tg::Config<tg::Tile<64, 32, 32>>>(
+      a, b, d, tg::scale(0.5F) | tg::map([two] __device__(float x) { return two * x; }));
+}
+#endif
+
 }  // namespace
 
 extern "C" void UNIT() try {
@@ -91,6 +100,9 @@ extern "C" void UNIT() try {
     return tg::launch<Pipe<__half>>(own_kernel<__half>, dim3(2, 2), nullptr, a, b, d);
   });
   multiply<bf16>(digest, 9, 200, 2047, WithWorkspace<tg::Config<tg::Tile<64, 16, 64>, tg::Swap, tg::SplitK<2, 2>>>{});
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+  multiply<bf16>(digest, 100, 90, 80, halved_and_doubled);
+#endif
 #ifdef PLAIN_CALL
   const int shapes[][3]{{8, 1024, 4096}, {128, 128, 16384}, {1500, 2000, 256}};
   for (const auto& [m, n, k] : shapes) multiply<bf16>(digest, m, n, k, WithWorkspace<>{});
