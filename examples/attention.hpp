@@ -1,7 +1,6 @@
 // Attention's forward pass, softmax(Q * K' / sqrt(Width)) * V, with the scores kept in registers.
 //
-// The softmax of one block of keys runs under the product of the block before with its values. The two warpgroups also
-// take turns to start their products, so that one's softmax runs under the other's.
+// The softmax of one block of keys runs under the product of the block before with its values.
 #pragma once
 
 #include <cmath>
@@ -11,7 +10,7 @@
 namespace tg = tilegemm;
 
 // Q, K, V and the output are row-major, with the `length` rows of each head one after another.
-template <class T, int Width, bool Causal, int Keys = Causal ? 128 : 160>
+template <class T, int Width, bool Causal, int Keys = 128>
 struct Attention {
   static constexpr int queries = 128;
   using Crew = tg::Crew<tg::Config<tg::Warpgroups<2>, tg::Producer, tg::Tma>>;
@@ -31,7 +30,6 @@ struct Attention {
   };
 
   struct Storage {
-    typename tg::Turns<Crew>::Storage turns;
     typename RingQ::Storage q;
     typename RingK::Storage k;
     typename RingV::Storage v;
@@ -77,7 +75,6 @@ struct Attention {
   static __device__ void run(const Arguments& in) {
     auto& shared = tg::dynamic_shared<Storage>();
     const Crew crew;
-    tg::Turns<Crew> turns(shared.turns, crew);
     RingQ q(shared.q, crew);
     RingK k(shared.k, crew);
     RingV v(shared.v, crew);
@@ -104,14 +101,10 @@ struct Attention {
         weights = first.template convert<T>();
         TILEGEMM_NO_UNROLL
         for (int block = 1; block < blocks; ++block) {
+          auto next = tg::issue(tg::fresh, tg::operands(own_queries, k.acquire()));
+          sum.transform(times, softmax.fade);
           auto [scores, weighted] =
-              turns
-                  .take([&] {
-                    auto next = tg::issue(tg::fresh, tg::operands(own_queries, k.acquire()));
-                    sum.transform(times, softmax.fade);
-                    return std::move(next).issue(std::move(sum), tg::operands(std::move(weights), v.acquire()));
-                  })
-                  .wait();
+              std::move(next).issue(std::move(sum), tg::operands(std::move(weights), v.acquire())).wait();
           softmax.weigh(scores, {row, block * Keys}, in.length);
           tg::keep_order(scores);
           sum = std::move(weighted).wait();

@@ -40,6 +40,18 @@ TEST_CASE("exact at sizes around each tile, stage and cluster boundary") {
   CHECK(batch.failures() == "");
 }
 
+TEST_CASE("exact where TMA leaves out what overhangs: parts of shares, whole panels and whole tiles of a cluster") {
+  Batch batch;
+  int turn = 0;
+  for (const Subject& subject : subjects()) {
+    if (!subject.name.starts_with("TMA") || (emulated && subject.d == tg::Order::col_major)) continue;
+    for (int i = 0; i < (emulated ? 1 : 8); ++i, ++turn)
+      batch.add(subject, {subject.tile_m + 1 + 37 * turn % subject.tile_m,
+                          subject.tile_n + 1 + 29 * turn % subject.tile_n, 2 * subject.tile_k + 8});
+  }
+  CHECK(batch.failures() == "");
+}
+
 TEST_CASE("close to fp64 on normal data") {
   Batch batch;
   for (const Subject& subject : subjects()) {

@@ -10,5 +10,4 @@
 #include <tilegemm/host/dispatch.hpp>
 #include <tilegemm/host/gemm.hpp>
 #include <tilegemm/host/plan.hpp>
-#include <tilegemm/pipeline/turns.hpp>
 #endif

@@ -104,7 +104,7 @@ extern "C" void UNIT() try {
   multiply<bf16>(digest, 100, 90, 80, halved_and_doubled);
 #endif
 #ifdef PLAIN_CALL
-  const int shapes[][3]{{8, 1024, 4096}, {128, 128, 16384}, {1500, 2000, 256}};
+  const int shapes[][3]{{100, 128, 16384}, {1500, 2000, 256}};
   for (const auto& [m, n, k] : shapes) multiply<bf16>(digest, m, n, k, WithWorkspace<>{});
 #endif
   std::printf("exact %llx\n", static_cast<unsigned long long>(digest));

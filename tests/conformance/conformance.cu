@@ -123,7 +123,7 @@ struct StoreMatrices : Probe {
 };
 
 struct CpAsync {
-  static constexpr int arrivals = 128;
+  static constexpr int arrivals = 2 * 128;
   static __device__ void run(Context c) {
     arch::copy_async(c.tile + 32 * c.thread, c.input.in + 4 * (c.thread + 3000), c.thread % 17);
     arch::commit_copies(c.barrier);

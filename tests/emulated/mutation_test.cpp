@@ -54,31 +54,6 @@ __global__ void rebuild(A a, B b) {
   }
 }
 
-// Twice on one storage, two warpgroups take turns to write the same words.
-using Pair = tg::Crew<tg::Config<tg::Warpgroups<2>>>;
-
-struct Shared {
-  tg::Turns<Pair>::Storage turns;
-  int words[4];
-};
-
-__global__ void take_turns() {
-  using namespace tg::detail::arch;
-  auto& shared = tg::dynamic_shared<Shared>();
-  for (int round = 0; round < 2; ++round) {
-    {
-      tg::Turns<Pair> turns(shared.turns, Pair{});
-      for (int turn = 0; turn < 2; ++turn)
-        turns.take([&] {
-          if (threadIdx.x % 32 == 5) store_shared(shared_address(&shared) + 16 + threadIdx.x / 32 % 4 * 4, turn);
-          return turn;
-        });
-    }
-    if (threadIdx.x == 200) store_shared(shared_address(&shared), 0);
-    __syncthreads();
-  }
-}
-
 // The first thing that goes wrong in a workload with every loader, several tiles for each block, and a repack.
 std::string first_failure() {
   static const Subject kernels[]{small<tg::Cluster<2, 1>>("multicast"), small<tg::Tma>("TMA"),
@@ -89,9 +64,8 @@ std::string first_failure() {
         !wrong.empty())
       return wrong;
   const Matrix a = Matrix::of<A>(64, 16), b = Matrix::of<B>(16, 8);
-  tg::Status status =
+  const tg::Status status =
       tg::launch<tg::Block<Crew::threads, sizeof(Ring::Storage)>>(rebuild, 1, nullptr, a.as<A>(), b.as<B>());
-  if (status.ok()) status = tg::launch<tg::Block<Pair::threads, sizeof(Shared)>>(take_turns, 1, nullptr);
   return status.ok() ? "" : status.message();
 }
 

@@ -172,7 +172,7 @@ TEST_CASE("a read before a TMA load has landed") {
 
 TEST_CASE("a read before a cp.async has landed") {
   expect(Problem::copy_not_landed, "the cp.async of", [](const Scene* scene) {
-    init_raw_barrier(128);
+    init_raw_barrier(2 * 128);
     arch::copy_async(raw_tile() + 16 * threadIdx.x, scene->a.data, 16);
     arch::commit_copies(raw_barrier());
     arch::barrier_arrive_if(true, raw_barrier());

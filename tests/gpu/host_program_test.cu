@@ -103,9 +103,14 @@ TEST_CASE("two streams share nothing") {
 TEST_CASE("new threads whose first CUDA call is a GEMM") {
   std::vector<Operands> in;
   for (unsigned i = 0; i < 8; ++i) in.emplace_back(256, 256, 256, i);
-  std::vector<std::thread> threads;
-  for (const Operands& each : in) threads.emplace_back([&] { CHECK_NOTHROW(each.multiply(cudaStreamPerThread)); });
-  for (std::thread& thread : threads) thread.join();
+  // Not per-thread streams: with a memory pool in use, driver 580 hangs when threads that have one exit.
+  const Stream streams[8];
+  // In later rounds the kernel is loaded already, so one thread launches while the next is starting.
+  for (int round = 0; round < 3; ++round) {
+    std::vector<std::thread> threads;
+    for (int i = 0; i < 8; ++i) threads.emplace_back([&, i] { CHECK_NOTHROW(in[i].multiply(streams[i].handle)); });
+    for (std::thread& thread : threads) thread.join();
+  }
   for (Operands& each : in) CHECK(each.wrong() == "");
 }
 

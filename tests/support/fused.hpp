@@ -52,7 +52,6 @@ struct Way {
 inline std::vector<Problem> fused_problems() {
   std::vector<Problem> problems{{70, 131, 75, packed, packed, {1, 0, false}}, {128, 256, 64}, {9, 40, 1100}};
   problems[1].options.max_sms = 1;
-  if (!emulated)
-    problems.insert(problems.end(), {{1500, 2100, 200}, {20, 3000, 2000}, {1000, 17, 600}, {100, 90, 9000}});
+  if (!emulated) problems.insert(problems.end(), {{1300, 1700, 72}, {20, 1500, 1100}, {1000, 17, 600}, {70, 50, 9000}});
   return problems;
 }

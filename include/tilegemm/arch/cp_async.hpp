@@ -10,7 +10,7 @@
 #else
 
 // Below sm_70 this header is an #error.
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#if !TILEGEMM_HOPPER && (!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700)
 #include <cuda/pipeline>
 #endif
 
@@ -24,9 +24,12 @@ TILEGEMM_DEVICE void copy_async([[maybe_unused]] std::uint32_t to, [[maybe_unuse
                    : "memory");)
 }
 
-// Keeps the barrier's current phase open until this thread's copies have landed. It does not count as an arrival.
+// Keeps the barrier's current phase open until this thread's copies have landed. That counts as an arrival on Hopper
+// alone, where compute-sanitizer's synccheck takes cuda::pipeline's uncounted form for a missing wait.
 TILEGEMM_DEVICE void commit_copies([[maybe_unused]] std::uint32_t barrier) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if TILEGEMM_HOPPER
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(barrier) : "memory");
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   auto copies = cuda::make_pipeline();
   cuda::pipeline_producer_commit(copies, *shared_pointer<cuda::barrier<cuda::thread_scope_block> >(barrier));
 #endif

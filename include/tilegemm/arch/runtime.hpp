@@ -143,11 +143,12 @@ Status time(float& milliseconds, cudaStream_t stream, const Enqueue& enqueue) {
                       [&] { return cudaEventElapsedTime(&milliseconds, start.handle, end.handle); });
 }
 
-inline Status kernel_attributes(cudaFuncAttributes& attributes, const void* kernel) {
+// What takes a kernel is static. Each shared library has a runtime of its own, which knows only that library's kernels.
+static inline Status kernel_attributes(cudaFuncAttributes& attributes, const void* kernel) {
   return call_runtime("loading the kernel", [&] { return cudaFuncGetAttributes(&attributes, kernel); });
 }
 
-inline Status allow_shared_bytes(const void* kernel, int bytes) {
+static inline Status allow_shared_bytes(const void* kernel, int bytes) {
   return call_runtime("cudaFuncSetAttribute",
                       [&] { return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes); });
 }
@@ -177,7 +178,7 @@ Status with_launch_config(const char* what, const LaunchParameters& launch, cons
   return call_runtime(what, [&] { return call(config); });
 }
 
-inline Status resident_clusters(int& clusters, const void* kernel, const LaunchParameters& launch) {
+static inline Status resident_clusters(int& clusters, const void* kernel, const LaunchParameters& launch) {
   return with_launch_config("the occupancy query", launch, [&](const cudaLaunchConfig_t& config) {
     return cudaOccupancyMaxActiveClusters(&clusters, kernel, &config);
   });
@@ -189,7 +190,7 @@ inline constexpr int hopper_marker_threads = 64;
 #ifdef TILEGEMM_EMULATE
 
 template <class... Parameters>
-Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
+static Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
   Status verdict;
   TILEGEMM_TRY(with_launch_config("the launch", launch, [&](const cudaLaunchConfig_t& config) {
     return emulation::launch(
@@ -206,7 +207,7 @@ const void* target_marker_address() {
 #else
 
 template <class... Parameters>
-Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
+static Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
   const void* pointers[]{&arguments..., nullptr};
   return with_launch_config("the launch", launch, [&](const cudaLaunchConfig_t& config) {
     return cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), const_cast<void**>(pointers));

@@ -36,7 +36,7 @@ inline void commit_copies(std::uint32_t address, Site = {}) {
   Thread& thread = self();
   Mbarrier& barrier = use_barrier(*thread.block, address);
   if (thread.copy_access != 0) cluster().accesses[std::exchange(thread.copy_access, 0)].done = barrier.completion();
-  ++barrier.pending;
+  if (!hopper()) ++barrier.pending;
   start_async([&barrier, copies = std::exchange(thread.copies, {})] {
     for (const Thread::Copy& copy : copies) land(copy);
     --barrier.pending;

@@ -147,6 +147,8 @@ TILEGEMM_RUNTIME cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr a
     case cudaDevAttrComputeCapabilityMajor: return answer(value, settings.capability / 10);
     case cudaDevAttrComputeCapabilityMinor: return answer(value, settings.capability % 10);
     case cudaDevAttrL2CacheSize: return answer(value, 1 << 16);
+    case cudaDevAttrMemoryClockRate: return answer(value, 2619000);
+    case cudaDevAttrGlobalMemoryBusWidth: return answer(value, 5120);
     case cudaDevAttrMultiProcessorCount: return answer(value, settings.sms);
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: return answer(value, settings.shared_bytes);
     default: return set_error(cudaErrorInvalidValue);

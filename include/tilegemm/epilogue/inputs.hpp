@@ -84,17 +84,17 @@ struct ArrayReader {
     return Fetched<Cols, mask>{load_from<slab_rows, Cols, Repeats>(seen, origin)};
   }
 
-  // The warpgroup asks L2 for each 128 bytes from `origin` to `end`.
+  // One warp asks L2 for each 128 bytes from `origin` to `end`.
   template <bool Transposed, class Input>
   static TILEGEMM_DEVICE void prefetch(const Input& input, Coord origin, Coord end) {
-    constexpr int per_request = 128 / sizeof(T), lines_at_once = warpgroup_size / 4;
+    constexpr int per_request = 128 / sizeof(T), lines_at_once = warp_size / 4;
     const auto part = view<Transposed>(input, end).slice(origin.row, origin.col, end.row, end.col);
-    const int thread = static_cast<int>(threadIdx.x % warpgroup_size), length = static_cast<int>(part.line_length());
-    const int lines = smaller(static_cast<int>(part.lines()), Repeats ? 1 : 256);
+    const int length = static_cast<int>(part.line_length());
+    const int lines = Repeats ? smaller(static_cast<int>(part.lines()), 1) : static_cast<int>(part.lines());
     TILEGEMM_NO_UNROLL
-    for (int line = thread / 4; line < lines; line += lines_at_once) {
+    for (int line = lane() / 4; line < lines; line += lines_at_once) {
       TILEGEMM_NO_UNROLL
-      for (int i = thread % 4 * per_request; i < length; i += 4 * per_request)
+      for (int i = lane() % 4 * per_request; i < length; i += 4 * per_request)
         arch::prefetch_global(part.data + line * part.ld + i);
     }
   }

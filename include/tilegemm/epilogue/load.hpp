@@ -9,6 +9,19 @@
 namespace tilegemm {
 namespace detail {
 
+// Each of a row's four lanes has loaded 8 neighbouring elements, and ends with its own pair of each of the four 8s.
+TILEGEMM_DEVICE uint4 deal_pairs(uint4 words) {
+  const auto trade = [](std::uint32_t& low, std::uint32_t& high, int distance) {
+    const bool upper = (lane() & distance) != 0;
+    const std::uint32_t theirs = __shfl_xor_sync(~0U, upper ? low : high, distance);
+    low = upper ? theirs : low;
+    high = upper ? high : theirs;
+  };
+  trade(words.x, words.y, 1), trade(words.z, words.w, 1);
+  trade(words.x, words.z, 2), trade(words.y, words.w, 2);
+  return words;
+}
+
 // With `Repeats`, the view is one line that stands for all of them.
 template <int Rows, int Cols, bool Repeats, class T, Order StorageOrder>
 TILEGEMM_DEVICE RegisterTile<T, Rows, Cols> load_from(View<const T, StorageOrder> from, Coord origin) {
@@ -27,7 +40,9 @@ TILEGEMM_DEVICE RegisterTile<T, Rows, Cols> load_from(View<const T, StorageOrder
 
   Tile tile{Uninitialized{}};
   auto& words = Registers::of(tile);
-  const bool paired = by_rows && is_aligned(from.data, 2 * sizeof(T)) && ((from.ld | origin.col) & 1) == 0;
+  // L2 serves only so many requests, so a matrix is read 16 bytes at a time, as far as whole 32 columns go.
+  constexpr int wide_cols = sizeof(T) == 2 && !Repeats ? Cols / 32 * 32 : 0, per_load = wide_cols > 0 ? 8 : 2;
+  const bool aligned = by_rows && is_aligned(from.data, per_load * sizeof(T)) && (from.ld | origin.col) % per_load == 0;
   const auto fill = [&](const auto& load_pair) {
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::size; i += 2) {
@@ -43,8 +58,20 @@ TILEGEMM_DEVICE RegisterTile<T, Rows, Cols> load_from(View<const T, StorageOrder
   };
   using One = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
   using Two = std::conditional_t<sizeof(T) == 2, std::uint32_t, std::uint64_t>;
-  if (paired && inside(origin + Coord{Rows - 1, Cols - 1})) {
-    fill([&](int i) { return arch::load_global(reinterpret_cast<const Two*>(address(i))); });
+  if (aligned && inside(origin + Coord{Rows - 1, Cols - 1})) {
+    const auto is_wide = [](int i) { return i % (Cols / 2) < wide_cols / 2; };
+    fill([&](int i) { return is_wide(i) ? 0 : arch::load_global(reinterpret_cast<const Two*>(address(i))); });
+    if constexpr (wide_cols > 0) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Tile::size; i += 2) {
+        const int slab = i / (Cols / 2), word = i % (Cols / 2) / 2;
+        if (!is_wide(i) || word % 8 >= 2) continue;
+        const uint4 pairs =
+            deal_pairs(arch::load_global(reinterpret_cast<const uint4*>(address(i) + 6 * (lane() % 4))));
+        words[slab][word] = pairs.x, words[slab][word + 2] = pairs.y;
+        words[slab][word + 4] = pairs.z, words[slab][word + 6] = pairs.w;
+      }
+    }
   } else {
     const auto one = [&](int i) -> Two {
       return inside(origin + Tile::coord(i)) ? arch::load_global(reinterpret_cast<const One*>(address(i))) : 0;
@@ -56,7 +83,8 @@ TILEGEMM_DEVICE RegisterTile<T, Rows, Cols> load_from(View<const T, StorageOrder
 
 }  // namespace detail
 
-// Reads the tile whose first element is at `origin`, which must not be negative. What overhangs the view is zero.
+// The warpgroup reads the tile whose first element is at `origin`, which must not be negative. What overhangs the view
+// is zero.
 template <int Rows, int Cols, class T, Order StorageOrder>
 TILEGEMM_DEVICE auto load(View<T, StorageOrder> from, Coord origin, detail::arch::Site = {}) {
   return detail::load_from<Rows, Cols, false>(detail::ReadOnly<decltype(from)>(from), origin);

@@ -22,7 +22,7 @@ Values(Numbers...) -> Values<sizeof...(Numbers)>;
 // A step has these members:
 //   bytes_per_element           the registers that its inputs take
 //   run<Transposed>(piece)      on a Product of one slab, in a kernel that may be computing the transposed problem
-//   prefetch<Transposed>(...)   a hint, given before the product is multiplied
+//   prefetch<Transposed>(...)   a hint from one warp, shortly before the product is ready
 //   for_each_part(visit)        shows the host its inputs and reductions
 template <class Step>
 concept Epilogue = Step::is_epilogue;

@@ -88,6 +88,9 @@ class StagedStore {
   static constexpr bool by_rows = Piece::order == Order::row_major;
 
   TILEGEMM_DEVICE void store_piece(int piece) {
+    const int col = piece % pieces_across * Piece::cols;
+    const Coord at = origin_ + Coord{piece / pieces_across * detail::slab_rows, col};
+    if (at.row >= static_cast<int>(target_.view.rows) || at.col >= static_cast<int>(target_.view.cols)) return;
     const std::uint32_t buffer = buffers_ + buffer_ * Piece::bytes;
     buffer_ = (buffer_ + 1) % Buffers;
     detail::arch::wait_for_store_reads<Buffers - 1>();
@@ -99,8 +102,6 @@ class StagedStore {
     detail::arch::fence_async_proxy();
     detail::arch::sync_warp();
 
-    const int col = piece % pieces_across * Piece::cols;
-    const Coord at = origin_ + Coord{piece / pieces_across * detail::slab_rows, col};
     const int cols = Cols % Piece::cols == 0 ? Piece::cols : detail::smaller(Cols - col, Piece::cols);
     const int inner = detail::inner_of(Piece::order, at.row, at.col);
     const int end =

@@ -21,25 +21,26 @@ struct Configurations {};
 
 // clang-format off
 using HopperKernels = Configurations<
-    // Widths in small steps, so that the tiles can fill whole waves of SMs.
+    // Sizes in small steps, so that the tiles can fill whole waves of SMs.
     Flexible<128, 256, 64>, Flexible<128, 224, 64>, Flexible<128, 208, 64>, Flexible<128, 192, 64>,
-    Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>, Flexible<128, 112, 64>,
-    Flexible<128, 96, 64>, Flexible<128, 64, 64>, Flexible<256, 128, 64>, Flexible<192, 128, 64>, Flexible<64, 128, 64>,
+    Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>, Flexible<128, 96, 64>,
+    Flexible<128, 64, 64>, Flexible<256, 128, 64>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
+    Flexible<64, 192, 64>, Flexible<64, 128, 64>,
     // Small problems, and a narrow D. A step has a fixed cost, so small tiles take deeper ones.
-    Flexible<64, 64, 128>, Flexible<64, 32, 128, Paired>, Flexible<64, 16, 128, Paired>,
+    Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
     Flexible<64, 8, 128, Swap, Paired>, Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>,
     Flexible<128, 64, 64, Swap>>;
 
-// An epilogue makes each kernel slower to compile, so there are fewer.
-using FusedKernels = Configurations<
-    Flexible<128, 256, 64>, Flexible<128, 224, 64>, Flexible<128, 192, 64>, Flexible<128, 128, 64>,
-    Flexible<128, 96, 64>, Flexible<64, 64, 128>, Flexible<64, 16, 128, Paired>,
-    Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>>;
-
+// Row-major gated weights need widths that are multiples of 128.
+template <class... Widths>
 using GatedKernels = Configurations<
-    Flexible<128, 256, 64>, Flexible<128, 128, 64>, Flexible<64, 128, 64>,
+    Flexible<128, 256, 64>, Widths..., Flexible<128, 128, 64>, Flexible<64, 128, 64>,
     Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, 64, Swap, Warpgroups<1>, Paired>>;
+
+template <class B>
+using GatedKernelsFor = std::conditional_t<B::order == Order::row_major, GatedKernels<>,
+    GatedKernels<Flexible<128, 224, 64>, Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 64, 64>>>;
 
 using PortableKernels = Configurations<
     Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
@@ -56,8 +57,7 @@ static Catalogue catalogue_of(Configurations<Configs...>) {
 
 template <class C, class A, class B, class End>
 static Catalogue catalogue([[maybe_unused]] Path path) {
-  using Hopper =
-      std::conditional_t<is_gated<B>, GatedKernels, std::conditional_t<End::is_identity, HopperKernels, FusedKernels>>;
+  using Hopper = std::conditional_t<is_gated<B>, GatedKernelsFor<B>, HopperKernels>;
   using Portable = std::conditional_t<End::is_identity && !is_gated<B>, PortableKernels, PortableFusedKernels>;
   if constexpr (!std::is_same_v<C, Automatic>) return catalogue_of<A, B, End, Path::none>(Configurations<C>{});
   else if (path == Path::hopper) return catalogue_of<A, B, End, Path::hopper>(Hopper{});

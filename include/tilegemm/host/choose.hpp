@@ -24,7 +24,7 @@ inline const char* obstacle(const Call& call, const Candidate& kernel, Spread sp
 // Calls visit(Choice) for each way that is possible and could be sensible.
 template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
-  constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}};
+  constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
   const std::size_t room = most_partial_bytes(call);
   for (const Candidate& kernel : catalogue) {
     if (!kernel.is_flexible) {
@@ -37,7 +37,9 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
       if (patch.row > rows || patch.col > cols) continue;
       const std::int64_t clusters = ceil_div(rows, patch.row) * ceil_div(cols, patch.col);
       for (Spread spread{patch.row, patch.col}; spread.cluster_size() <= Residency::largest_cluster; ++spread.deep) {
-        const int resident = call.resident(kernel.blocks_per_sm, spread.cluster_size());
+        // Larger clusters do not spread evenly over SMs that hold two blocks.
+        const int most_per_sm = spread.cluster_size() > 2 ? 1 : kernel.blocks_per_sm;
+        const int resident = call.resident(most_per_sm, spread.cluster_size());
         // A split has one turn for each block, so it must fit in one wave.
         const auto offer = [&](int parts) {
           const Spread offered{spread.down, spread.across, spread.deep, parts};
@@ -48,7 +50,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
         };
         offer(1);
         // As many parts as give each SM one block, or two.
-        for (int per_sm = 1, last = 1; per_sm <= kernel.blocks_per_sm && room > 0; ++per_sm) {
+        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0; ++per_sm) {
           const auto affordable =
               static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
           const auto parts =

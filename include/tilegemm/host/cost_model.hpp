@@ -1,7 +1,7 @@
 // Estimates how long a kernel will take, from the problem's sizes and the device's real SM and cluster counts.
 //
 // Four things can set the pace: one SM's own steps, L2, memory, and the power cap, which lowers the clock by what the
-// arithmetic and the moved bytes cost together. They overlap imperfectly, so the estimate is a little over the largest.
+// arithmetic and the moved bytes cost together. They overlap imperfectly, so the estimate is somewhat over the largest.
 #pragma once
 
 #include <algorithm>
@@ -12,60 +12,102 @@
 
 namespace tilegemm::detail {
 
-// In bytes and nanoseconds, from timings of the catalogue on Hopper. Only their proportions decide a choice.
+// Fitted to timings of the catalogue on Hopper. Only their proportions decide a choice.
 namespace rates {
-inline constexpr double launch = 2400;
-inline constexpr double sm_flops = 6800, sm_shared = 205, sm_intake = 95, load_latency = 1300;
-inline constexpr double shortest_step = 200, tile = 180, sm_store = 75;
-inline constexpr double l2 = 8800, memory = 3500;
-inline constexpr double straddling = 1.4;  // Lines that do not start on 128 bytes cost L2 this much more.
-inline constexpr double powered_sm_flops = 6060, powered_l2 = 66000, powered_memory = 20000;
-inline constexpr double cluster = 50, exchange = 200, sm_exchange = 25, reduction = 1400, partial_sums = 5000;
+// Bytes, or operations, in a nanosecond.
+inline constexpr double sm_flops = 7900, sm_shared = 228, sm_intake = 160, sm_store = 46, sm_exchange = 24;
+inline constexpr double l2 = 9300, partial_sums = 5000, powered_sm_flops = 6120, powered_memory = 27000;
+inline constexpr double clustered_sm_memory = 85;  // Larger clusters crowd into a few groups of SMs.
+// Nanoseconds.
+inline constexpr double launch = 2100, exposed_set_up = 75, load_latency = 930, next_tile = 380;
+inline constexpr double exchange = 60, exchange_per_block = 90, second_kernel = 1400, per_part = 25;
+inline constexpr double straddling_line = 1.28, split_sector = 0.43;  // What TMA loses on a misaligned line.
+inline constexpr double filled_line = 0.042;                          // One that overhangs, for the whole GPU.
+inline constexpr double crowded_line = 0.7;                           // For each cluster that wants it at once.
+// Factors.
+inline constexpr double of_peak_memory = 0.91, l2_split_sectors = 1.55, l2_request = 0.38, per_sharer = 0.029;
 }  // namespace rates
 
-inline double smooth_maximum(std::initializer_list<double> times) {
+template <int Power>
+double smooth_maximum(std::initializer_list<double> times) {
   double sum = 0;
-  for (const double time : times) sum += time * time * time * time * time * time * time * time;
-  return std::sqrt(std::sqrt(std::sqrt(sum)));
+  for (const double time : times) sum += std::pow(time, Power);
+  return std::pow(sum, 1.0 / Power);
 }
+
+// What loading one operand involves. Its rows are the tile's M or N, and its columns K.
+struct OperandLoad {
+  double step_bytes;  // Into one block.
+  double step_delay;  // Of that block's share.
+  double l2_time;     // For one pass over all of it.
+
+  OperandLoad(Order order, double rows, double k, int tile_rows, int tile_k, int panel_width, int sharers) {
+    const bool along_k = order == Order::row_major;
+    const double panel = panel_width / 2.0, overhang = std::ceil(k / tile_k) * tile_k - k;
+    const double loaded = along_k ? rows : std::ceil(rows / panel) * panel;
+    const double filled =
+        along_k ? rows * std::ceil(overhang / panel) : (loaded > rows ? k / 2 : 0) + overhang * loaded / panel;
+    // Lines that are not whole chunks are repacked, and so aligned.
+    const auto line_bytes = static_cast<std::int64_t>(2 * (along_k ? k : rows));
+    const auto alignment =
+        static_cast<int>(line_bytes % chunk_bytes != 0 ? 128 : smaller(line_bytes & -line_bytes, 128));
+    const double width = panel_width / 128.0, straddling = (1 - alignment / 128.0) * width;
+
+    step_bytes = 2 * std::min<double>(tile_rows, loaded) * tile_k;
+    step_delay = step_bytes / panel_width / sharers *
+                 (straddling * rates::straddling_line + (alignment < 32 ? rates::split_sector : 0));
+    const double line_cost =
+        128 * (rates::l2_request + (1 - rates::l2_request) * width) * (alignment < 32 ? rates::l2_split_sectors : 1);
+    l2_time = loaded * k / panel * line_cost / rates::l2 + filled * rates::filled_line;
+  }
+};
 
 inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Spread spread) {
   const Coord extent = kernel.extent(call);
-  const double m = kernel.tile_m, n = kernel.tile_n, k = kernel.tile_k, output_bytes = call.d.element_bytes();
-  const double patches_down = ceil_div(extent.row, kernel.tile_m * spread.down);
-  const double patches_across = ceil_div(extent.col, kernel.tile_n * spread.across);
+  const double m = kernel.tile_m, n = kernel.tile_n, k = kernel.tile_k, rows = extent.row, cols = extent.col;
+  const auto depth = static_cast<double>(call.depth());
+  const double output_bytes = 1.0 * call.d.element_bytes() / call.layers();
+  const double patches_down = std::ceil(rows / (m * spread.down)),
+               patches_across = std::ceil(cols / (n * spread.across));
   const double clusters = patches_down * patches_across * spread.parts, blocks = clusters * spread.cluster_size();
   const double steps = ceil_div(call.steps(kernel.tile_k), spread.slices());
+  const double alone = std::max(call.resident(1, spread.cluster_size()), 1), turns = std::ceil(clusters / alone);
   const double waves = std::ceil(clusters / std::max(call.resident(kernel.blocks_per_sm, spread.cluster_size()), 1));
-  const double turns = std::max(waves, std::ceil(blocks / call.device.sms));
 
-  // TMA takes about as long over a narrow line as over a wide one.
-  const double intake =
-      2 * k * (m * std::sqrt(128.0 / kernel.a_panel_width) + n * std::sqrt(128.0 / kernel.b_panel_width));
-  const double shared_reads = 2 * k * m / 64 * (64 + n);
-  const double step =
-      smooth_maximum({2 * m * n * k / rates::sm_flops, shared_reads / rates::sm_shared, intake / rates::sm_intake,
-                      std::max(rates::load_latency / kernel.stages, rates::shortest_step) * waves / turns});
-  const double store = m * n * output_bytes / rates::sm_store;
-  const double sm = turns * (steps * step + rates::tile) + (kernel.defers_store ? 0 : (turns - 1) * store);
+  const Order left = call.a.order, right = opposite(call.b.order);
+  const OperandLoad a(kernel.swapped ? right : left, rows, depth, kernel.tile_m, kernel.tile_k, kernel.a_panel_width,
+                      spread.across);
+  const OperandLoad b(kernel.swapped ? left : right, cols, depth, kernel.tile_n, kernel.tile_k, kernel.b_panel_width,
+                      spread.down);
 
-  const double a_bytes = 2.0 * extent.row * call.depth(), b_bytes = 2.0 * extent.col * call.depth();
-  const double d_bytes = output_bytes * extent.row * extent.col, memory_bytes = a_bytes + b_bytes + d_bytes;
-  const auto weight = [](const AnyView& view) {
-    return view.line_length() * view.element_bytes() % 128 == 0 ? 1 : rates::straddling;
-  };
-  const double l2_bytes = a_bytes * patches_across * weight(kernel.swapped ? call.b : call.a) +
-                          b_bytes * patches_down * weight(kernel.swapped ? call.a : call.b) + d_bytes;
+  const double multiply =
+      steps * smooth_maximum<8>({2 * m * n * k / rates::sm_flops, 2 * k * m / 64 * (64 + n) / rates::sm_shared,
+                                 (a.step_bytes + b.step_bytes) / rates::sm_intake, a.step_delay + b.step_delay,
+                                 rates::load_latency / kernel.stages * waves / turns});
+  const double store = std::min(m, rows) * std::min(n, cols) * output_bytes / rates::sm_store;
+  const double later_turn =
+      rates::next_tile + (kernel.defers_store ? smooth_maximum<4>({multiply, store}) : multiply + store);
+  const double sm = (multiply + (turns - 1) * later_turn) * (1 + rates::per_sharer * (spread.down * spread.across - 1));
+
+  const double d_bytes = output_bytes * rows * cols, memory_bytes = 2 * depth * (rows + cols) + d_bytes;
+  const double crowd = steps * k / 64 * (std::min(patches_down, alone) + std::min(patches_across, alone));
+  const double l2 =
+      a.l2_time * patches_across + b.l2_time * patches_down + d_bytes / rates::l2 + crowd * rates::crowded_line;
+  const double memory = memory_bytes / (rates::of_peak_memory * call.device.memory_bytes_per_nanosecond);
+  const double clustered = spread.cluster_size() > 2 ? memory_bytes / std::min(blocks, alone * spread.cluster_size()) /
+                                                           rates::clustered_sm_memory
+                                                     : 0;
   const double power =
       blocks * steps * 2 * m * n * k * (0.9 + 0.08 * (64 + n) / n) / (rates::powered_sm_flops * call.device.sms) +
-      l2_bytes / rates::powered_l2 + memory_bytes / rates::powered_memory;
+      memory_bytes / rates::powered_memory;
 
-  double finish = spread.slices() == 1 ? store : rates::exchange + 4 * m * n / rates::sm_exchange;
+  double finish = store;
+  if (spread.slices() > 1)
+    finish = rates::exchange + rates::exchange_per_block * spread.deep + 4 * m * n / rates::sm_exchange;
   if (spread.parts > 1)
-    finish +=
-        rates::reduction + static_cast<double>(partial_bytes(call, kernel.swapped, spread.parts)) / rates::partial_sums;
-  return rates::launch + (spread.cluster_size() > 1 ? rates::cluster : 0) +
-         smooth_maximum({sm, l2_bytes / rates::l2, memory_bytes / rates::memory, power}) + finish;
+    finish += rates::second_kernel + spread.parts * (rates::per_part + 4 * rows * cols / rates::partial_sums);
+  return rates::launch + (kernel.blocks_per_sm == 1 ? rates::exposed_set_up : 0) +
+         smooth_maximum<4>({sm, l2, memory, clustered, power}) + finish;
 }
 
 }  // namespace tilegemm::detail

@@ -18,7 +18,7 @@ inline std::string best_gencode(const Device& device) {
 }
 
 // Loads a kernel, and explains an image that is missing or too old.
-inline Status usable_attributes(cudaFuncAttributes& attributes, const void* kernel, const Device& device) {
+static inline Status usable_attributes(cudaFuncAttributes& attributes, const void* kernel, const Device& device) {
   if (device.capability < 80)
     return refuse(Code::unsupported, "this GPU is sm_", device.capability, ", and sm_80 is the oldest supported");
   Status status = arch::kernel_attributes(attributes, kernel);
@@ -37,15 +37,14 @@ inline Status usable_attributes(cudaFuncAttributes& attributes, const void* kern
 // Static, like every function that leads here: a shared copy would answer for whichever file the linker took it from.
 template <int Instance = 0>
 static Status loaded_path(Path& path, const Device& device) {
-  thread_local unsigned long long known_context = 0;
-  thread_local Path known = Path::none;
-  if (known == Path::none || known_context != device.context) {
+  const Path* known = nullptr;
+  TILEGEMM_TRY(remembered(known, device.context, [&](Path& found) {
     cudaFuncAttributes marker{};
     TILEGEMM_TRY(usable_attributes(marker, arch::target_marker_address<Instance>(), device));
-    known = marker.maxThreadsPerBlock == arch::hopper_marker_threads ? Path::hopper : Path::portable;
-    known_context = device.context;
-  }
-  path = known;
+    found = marker.maxThreadsPerBlock == arch::hopper_marker_threads ? Path::hopper : Path::portable;
+    return Status{};
+  }));
+  path = *known;
   return {};
 }
 
@@ -58,24 +57,19 @@ struct Residency {
 
 template <int Instance = 0>
 static Status residency_of(const Residency*& residency, Path path, const Device& device) {
-  thread_local unsigned long long known_context = 0;
-  thread_local Residency known;
-  residency = &known;
-  if (known.clusters[1][1] != 0 && known_context == device.context) return {};
-  Residency found;
-  const void* marker = arch::target_marker_address<Instance>();
-  TILEGEMM_TRY(arch::allow_shared_bytes(marker, device.shared_bytes));
-  for (int per_sm = 1; per_sm <= Residency::most_per_sm; ++per_sm) {
-    found.clusters[per_sm][1] = per_sm * device.sms;
-    for (int size = 2; size <= Residency::largest_cluster && path == Path::hopper; ++size) {
-      const arch::LaunchParameters launch{dim3(size), 32, device.shared_bytes / per_sm - 1024, dim3(size)};
-      // A small slice of a GPU may refuse the larger sizes, which then stay at none.
-      static_cast<void>(arch::resident_clusters(found.clusters[per_sm][size], marker, launch));
+  return remembered(residency, device.context, [&](Residency& found) {
+    const void* marker = arch::target_marker_address<Instance>();
+    TILEGEMM_TRY(arch::allow_shared_bytes(marker, device.shared_bytes));
+    for (int per_sm = 1; per_sm <= Residency::most_per_sm; ++per_sm) {
+      found.clusters[per_sm][1] = per_sm * device.sms;
+      for (int size = 2; size <= Residency::largest_cluster && path == Path::hopper; ++size) {
+        const arch::LaunchParameters launch{dim3(size), 32, device.shared_bytes / per_sm - 1024, dim3(size)};
+        // A small slice of a GPU may refuse the larger sizes, which then stay at none.
+        static_cast<void>(arch::resident_clusters(found.clusters[per_sm][size], marker, launch));
+      }
     }
-  }
-  known = found;
-  known_context = device.context;
-  return {};
+    return Status{};
+  });
 }
 
 inline Status accept_path(Path path, const Device& device, OnPortable policy) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <type_traits>
-#include <vector>
+#include <utility>
 
 #include <tilegemm/host/image.hpp>
 
@@ -42,9 +42,6 @@ inline constexpr KernelNeeds needs_of = read_needs<Shape>();
 
 // A kernel that is ready to launch in one context.
 struct LoadedKernel {
-  const void* kernel = nullptr;
-  const KernelNeeds* needs = nullptr;
-  unsigned long long context = 0;
   Path path = Path::none;
   arch::LaunchParameters parameters = {};
 
@@ -57,9 +54,9 @@ struct LoadedKernel {
   }
 };
 
-inline Status set_up(LoadedKernel& loaded, const KernelNeeds& needs, const Device& device) {
+static inline Status set_up(LoadedKernel& loaded, const void* kernel, const KernelNeeds& needs, const Device& device) {
   cudaFuncAttributes attributes{};
-  TILEGEMM_TRY(usable_attributes(attributes, loaded.kernel, device));
+  TILEGEMM_TRY(usable_attributes(attributes, kernel, device));
   if (needs.threads > attributes.maxThreadsPerBlock)
     return refuse(Code::unsupported, "the kernel is launched with ", needs.threads,
                   " threads but compiled for at most ", attributes.maxThreadsPerBlock, "; give it __launch_bounds__(",
@@ -69,7 +66,7 @@ inline Status set_up(LoadedKernel& loaded, const KernelNeeds& needs, const Devic
   if (least > available)
     return refuse(Code::unsupported, "the kernel needs ", least, " bytes of dynamic shared memory and this GPU has ",
                   available, " left for it; ask for a smaller tile or fewer stages");
-  TILEGEMM_TRY(arch::allow_shared_bytes(loaded.kernel, available));
+  TILEGEMM_TRY(arch::allow_shared_bytes(kernel, available));
 
   // Only images from compute_90 on contain the dependent wait, whatever the GPU is.
   const bool from_sm90 = attributes.ptxVersion >= 90;
@@ -84,15 +81,12 @@ inline Status set_up(LoadedKernel& loaded, const KernelNeeds& needs, const Devic
 template <int Instance = 0>
 static Status load(LoadedKernel& loaded, const void* kernel, const KernelNeeds* needs, const Device& device,
                    const Options& options) {
-  thread_local std::vector<LoadedKernel> known;
-  loaded = {kernel, needs, device.context};
-  for (const LoadedKernel& entry : known)
-    if (entry.kernel == kernel && entry.needs == needs && entry.context == device.context) loaded = entry;
-  if (loaded.path == Path::none) {
-    TILEGEMM_TRY(loaded_path(loaded.path, device));
-    TILEGEMM_TRY(set_up(loaded, *needs, device));
-    known.push_back(loaded);
-  }
+  const LoadedKernel* known = nullptr;
+  TILEGEMM_TRY(remembered(known, std::pair{std::pair{kernel, needs}, device.context}, [&](LoadedKernel& found) {
+    TILEGEMM_TRY(loaded_path(found.path, device));
+    return set_up(found, kernel, *needs, device);
+  }));
+  loaded = *known;
   return accept_path(loaded.path, device, options.on_portable);
 }
 

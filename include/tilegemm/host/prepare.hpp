@@ -39,8 +39,8 @@ Status bind(View<const T, StorageOrder>& source, std::type_identity_t<View<const
   return {};
 }
 
-template <class Tile, SharedAlong Along, class ClusterShape>
-Status bind(TmaSource<Tile, Along, ClusterShape>& source, decltype(source.view) view, const Device& device,
+template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
+Status bind(TmaSource<Tile, Along, ClusterShape, Side>& source, decltype(source.view) view, const Device& device,
             dim3 cluster = dim3(ClusterShape::m, ClusterShape::n)) {
   const bool empty = view.rows == 0 || view.cols == 0;
   if (!empty && !has_aligned_lines(view))
@@ -49,11 +49,13 @@ Status bind(TmaSource<Tile, Along, ClusterShape>& source, decltype(source.view) 
                   view.ld, "; tg::CpAsync takes any view");
   const int sharers = source.along(cluster, 1);
   source.view = view;
-  const int lines = Tile::lines / source.boxes;
-  source.share = lines % (8 * sharers) == 0 ? lines / sharers : lines;
+  source.share = source.box_lines % (8 * sharers) == 0 ? source.box_lines / sharers : source.box_lines;
+  const auto left_over = static_cast<int>(view.lines() % source.share);
+  source.has_edge = source.trims_lines && !empty && left_over > 0;
   source.ranks = 0;
   for (int i = 0; i < sharers; ++i) source.ranks |= 1U << (Along == SharedAlong::y ? i * cluster.x : i);
   if (empty || device.capability < 90) return {};
+  if (source.has_edge) TILEGEMM_TRY(encode(source.edge, view, view.line_length(), left_over, Tile::panel_width));
   return encode(source.map, view, view.line_length(), source.share, Tile::panel_width);
 }
 

@@ -32,7 +32,7 @@ Status bind_operand(Source& source, const AnyView& first, [[maybe_unused]] const
     TILEGEMM_TRY(bind_operand(source.first, first, {}, call, cluster, read_once));
     return bind_operand(source.second, second, {}, call, cluster, read_once);
   } else {
-    if constexpr (tma_bytes<Source> != 0) source.read_once = read_once;
+    if constexpr (is_tma<Source>) source.read_once = read_once;
     return bind(source, as_seen<std::remove_cvref_t<decltype(view_of(source))>>(first), call.device, cluster);
   }
 }

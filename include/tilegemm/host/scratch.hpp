@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
-#include <vector>
 
 #include <tilegemm/core/options.hpp>
 #include <tilegemm/host/check.hpp>
@@ -31,14 +29,10 @@ inline Status check_workspace(const Options& options, std::size_t needed, std::i
 // allocation. Ours keeps a little.
 inline Status scratch_pool(cudaMemPool_t& pool, const Device& device) {
   constexpr std::uint64_t kept_bytes = 64 << 20;
-  static std::mutex mutex;
-  static std::vector<std::pair<unsigned long long, cudaMemPool_t>> pools;
-  const std::lock_guard lock(mutex);
-  for (const auto& known : pools)
-    if (known.first == device.context) pool = known.second;
-  if (pool != nullptr) return {};
-  TILEGEMM_TRY(arch::create_pool(pool, kept_bytes));
-  pools.emplace_back(device.context, pool);
+  const cudaMemPool_t* known = nullptr;
+  TILEGEMM_TRY(
+      remembered(known, device.context, [&](cudaMemPool_t& made) { return arch::create_pool(made, kept_bytes); }));
+  pool = *known;
   return {};
 }
 

@@ -61,17 +61,22 @@ struct Gemm {
     if (threadIdx.x == warp_size) prefetch(in, first);
     auto& shared = dynamic_shared<Storage>();
     Pipe pipe(shared.pipe);
-    wait_for_previous_grid();
 
+    // Each side waits as late as it can.
     pipe.split(
         [&](auto loader) {
-          in.schedule.for_each(first, [&](Work work) { loader.load(in.a, in.b, work.origin, work.steps); });
+          wait_for_previous_grid();
+          in.schedule.for_each(first, [&](Work work) {
+            loader.load(in.a, in.b, work.origin, work.steps);
+            // A few steps before they are needed: any earlier, and the operands would push them out of L2 again.
+            if (threadIdx.x < warp_size)
+              in.ending.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, in.partial.extent);
+          });
         },
         [&](auto multiplier) {
           Store staged(shared.store[multiplier.warpgroup()], in.d);
+          wait_for_previous_grid();
           in.schedule.for_each(first, [&](Work work) {
-            in.ending.prefetch(work.origin + Coord{multiplier.warpgroup() * Result::rows, 0},
-                               {Result::rows, Result::cols}, in.partial.extent);
             Result product = multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
               if constexpr (defers_store) staged.advance();
             });

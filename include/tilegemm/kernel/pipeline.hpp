@@ -18,9 +18,10 @@ namespace detail {
 // What a kernel loads an operand from: the operand itself, or with tg::Tma what tg::prepare makes of it.
 template <class Operand, class Tile, class Team, SharedAlong Shared, class ClusterShape>
 struct SourceFor {
-  using type =
-      std::conditional_t<Team::uses_tma, TmaSource<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape>,
-                         std::conditional_t<is_view<Operand>, ReadOnly<Operand>, Operand>>;
+  using type = std::conditional_t<Team::uses_tma,
+                                  TmaSource<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape,
+                                            Shared == SharedAlong::y ? Trim::rows : Trim::cols>,
+                                  std::conditional_t<is_view<Operand>, ReadOnly<Operand>, Operand>>;
 };
 
 template <Pairing How, Along Where, class Part, class Tile, class Team, SharedAlong Shared, class ClusterShape>

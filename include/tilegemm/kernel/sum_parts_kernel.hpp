@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <tilegemm/arch/wgmma.hpp>
 #include <tilegemm/epilogue/ending.hpp>
 #include <tilegemm/kernel/dependent_launch.hpp>
 
@@ -34,17 +35,26 @@ struct PartialSums {
     }
   }
 
+  // Waits for the kernel that wrote the parts.
   template <int Layers>
   TILEGEMM_DEVICE Product<slab_rows, piece_cols, Layers> total(Coord at) const {
-    // Many loads are in flight before the first is added.
-    constexpr int at_once = 8;
+    constexpr int at_once = 16 / Layers;
     Product<slab_rows, piece_cols, Layers> sum{{}, at, extent};
     auto& words = Registers::of(sum.values)[0];
-    for (int first = 0; first < parts && holds_any(at); first += at_once) {
+    const float4* const first_part = quad<Layers>(0, at, 0);
+    const std::int64_t stride = pieces() * Layers * threads;
+    const int count = holds_any(at) ? parts : 0;
+    arch::scheduling_barrier();
+    wait_for_previous_grid();
+    TILEGEMM_NO_UNROLL
+    for (int first = 0; first < count; first += at_once) {
       float4 values[at_once * Layers]{};
       TILEGEMM_UNROLL
       for (int i = 0; i < at_once * Layers; ++i)
-        if (first + i / Layers < parts) values[i] = arch::load_global(quad<Layers>(first + i / Layers, at, i % Layers));
+        if (first + i / Layers < count)
+          values[i] = arch::load_global(first_part + (first + i / Layers) * stride + i % Layers * threads);
+      // Or ptxas would wait for each load before it starts the next.
+      arch::scheduling_barrier();
       TILEGEMM_UNROLL
       for (int i = 0; i < at_once * Layers; ++i) {
         const int word = 4 * (i % Layers);
@@ -70,10 +80,9 @@ struct PartialSums {
 
 // A block for each piece.
 template <class End, int Layers>
-static __global__ void __launch_bounds__(PartialSums::threads) sum_parts_kernel(PartialSums sums, End ending) {
+static __global__ void __launch_bounds__(PartialSums::threads, 4) sum_parts_kernel(PartialSums sums, End ending) {
   const int piece = static_cast<int>(blockIdx.x);
   const Coord at{piece / sums.across() * slab_rows, piece % sums.across() * PartialSums::piece_cols};
-  wait_for_previous_grid();
   ending.store(sums.total<Layers>(at));
 }
 

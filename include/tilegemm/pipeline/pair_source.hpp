@@ -41,14 +41,18 @@ TILEGEMM_DEVICE int steps_across(const Source& a) {
 }
 
 template <Pairing How, Along Where, class Part>
-inline constexpr int tma_bytes<Pair<How, Where, Part>> = (How == Pairing::gated ? 2 : 1) * tma_bytes<Part>;
+inline constexpr bool is_tma<Pair<How, Where, Part>> = is_tma<Part>;
 
 template <Pairing How, Along Where, class Part>
-requires(tma_bytes<Part> != 0) class TmaShare<Pair<How, Where, Part>> {
+requires is_tma<Part>
+class TmaShare<Pair<How, Where, Part>> {
  public:
-  TILEGEMM_DEVICE explicit TmaShare(const Pair<How, Where, Part>& pair) : first_(pair.first), second_(pair.second) {
+  TILEGEMM_DEVICE TmaShare(const Pair<How, Where, Part>& pair, Coord origin)
+      : first_(pair.first, origin), second_(pair.second, origin) {
     if constexpr (How == Pairing::joined) seam_ = seam_of<typename Part::Tile>(pair);
   }
+
+  TILEGEMM_DEVICE int bytes() const { return (How == Pairing::gated ? 2 : 1) * first_.bytes(); }
 
   TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Coord origin) const {
     if constexpr (How == Pairing::gated) {

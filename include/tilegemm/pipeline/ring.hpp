@@ -22,7 +22,7 @@ struct TileAt {
 
 template <class Source>
 TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detail::arch::Site = {}) {
-  return {source, origin, detail::TmaShare<Source>(source)};
+  return {source, origin, detail::TmaShare<Source>(source, origin)};
 }
 
 namespace detail {
@@ -71,15 +71,13 @@ class Ring {
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {})
       : crew_(crew), base_(detail::arch::warp_uniform(detail::arch::shared_address(&storage))), depth_(usable_depth()) {
-    if (crew_.thread() == 0) {
-      for (int slot = 0; slot < Count; ++slot) {
-        detail::arch::barrier_init(full(slot), Team::loading_warps());
-        detail::arch::barrier_init(empty(slot), 4 * warpgroups * Team::load_sharers());
-      }
-      if constexpr (Team::splits_k) {
-        detail::arch::barrier_init(vacated(), 4 * warpgroups * Team::k_sharers());
-        detail::arch::barrier_init(delivered(), 1);
-      }
+    const int committing_threads = threads_write() && detail::arch::hopper() ? Team::copying_threads : 0;
+    if (const int slot = crew_.thread(); slot < Count) {
+      detail::arch::barrier_init(full(slot), Team::loading_warps() + committing_threads);
+      detail::arch::barrier_init(empty(slot), 4 * warpgroups * Team::load_sharers());
+    } else if (Team::splits_k && slot == Count) {
+      detail::arch::barrier_init(vacated(), 4 * warpgroups * Team::k_sharers());
+      detail::arch::barrier_init(delivered(), 1);
     }
     // TMA is about to use the barriers, and memory that these threads may have written.
     detail::arch::fence_async_proxy();
@@ -114,7 +112,7 @@ class Ring {
   template <class... Sources>
   TILEGEMM_DEVICE void load(TileAt<Sources>... from) {
     static_assert(sizeof...(Sources) == tile_count, "tilegemm: load() takes one tile_at() for each tile of a stage");
-    static_assert(!Team::uses_tma || ((detail::tma_bytes<Sources> != 0) && ...),
+    static_assert(!Team::uses_tma || (detail::is_tma<Sources> && ...),
                   "tilegemm: with tg::Tma every source is a TmaSource; tg::CpAsync takes views too");
     load_tiles(std::make_integer_sequence<int, tile_count>{}, from...);
     advance(head_);
@@ -159,7 +157,7 @@ class Ring {
 
   template <int... Index, class... Sources>
   TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, const TileAt<Sources>&... from) {
-    constexpr int tma_bytes = (detail::tma_bytes<Sources> + ...);
+    constexpr bool any_tma = (detail::is_tma<Sources> || ...);
     const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot);
     // On a new barrier the phase before the first counts as over, so the first round does not wait.
     detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
@@ -168,10 +166,10 @@ class Ring {
      ...);
     if (threads_write()) detail::arch::commit_copies(barrier);
     detail::arch::sync_warp();
-    if (tma_bytes == 0 || !detail::arch::hopper() || (Team::loading_warps() > 1 && crew_.warp() != 0)) {
+    if (!any_tma || !detail::arch::hopper() || (Team::loading_warps() > 1 && crew_.warp() != 0)) {
       detail::arch::barrier_arrive_if(detail::lane() == 0, barrier);
     } else if (detail::arch::elect_one()) {
-      detail::arch::barrier_arrive_expecting_if(true, barrier, tma_bytes);
+      detail::arch::barrier_arrive_expecting_if(true, barrier, (from.share.bytes() + ...));
       (from.share.load(stage + tile_offset<Index>, barrier, from.origin), ...);
     }
   }

@@ -26,46 +26,69 @@ struct TensorMap {
 // Which blocks of a cluster need the same tile, and so load a share of it each.
 enum class SharedAlong { none, x, y };
 
+// Along which side a tile may keep stale values where it overhangs the matrix, as A's rows and B's columns can.
+// TMA takes some six times as long over a line that it must fill with zeros as over one that it loads.
+enum class Trim { none, rows, cols };
+
 // Filled in by tg::prepare on the host, and passed to the kernel as a `const __grid_constant__` parameter.
-template <class SharedTile, SharedAlong Along = SharedAlong::none, class ClusterShape = Cluster<1, 1>>
+template <class SharedTile, SharedAlong Along = SharedAlong::none, class ClusterShape = Cluster<1, 1>,
+          Trim Side = Trim::none>
 struct TmaSource {
   using Tile = SharedTile;
   using Element = typename Tile::Element;
   static constexpr Order order = Tile::order;
 
   // A box has at most 256 lines, so a taller tile takes two.
-  static constexpr int boxes = ceil_div(Tile::lines, 256);
+  static constexpr int boxes = ceil_div(Tile::lines, 256), box_lines = Tile::lines / boxes;
   static_assert(Tile::lines % (8 * boxes) == 0, "tilegemm: a TMA tile of over 256 lines must have a multiple of 16");
+  static constexpr int panel_length = Tile::panel_width / sizeof(Element);
+
+  static constexpr bool trims_lines = Side == (order == Order::row_major ? Trim::rows : Trim::cols);
+  static constexpr bool trims_panels = Side != Trim::none && !trims_lines;
+  static constexpr int side = trims_lines ? Tile::lines : Tile::panels * panel_length;
 
   detail::TensorMap map;
-  View<const typename Tile::Element, Tile::order> view;  // What the portable path loads from.
-  int share = 0;           // Lines of each box that one block loads. If the lines do not divide, the first takes all.
-  unsigned ranks = 1;      // Of the sharers, as a mask that starts at the first.
+  detail::TensorMap edge;           // With a box of only the lines that whole shares leave over.
+  View<const Element, order> view;  // What the portable path loads from.
+  int share = 0;       // Lines of each box that one block loads. If they do not divide, the first takes all.
+  unsigned ranks = 1;  // Of the sharers, as a mask that starts at the first.
+  bool has_edge = false;
   bool read_once = false;  // No other block will want a tile again.
 
-  // Starts fetching the tensor map, which the first load would otherwise wait for.
+  // Starts fetching the tensor maps, which the first load would otherwise wait for.
   TILEGEMM_DEVICE void prefetch() const {
     if (view.rows > 0 && view.cols > 0) detail::arch::prefetch_tensor_map(map.encoded);
+    if (trims_lines && has_edge) detail::arch::prefetch_tensor_map(edge.encoded);
   }
 
   // Starts bringing the tile at `origin` into L2. One thread calls it.
   TILEGEMM_DEVICE void prefetch(Coord origin) const {
-    for_each_box(origin, first_line(),
-                 [&](std::uint32_t, int inner, int outer) { detail::arch::tma_prefetch(map.encoded, inner, outer); });
+    for_each_box(origin, first_line(), [&](int /*box*/, int /*panel*/, std::uint32_t, int inner, int outer) {
+      detail::arch::tma_prefetch(map.encoded, inner, outer);
+    });
   }
 
   TILEGEMM_DEVICE int first_line() const { return along(detail::arch::cluster_place().block, 0) * share; }
 
-  // Calls move(offset in the shared tile, inner, outer) for the share from `first_line` on of the tile at `origin`.
+  // How much of the trimmed side is loaded of the tile at `origin`. `edge` fits only a tile on the grid of tiles.
+  TILEGEMM_DEVICE int kept(Coord origin) const {
+    if constexpr (Side == Trim::none) return side;
+    const int start = Side == Trim::rows ? origin.row : origin.col;
+    const int left = static_cast<int>(Side == Trim::rows ? view.rows : view.cols) - start;
+    return left <= 0 ? 0 : left < side && static_cast<unsigned>(start) % side == 0 ? left : side;
+  }
+
+  // Calls move(box, panel, offset in the shared tile, inner, outer) for the share from `first_line` on of the tile at
+  // `origin`.
   template <class Move>
   static TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) {
-    const int inner = detail::inner_of(Tile::order, origin.row, origin.col),
-              outer = detail::outer_of(Tile::order, origin.row, origin.col);
+    const int inner = detail::inner_of(order, origin.row, origin.col),
+              outer = detail::outer_of(order, origin.row, origin.col);
     TILEGEMM_UNROLL
     for (int i = 0; i < boxes * Tile::panels; ++i) {
-      const int panel = i / boxes, line = i % boxes * (Tile::lines / boxes) + first_line;
-      move(panel * Tile::panel_bytes + line * Tile::panel_width,
-           inner + panel * Tile::panel_width / int{sizeof(typename Tile::Element)}, outer + line);
+      const int panel = i / boxes, line = i % boxes * box_lines + first_line;
+      move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width, inner + panel * panel_length,
+           outer + line);
     }
   }
 
@@ -77,14 +100,14 @@ struct TmaSource {
 namespace detail {
 
 template <class Source>
-inline constexpr int tma_bytes = 0;
+inline constexpr bool is_tma = false;
 
-template <class Tile, SharedAlong Along, class ClusterShape>
-inline constexpr int tma_bytes<TmaSource<Tile, Along, ClusterShape>> = Tile::bytes;
+template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
+inline constexpr bool is_tma<TmaSource<Tile, Along, ClusterShape, Side>> = true;
 
 template <class Source>
 TILEGEMM_HOST_DEVICE const auto& view_of(const Source& source) {
-  if constexpr (tma_bytes<Source> != 0) return source.view;
+  if constexpr (is_tma<Source>) return source.view;
   else return source;
 }
 
@@ -92,48 +115,75 @@ TILEGEMM_HOST_DEVICE const auto& view_of(const Source& source) {
 // each dependent instruction, so all that is the same from step to step is worked out apart, where it can be hoisted.
 template <class Source>
 struct TmaShare {
-  TILEGEMM_DEVICE explicit TmaShare(const Source&) {}
+  TILEGEMM_DEVICE TmaShare(const Source&, Coord) {}
+  TILEGEMM_DEVICE int bytes() const { return 0; }
   TILEGEMM_DEVICE void load(std::uint32_t, std::uint32_t, Coord) const {}
 };
 
-template <class Tile, SharedAlong Along, class ClusterShape>
-class TmaShare<TmaSource<Tile, Along, ClusterShape>> {
-  using Source = TmaSource<Tile, Along, ClusterShape>;
+template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
+class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
+  using Source = TmaSource<Tile, Along, ClusterShape, Side>;
 
  public:
-  TILEGEMM_DEVICE explicit TmaShare(const Source& source)
-      : map_(source.map.encoded), first_line_(source.first_line()), policy_(arch::cache_policy(source.read_once)) {
+  // For the tiles that lie along K from `origin`. What goes through a shuffle, ptxas would work out at every step.
+  TILEGEMM_DEVICE TmaShare(const Source& source, Coord origin)
+      : source_(source), first_line_(source.first_line()), policy_(arch::cache_policy(source.read_once)) {
     const arch::ClusterPlace place = arch::cluster_place();
     const unsigned first_rank = place.rank - (Along == SharedAlong::x ? place.block.x : place.block.y * place.shape.x);
-    const unsigned shared = first_line_ < Tile::lines / Source::boxes ? source.ranks << first_rank : idle;
-    ranks_ = Along == SharedAlong::none ? alone : arch::warp_uniform(source.ranks == 1 ? alone : shared);
+    if constexpr (Along != SharedAlong::none)
+      ranks_ = arch::warp_uniform(source.ranks == 1 ? alone : source.ranks << first_rank);
+
+    const int kept = source.kept(origin),
+              panels = Source::trims_panels ? ceil_div(kept, Source::panel_length) : Tile::panels;
+    const int lines = Source::trims_lines ? kept : Tile::lines;
+    bytes_ = panels * lines * Tile::panel_width;
+    if constexpr (Side != Trim::none) bytes_ = arch::warp_uniform(bytes_);
+    if constexpr (Side != Trim::none || Along != SharedAlong::none)
+      left_ = arch::warp_uniform(first_line_ >= Source::box_lines ? 0
+                                 : Source::trims_panels           ? panels
+                                                                  : lines - first_line_);
+    if constexpr (Source::trims_lines) share_ = arch::warp_uniform(source.share);
   }
+
+  // What this block receives of a tile.
+  TILEGEMM_DEVICE int bytes() const { return bytes_; }
 
   TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Coord origin) const {
     if (ranks_ == alone) {
-      Source::for_each_box(origin, 0, [&](std::uint32_t offset, int inner, int outer) {
-        arch::tma_load(to + offset, map_, inner, outer, barrier, policy_);
+      for_each_box(origin, 0, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
+        arch::tma_load(to + offset, map, inner, outer, barrier, policy_);
       });
-    } else if (ranks_ != idle) {
-      Source::for_each_box(origin, first_line_, [&](std::uint32_t offset, int inner, int outer) {
-        arch::tma_multicast(to + offset, map_, inner, outer, barrier, static_cast<std::uint16_t>(ranks_));
+    } else {
+      for_each_box(origin, first_line_, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
+        arch::tma_multicast(to + offset, map, inner, outer, barrier, static_cast<std::uint16_t>(ranks_));
       });
     }
   }
 
  private:
-  static constexpr unsigned alone = 0, idle = ~0U;
+  static constexpr unsigned alone = 0;
 
-  const CUtensorMap& map_;
+  template <class Move>
+  TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) const {
+    Source::for_each_box(origin, first_line, [&](int box, int panel, std::uint32_t offset, int inner, int outer) {
+      const int left = left_ - (Source::trims_panels ? panel : box * Source::box_lines);
+      if (left > 0) move(left < share_ ? source_.edge.encoded : source_.map.encoded, offset, inner, outer);
+    });
+  }
+
+  const Source& source_;
   int first_line_;
   std::uint64_t policy_;
-  unsigned ranks_;  // Through a shuffle, or ptxas would load the parameters again at every step.
+  unsigned ranks_ = alone;
+  int bytes_;
+  int left_ = Tile::lines;  // Lines from this block's first on, or else panels.
+  int share_ = 0;           // With fewer lines left than this, they are the edge.
 };
 
 // The threads' part in loading from a TMA source: none, except on the portable path.
-template <class Tile, int Threads, SharedAlong Along, class ClusterShape>
+template <class Tile, int Threads, SharedAlong Along, class ClusterShape, Trim Side>
 TILEGEMM_DEVICE void load_tile([[maybe_unused]] Destination<Tile, Threads> to,
-                               [[maybe_unused]] const TmaSource<Tile, Along, ClusterShape>& source,
+                               [[maybe_unused]] const TmaSource<Tile, Along, ClusterShape, Side>& source,
                                [[maybe_unused]] Coord origin) {
   TILEGEMM_IF (!arch::hopper()) load_tile(to, source.view, origin);
 }
