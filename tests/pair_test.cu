@@ -125,6 +125,7 @@ TEST_CASE_TEMPLATE("SwiGLU's backward pass writes two outputs, one of them in pl
 }
 
 TEST_CASE_TEMPLATE("two products make one accumulation, whatever their depths", W, Shared, Copied, Swapped) {
+  constexpr tg::Options options{.on_portable = tg::OnPortable::allow, .constant_a = true, .constant_b = true};
   for (const Problem& problem : fused_problems())
     for (const std::int64_t rank : {0, 5, 72}) {
       std::mt19937 engine(1);
@@ -132,7 +133,7 @@ TEST_CASE_TEMPLATE("two products make one accumulation, whatever their depths", 
       const Typed<A> a(m, k, engine, problem.a), a2(m, rank, engine, packed);
       const Typed<typename W::B> b(k, n, engine), b2(rank, n, engine, packed);
       Typed<typename W::D> d(m, n, problem.d);
-      REQUIRE(W::gemm(tg::side_by_side(*a, *a2), tg::stacked(*b, *b2), *d, quietly).message() == "ok");
+      REQUIRE(W::gemm(tg::side_by_side(*a, *a2), tg::stacked(*b, *b2), *d, options).message() == "ok");
       CHECK(difference(d, product_of(a2, b2, product_of(a, b))) == "");
     }
 }

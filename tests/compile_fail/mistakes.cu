@@ -401,3 +401,7 @@ FUSED(unlike_pair) { return tg::gemm<Small>(tg::side_by_side(in, in EITHER((), (
 #if TWINS || lone_pair  // go together
 FUSED(lone_pair) { return tg::gemm<Small>(tg::side_by_side(in, in), EITHER((tg::stacked(in, in)), (in)), out); }
 #endif
+
+#if TWINS || bias_on_two_values  // a float for each of an element's values
+FUSED(bias_on_two_values) { return tg::gemm<Small>(in, in, out, tg::map(EITHER((Twice), (Both)){}) | tg::bias(values)); }
+#endif

@@ -58,7 +58,7 @@ __global__ void rebuild(A a, B b) {
 std::string first_failure() {
   static const Subject kernels[]{small<tg::Cluster<2, 1>>("multicast"), small<tg::Tma>("TMA"),
                                  small<tg::CpAsync>("cp.async"), small<tg::CpAsync, tg::NoProducer>("no producer"),
-                                 small<tg::SplitK<2, 2>, tg::Stages<3>>("split")};
+                                 small<tg::SplitK<2, 2>, tg::Stages<4>>("split")};
   for (const Subject& kernel : kernels)
     if (std::string wrong = failure(kernel, {.m = 130, .n = 136, .k = 75, .a = packed, .options = {.max_sms = 1}});
         !wrong.empty())

@@ -10,15 +10,21 @@
 namespace tilegemm::detail {
 namespace emulation {
 
+inline TensorDescription describe(const CUtensorMap& map) {
+  TensorDescription tensor{};
+  std::memcpy(&tensor, &map, sizeof tensor);
+  if (tensor.signature != TensorDescription::valid)
+    fail(Problem::invalid_operation, "uses a tensor map that was never prepared");
+  return tensor;
+}
+
 // One box on its way between global and shared memory.
 class Box {
  public:
   Box(const CUtensorMap& map, int inner, int outer, std::uint32_t address, bool store)
       : outer_(outer), address_(address) {
-    std::memcpy(&tensor_, &map, sizeof tensor_);
     if (!arch::hopper()) fail(Problem::invalid_operation, "TMA is not on the portable path");
-    if (tensor_.signature != TensorDescription::valid)
-      fail(Problem::invalid_operation, "uses a tensor map that was never prepared");
+    tensor_ = describe(map);
     first_byte_ = std::int64_t{inner} * tensor_.element_bytes;
     if (first_byte_ % 16 != 0)
       fail(Problem::misaligned, "a TMA box starts at element ", inner, " of its lines, not on 16 bytes");
@@ -76,7 +82,9 @@ namespace arch {
 
 inline void prefetch_tensor_map(const CUtensorMap&) {}
 
-inline void tma_prefetch(const CUtensorMap&, int, int) {}
+inline void tma_prefetch(const CUtensorMap& map, int /*inner*/, int /*outer*/, Site = {}) {
+  if (hopper()) emulation::describe(map);
+}
 
 inline std::uint64_t cache_policy(bool) { return 0; }
 

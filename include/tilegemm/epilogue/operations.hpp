@@ -21,6 +21,9 @@ struct Times : Pure {
 
 struct Plus : Pure {
   TILEGEMM_DEVICE float operator()(float x, float term) const { return x + term; }
+};
+
+struct PlusScaled : Pure {
   TILEGEMM_DEVICE float operator()(float x, float beta, float term) const { return fmaf(beta, term, x); }
 };
 
@@ -66,7 +69,7 @@ struct Add {
   TILEGEMM_DEVICE Product<slab_rows, Piece::cols> run(Piece piece) const {
     const float factor = beta.get();
     if (factor == 0) return piece.layer(0);
-    return map(Plus{}, factor, c).template run<Transposed>(std::move(piece));
+    return map(PlusScaled{}, factor, c).template run<Transposed>(std::move(piece));
   }
   template <bool Transposed>
   TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {

@@ -63,6 +63,7 @@ struct TmaSource {
 
   // Starts bringing the tile at `origin` into L2. One thread calls it.
   TILEGEMM_DEVICE void prefetch(Coord origin) const {
+    if (!view.contains(origin)) return;
     for_each_box(origin, first_line(), [&](int /*box*/, int /*panel*/, std::uint32_t, int inner, int outer) {
       detail::arch::tma_prefetch(map.encoded, inner, outer);
     });
