@@ -9,10 +9,14 @@
 #include <tilegemm/emulator/cp_async.hpp>
 #else
 
-// Below sm_70 this header is an #error.
-#if !TILEGEMM_HOPPER && (!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700)
+// This header takes seconds to compile, and is an #error below sm_70. The host pass must see it if any other does.
+#define TILEGEMM_FIRST_OF(first, ...) first
+#define TILEGEMM_OLDEST_OF(...) TILEGEMM_FIRST_OF(__VA_ARGS__, 0)
+#if defined(__CUDA_ARCH__) ? __CUDA_ARCH__ >= 700 && __CUDA_ARCH__ < 900 : TILEGEMM_OLDEST_OF(__CUDA_ARCH_LIST__) < 900
 #include <cuda/pipeline>
 #endif
+#undef TILEGEMM_FIRST_OF
+#undef TILEGEMM_OLDEST_OF
 
 namespace tilegemm::detail::arch {
 
@@ -24,10 +28,19 @@ TILEGEMM_DEVICE void copy_async([[maybe_unused]] std::uint32_t to, [[maybe_unuse
                    : "memory");)
 }
 
-// Keeps the barrier's current phase open until this thread's copies have landed. That counts as an arrival on Hopper
-// alone, where compute-sanitizer's synccheck takes cuda::pipeline's uncounted form for a missing wait.
+// Whether commit_copies() counts as an arrival. From sm_90 on, compute-sanitizer's synccheck takes the form that does
+// not, which is cuda::pipeline's, for a missing wait.
+TILEGEMM_DEVICE constexpr bool commits_arrive() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  return true;
+#else
+  return false;
+#endif
+}
+
+// Keeps the barrier's current phase open until this thread's copies have landed.
 TILEGEMM_DEVICE void commit_copies([[maybe_unused]] std::uint32_t barrier) {
-#if TILEGEMM_HOPPER
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(barrier) : "memory");
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   auto copies = cuda::make_pipeline();

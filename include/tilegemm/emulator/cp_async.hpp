@@ -29,6 +29,8 @@ inline void copy_async(std::uint32_t to, const void* from, int bytes, Site = {})
   else thread.copies.push_back(copy);
 }
 
+inline bool commits_arrive() { return emulator::settings().capability >= 90; }
+
 inline void commit_copies(std::uint32_t address, Site = {}) {
   using namespace emulation;
   if (omitted("commit_copies")) return;
@@ -36,7 +38,7 @@ inline void commit_copies(std::uint32_t address, Site = {}) {
   Thread& thread = self();
   Mbarrier& barrier = use_barrier(*thread.block, address);
   if (thread.copy_access != 0) cluster().accesses[std::exchange(thread.copy_access, 0)].done = barrier.completion();
-  if (!hopper()) ++barrier.pending;
+  if (!commits_arrive()) ++barrier.pending;
   start_async([&barrier, copies = std::exchange(thread.copies, {})] {
     for (const Thread::Copy& copy : copies) land(copy);
     --barrier.pending;

@@ -9,7 +9,6 @@ namespace tilegemm {
 // In place of D: a view for each of the values that the epilogue ends with.
 template <class... Views>
 struct Outputs {
-  static constexpr int count = sizeof...(Views);
   detail::Tuple<Views...> views;
 };
 

@@ -71,7 +71,7 @@ class Ring {
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {})
       : crew_(crew), base_(detail::arch::warp_uniform(detail::arch::shared_address(&storage))), depth_(usable_depth()) {
-    const int committing_threads = threads_write() && detail::arch::hopper() ? Team::copying_threads : 0;
+    const int committing_threads = threads_write() && detail::arch::commits_arrive() ? Team::copying_threads : 0;
     if (const int slot = crew_.thread(); slot < Count) {
       detail::arch::barrier_init(full(slot), Team::loading_warps() + committing_threads);
       detail::arch::barrier_init(empty(slot), 4 * warpgroups * Team::load_sharers());
