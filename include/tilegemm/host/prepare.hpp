@@ -12,7 +12,7 @@ namespace tilegemm {
 namespace detail {
 
 // A map of the first `length` elements of each line, moved in boxes of `box_lines` by `box_bytes`.
-inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, int box_lines, int box_bytes) {
+inline Status encode(CUtensorMap& map, const AnyView& view, std::int64_t length, int box_lines, int box_bytes) {
   const int bytes = view.element_bytes();
   const std::int64_t stride = view.lines() == 1 ? round_up(length * bytes, chunk_bytes) : view.ld * bytes;
   const cuuint64_t extents[]{static_cast<cuuint64_t>(length), static_cast<cuuint64_t>(view.lines())};
@@ -23,7 +23,7 @@ inline Status encode(TensorMap& map, const AnyView& view, std::int64_t length, i
                                      : box_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                                                        : CU_TENSOR_MAP_SWIZZLE_NONE;
   const CUresult result = arch::driver().encode_tensor_map(
-      &map.encoded, bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, 2,
+      &map, bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32, 2,
       const_cast<void*>(view.data), extents, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
       CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return result == CUDA_SUCCESS ? Status{}
@@ -56,7 +56,7 @@ Status bind(TmaSource<Tile, Along, ClusterShape, Side>& source, decltype(source.
   for (int i = 0; i < sharers; ++i) source.ranks |= 1U << (Along == SharedAlong::y ? i * cluster.x : i);
   if (empty || device.capability < 90) return {};
   if (source.has_edge) TILEGEMM_TRY(encode(source.edge, view, view.line_length(), left_over, Tile::panel_width));
-  return encode(source.map, view, view.line_length(), source.share, Tile::panel_width);
+  return encode(source.map.encoded, view, view.line_length(), source.share, Tile::panel_width);
 }
 
 template <class T, Order StorageOrder>
@@ -66,8 +66,9 @@ Status bind(StoreTarget<T, StorageOrder>& target, decltype(target.view) view, co
   const bool mappable = device.capability >= 90 && view.lines() > 0 && has_aligned_lines(view);
   target.view = view;
   target.mapped_length = mappable ? static_cast<int>(view.line_length() / per_chunk * per_chunk) : 0;
-  return target.mapped_length == 0 ? Status{}
-                                   : encode(target.map, view, target.mapped_length, Piece::lines, Piece::panel_width);
+  return target.mapped_length == 0
+             ? Status{}
+             : encode(target.map.encoded, view, target.mapped_length, Piece::lines, Piece::panel_width);
 }
 
 }  // namespace detail

@@ -48,7 +48,7 @@ struct TmaSource {
   static constexpr int side = trims_lines ? Tile::lines : Tile::panels * panel_length;
 
   detail::TensorMap map;
-  detail::TensorMap edge;           // With a box of only the lines that whole shares leave over.
+  CUtensorMap edge{};               // With a box of only the lines that whole shares leave over.
   View<const Element, order> view;  // What the portable path loads from.
   int share = 0;       // Lines of each box that one block loads. If they do not divide, the first takes all.
   unsigned ranks = 1;  // Of the sharers, as a mask that starts at the first.
@@ -58,7 +58,7 @@ struct TmaSource {
   // Starts fetching the tensor maps, which the first load would otherwise wait for.
   TILEGEMM_DEVICE void prefetch() const {
     if (view.rows > 0 && view.cols > 0) detail::arch::prefetch_tensor_map(map.encoded);
-    if (trims_lines && has_edge) detail::arch::prefetch_tensor_map(edge.encoded);
+    if (trims_lines && has_edge) detail::arch::prefetch_tensor_map(edge);
   }
 
   // Starts bringing the tile at `origin` into L2. One thread calls it.
@@ -168,7 +168,7 @@ class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
   TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) const {
     Source::for_each_box(origin, first_line, [&](int box, int panel, std::uint32_t offset, int inner, int outer) {
       const int left = left_ - (Source::trims_panels ? panel : box * Source::box_lines);
-      if (left > 0) move(left < share_ ? source_.edge.encoded : source_.map.encoded, offset, inner, outer);
+      if (left > 0) move(left < share_ ? source_.edge : source_.map.encoded, offset, inner, outer);
     });
   }
 
