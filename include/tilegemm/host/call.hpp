@@ -72,11 +72,12 @@ static Status make_call(Call& call, const AnyView& a, const AnyView& b, const An
   TILEGEMM_TRY(current_device(call.device));
   TILEGEMM_TRY(check_extras_reachable(extras, options.stream));
   if (d.empty()) return {};
-  for (const Argument& argument : {Argument{"A", a},
-                                   {"B", b},
-                                   {"D", extras.has_d ? d : AnyView{}},
-                                   {"the second A", extras.a2},
-                                   {"the second B", extras.b2}})
+  const Argument matrices[]{{"A", a},
+                            {"B", b},
+                            {"D", extras.has_d ? d : AnyView{}},
+                            {"the second A", extras.a2},
+                            {"the second B", extras.b2}};
+  for (const Argument& argument : matrices)
     if (!argument.view.empty()) TILEGEMM_TRY(check_reachable(argument.name, argument.view.data, options.stream));
   TILEGEMM_TRY(loaded_path(call.path, call.device));
   TILEGEMM_TRY(accept_path(call.path, call.device, options.on_portable));

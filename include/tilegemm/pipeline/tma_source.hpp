@@ -85,11 +85,18 @@ struct TmaSource {
   static TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) {
     const int inner = detail::inner_of(order, origin.row, origin.col),
               outer = detail::outer_of(order, origin.row, origin.col);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < boxes * Tile::panels; ++i) {
+    const auto move_box = [&](int i) {
       const int panel = i / boxes, line = i % boxes * box_lines + first_line;
       move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width, inner + panel * panel_length,
            outer + line);
+    };
+    // Unrolled, the coordinates of many boxes would not fit in a producer's registers.
+    if constexpr (boxes * Tile::panels > 16) {
+      TILEGEMM_NO_UNROLL
+      for (int i = 0; i < boxes * Tile::panels; ++i) move_box(i);
+    } else {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < boxes * Tile::panels; ++i) move_box(i);
     }
   }
 
