@@ -1,5 +1,6 @@
 // Twelve of the 72 kernels that cover every type, layout and loader; PART says which. Their shapes differ, so that
 // together they also cover every width, warpgroup count, row count and kind of cluster.
+#include <array>
 #include <utility>
 
 #include "support/add_subject.hpp"
@@ -16,8 +17,8 @@ struct Variant {
   // Narrow tiles take turns at the taller shapes, which wide ones have no registers for.
   static constexpr int warpgroups = n > 192 ? 1 + Index / 3 % 2 : 1 + (Index / 3 + Index / 12) % 3;
   static constexpr int rows = n <= (warpgroups == 3 ? 96 : 160) && Index / 2 % 2 == 1 ? 128 : 64;
-  static constexpr int depths[]{64, 32, 64, 16, 128, 48, 64};
-  static constexpr int m = rows * warpgroups, k = (m + n) * depths[Index % 7] <= 384 * 64 ? depths[Index % 7] : 32;
+  static constexpr int depth = std::array{64, 32, 64, 16, 128, 48, 64}[Index % 7];
+  static constexpr int m = rows * warpgroups, k = (m + n) * depth <= 384 * 64 ? depth : 32;
   static constexpr int stages = 2 + Index / 5 % 3;
 
   using Cluster = tg::detail::TypeAt<Index / 3 % 7, tg::Cluster<2, 1>, tg::Cluster<1, 1>, tg::Cluster<1, 2>,

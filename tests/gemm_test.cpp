@@ -11,8 +11,7 @@ TEST_CASE("the subjects cover every type, layout and width") {
   std::set<int> widths, heights;
   for (const Subject& subject : subjects()) {
     if (subject.is_plain()) continue;
-    kinds.insert(subject.name.substr(0, subject.name.find_first_of(",")) +
-                 subject.name.substr(subject.name.find(" for ")));
+    kinds.insert(subject.name.substr(0, subject.name.find(',')) + subject.name.substr(subject.name.find(" for ")));
     if (subject.d == tg::Order::row_major && !subject.name.starts_with("swapped"))
       widths.insert(subject.tile_n), heights.insert(subject.tile_m);
   }

@@ -14,7 +14,7 @@ std::vector<Subject> representatives() {
   std::vector<std::string> seen;
   for (const Subject& subject : subjects()) {
     const std::string kind =
-        subject.name.substr(0, subject.name.find_first_of(",")) + (subject.output == tg::Type::f32 ? "4" : "2");
+        subject.name.substr(0, subject.name.find(',')) + (subject.output == tg::Type::f32 ? "4" : "2");
     if (!subject.is_plain() && std::find(seen.begin(), seen.end(), kind) != seen.end()) continue;
     seen.push_back(kind);
     chosen.push_back(subject);

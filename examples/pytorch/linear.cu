@@ -11,10 +11,13 @@ enum class Type { float16, bfloat16 };
 // The products' letters are for A and B: n is row-major and t column-major. The others are nt, with a bias.
 enum class Job { product_nt, product_nn, product_tn, none, relu, gelu };
 
-using T = std::conditional_t<Type::TYPE == Type::float16, __half, __nv_bfloat16>;
-using A = tg::View<const T, Job::JOB == Job::product_tn ? tg::Order::col_major : tg::Order::row_major>;
-using B = tg::View<const T, Job::JOB == Job::product_nn || Job::JOB == Job::product_tn ? tg::Order::row_major
-                                                                                       : tg::Order::col_major>;
+constexpr Type type = Type::TYPE;
+constexpr Job job = Job::JOB;
+
+using T = std::conditional_t<type == Type::float16, __half, __nv_bfloat16>;
+using A = tg::View<const T, job == Job::product_tn ? tg::Order::col_major : tg::Order::row_major>;
+using B =
+    tg::View<const T, job == Job::product_nn || job == Job::product_tn ? tg::Order::row_major : tg::Order::col_major>;
 
 template <Job Which>
 tg::Status run(A a, B b, tg::RowMajor<T> d, [[maybe_unused]] const T* bias, const tg::Options& options) {
@@ -31,8 +34,8 @@ extern "C" const char* ENTRY(const void* a, std::int64_t a_ld, const void* b, st
                              void* d, std::int64_t m, std::int64_t n, std::int64_t k, cudaStream_t stream) {
   thread_local std::string message;
   const tg::Status status =
-      run<Job::JOB>({static_cast<const T*>(a), m, k, a_ld}, {static_cast<const T*>(b), k, n, b_ld},
-                    tg::row_major(static_cast<T*>(d), m, n), static_cast<const T*>(bias), {.stream = stream});
+      run<job>({static_cast<const T*>(a), m, k, a_ld}, {static_cast<const T*>(b), k, n, b_ld},
+               tg::row_major(static_cast<T*>(d), m, n), static_cast<const T*>(bias), {.stream = stream});
   if (status.ok()) return nullptr;
   message = status.message();
   return message.c_str();

@@ -74,7 +74,7 @@ TEST_CASE("an operand may be allocated inside the capture") {
   Operands in(64, 64, 64, 1);
   const auto graph = capture(stream.handle, [&] {
     bf16* copy = nullptr;
-    must(cudaMallocAsync(&copy, sizeof(bf16) * 64 * 64, stream.handle));
+    must(cudaMallocAsync(reinterpret_cast<void**>(&copy), sizeof(bf16) * 64 * 64, stream.handle));
     must(cudaMemcpyAsync(copy, in.a.view().data, sizeof(bf16) * 64 * 64, cudaMemcpyDefault, stream.handle));
     const tg::Options options{.stream = stream.handle, .on_portable = tg::OnPortable::allow};
     CHECK(tg::dynamic_gemm(tg::row_major(copy, 64, 64), in.b.view(), in.d.view(), options).message() == "ok");
