@@ -129,8 +129,8 @@ TEST_CASE("every device, and the first again after a reset") {
 TEST_CASE("managed and pinned memory are reachable") {
   Operands in(40, 40, 40, 1);
   bf16 *managed = nullptr, *pinned = nullptr;
-  must(cudaMallocManaged(&managed, sizeof(bf16) * 40 * 40));
-  must(cudaMallocHost(&pinned, sizeof(bf16) * 40 * 40));
+  must(cudaMallocManaged(reinterpret_cast<void**>(&managed), sizeof(bf16) * 40 * 40));
+  must(cudaMallocHost(reinterpret_cast<void**>(&pinned), sizeof(bf16) * 40 * 40));
   must(cudaMemcpy(managed, in.a.view().data, sizeof(bf16) * 40 * 40, cudaMemcpyDefault));
   must(cudaMemcpy(pinned, in.b.view().data, sizeof(bf16) * 40 * 40, cudaMemcpyDefault));
   CHECK(tg::dynamic_gemm(tg::row_major(managed, 40, 40), tg::col_major(pinned, 40, 40), in.d.view(),
