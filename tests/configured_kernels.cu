@@ -17,7 +17,7 @@ struct Variant {
   // Narrow tiles take turns at the taller shapes, which wide ones have no registers for.
   static constexpr int warpgroups = n > 192 ? 1 + Index / 3 % 2 : 1 + (Index / 3 + Index / 12) % 3;
   static constexpr int rows = n <= (warpgroups == 3 ? 96 : 160) && Index / 2 % 2 == 1 ? 128 : 64;
-  static constexpr int depth = std::array{64, 32, 64, 16, 128, 48, 64}[Index % 7];
+  static constexpr int depth = std::array<int, 7>{64, 32, 64, 16, 128, 48, 64}[Index % 7];
   static constexpr int m = rows * warpgroups, k = (m + n) * depth <= 384 * 64 ? depth : 32;
   static constexpr int stages = 2 + Index / 5 % 3;
 
