@@ -234,7 +234,7 @@ class Bench {
   // 20 lines of 100 elements, 128 apart, in the input or the output.
   void map(bool output, int box_bytes) {
     const tg::AnyView view(output ? out_ : in_, tg::Type::bf16, tg::Order::row_major, 20, 100, 128);
-    tg::detail::encode(input_.map, view, 100, 16, box_bytes).check();
+    tg::detail::encode(input_.map.encoded, view, 100, 16, box_bytes).check();
   }
 
   template <class P>
