@@ -107,8 +107,8 @@ TEST_CASE("new threads whose first CUDA call is a GEMM") {
   const Stream streams[8];
   // In later rounds the kernel is loaded already, so one thread launches while the next is starting.
   for (int round = 0; round < 3; ++round) {
-    std::vector<std::thread> threads;
-    for (int i = 0; i < 8; ++i) threads.emplace_back([&, i] { CHECK_NOTHROW(in[i].multiply(streams[i].handle)); });
+    std::thread threads[8];
+    for (int i = 0; i < 8; ++i) threads[i] = std::thread([&, i] { CHECK_NOTHROW(in[i].multiply(streams[i].handle)); });
     for (std::thread& thread : threads) thread.join();
   }
   for (Operands& each : in) CHECK(each.wrong() == "");
