@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <vector>
 
 namespace tilegemm::detail::emulation {
@@ -17,45 +20,81 @@ struct Epoch {
   friend bool operator==(Epoch, Epoch) = default;
 };
 
+// A cluster has thousands of actors, but the threads of a warp know nearly the same. So they share one table, which is
+// copied before it is changed, and each keeps only its few latest epochs to itself.
 class Times {
  public:
   int operator[](int actor) const {
     const auto index = static_cast<std::size_t>(actor);
-    return index / width < groups_.size() ? groups_[index / width].times[index % width] : 0;
+    int time = table_ != nullptr && index < table_->times.size() ? table_->times[index] : 0;
+    for (int i = 0; i < recent_count_; ++i)
+      if (recent_[i].actor == actor) time = std::max(time, recent_[i].time);
+    return time;
   }
   bool covers(Epoch epoch) const { return (*this)[epoch.actor] >= epoch.time; }
 
   void raise(Epoch epoch) {
-    const auto index = static_cast<std::size_t>(epoch.actor);
-    if (index / width >= groups_.size()) groups_.resize(index / width + 1);
-    if (!covers(epoch)) groups_[index / width].times[index % width] = epoch.time;
+    if (covers(epoch)) return;
+    int slot = 0;
+    while (slot < recent_count_ && recent_[slot].actor != epoch.actor) ++slot;
+    if (slot == most_recent) settle(), slot = 0;
+    recent_[slot] = epoch;
+    recent_count_ = std::max(recent_count_, slot + 1);
   }
 
   void join(const Times& other) {
-    if (other.groups_.size() > groups_.size()) groups_.resize(other.groups_.size());
-    Group* mine = groups_.data();
-    for (const Group& theirs : other.groups_) {
-      mine->times = mine->times > theirs.times ? mine->times : theirs.times;
-      ++mine;
+    if (table_ == nullptr) table_ = other.table_;
+    else if (other.table_ != nullptr && other.table_ != table_) table_ = joined(table_, other.table_);
+    for (int i = 0; i < other.recent_count_; ++i) raise(other.recent_[i]);
+  }
+
+  // Moves the recent epochs into the table, before many take it over.
+  void settle() {
+    if (recent_count_ == 0) return;
+    if (table_.use_count() != 1) table_ = std::make_shared<Table>(table_ != nullptr ? *table_ : Table{});
+    for (; recent_count_ > 0; --recent_count_) {
+      const auto [actor, time] = recent_[recent_count_ - 1];
+      if (actor >= std::ssize(table_->times)) table_->times.resize(actor + 1);
+      table_->times[actor] = std::max(table_->times[actor], time);
     }
   }
 
   // An actor whose time here is later than `known` has it, or -1.
-  int first_unknown_to(const Times& known) const {
-    for (int actor = 0; actor < static_cast<int>(groups_.size() * width); ++actor)
-      if ((*this)[actor] > known[actor]) return actor;
+  int first_unknown_to(const Times& known) {
+    settle();
+    for (int actor = 0; table_ != nullptr && actor < std::ssize(table_->times); ++actor)
+      if (table_->times[actor] > 0 && table_->times[actor] > known[actor]) return actor;
     return -1;
   }
 
-  void clear() { groups_.clear(); }
-
  private:
-  // Joins are most of the emulator's time, so they are vectors even in a build that does not optimize.
-  static constexpr std::size_t width = 4;
-  struct Group {
-    int times __attribute__((vector_size(width * sizeof(int))));
+  struct Table {
+    std::vector<int> times;
   };
-  std::vector<Group> groups_;
+  using Shared = std::shared_ptr<Table>;
+  static constexpr int most_recent = 3;
+
+  // Every lane of a warp asks the same, so the latest answers are kept. That also keeps their tables from changing.
+  static Shared joined(const Shared& first, const Shared& second) {
+    struct Answer {
+      Shared first, second, both;
+    };
+    static std::array<Answer, 256> answers;
+    const auto address = [](const Shared& table) { return reinterpret_cast<std::uintptr_t>(table.get()); };
+    Answer& answer = answers[(address(first) * 31 + address(second)) * 0x9e3779b97f4a7c15 >> 56];
+    if (answer.first == first && answer.second == second) return answer.both;
+
+    const bool first_is_longer = first->times.size() > second->times.size();
+    const auto both = std::make_shared<Table>(first_is_longer ? *first : *second);
+    int* time = both->times.data();
+    for (const int other : (first_is_longer ? second : first)->times) *time = other > *time ? other : *time, ++time;
+    answer = {first, second, both->times == second->times ? second : both->times == first->times ? first : both};
+    return answer.both;
+  }
+
+  Shared table_;
+  Epoch recent_[most_recent];
+  int recent_count_ = 0;
 };
 
 struct Clock {
@@ -66,9 +105,9 @@ struct Clock {
     seen.join(other.seen);
     fenced.join(other.fenced);
   }
-  void clear() {
-    seen.clear();
-    fenced.clear();
+  void settle() {
+    seen.settle();
+    fenced.settle();
   }
 };
 

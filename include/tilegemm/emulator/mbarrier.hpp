@@ -34,7 +34,8 @@ inline void complete_if_due(Mbarrier& barrier) {
   if (barrier.pending != 0 || barrier.bytes != 0) return;
   barrier.released.join(barrier.arriving);
   barrier.released.seen.raise(barrier.completion());
-  barrier.arriving.clear();
+  barrier.released.settle();
+  barrier.arriving = {};
   barrier.pending = barrier.arrivals;
   barrier.parity ^= 1;
   ++barrier.phases;
@@ -89,8 +90,7 @@ inline void barrier_init(std::uint32_t address, std::uint32_t arrivals, Site = {
   barrier.initialized = self().now();
   barrier.arrivals = barrier.pending = static_cast<int>(arrivals);
   barrier.bytes = barrier.parity = 0;
-  barrier.arriving.clear();
-  barrier.released.clear();
+  barrier.arriving = barrier.released = {};
 }
 
 inline void barrier_invalidate(std::uint32_t address, Site = {}) {

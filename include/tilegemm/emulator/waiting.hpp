@@ -69,6 +69,7 @@ void meet(Rendezvous& place, const char* instruction, void* payload, const Expec
 inline void share_clocks(const std::vector<Rendezvous::Visitor>& visitors) {
   Clock& all = self().clock;
   for (const Rendezvous::Visitor& visitor : visitors) all.join(visitor.thread->clock);
+  all.settle();
   for (const Rendezvous::Visitor& visitor : visitors)
     if (visitor.thread != &self()) visitor.thread->clock = all;
   for (const Rendezvous::Visitor& visitor : visitors) visitor.thread->tick();
