@@ -77,10 +77,13 @@ void init_raw_barrier(int arrivals) {
   if (threadIdx.x == 0) arch::barrier_init(raw_barrier(), arrivals);
   arch::fence_async_proxy();
   arch::fence_barrier_init();
-  arch::sync_cluster_relaxed();
+  arch::cluster_arrive_relaxed();
+  arch::cluster_wait();
 }
 
-std::uint64_t raw_descriptor() { return tg::detail::matrix_descriptor<TileA, true>(raw_tile(), 0, 0); }
+std::uint64_t raw_descriptor() {
+  return tg::detail::matrix_descriptor<TileA, true>(tg::detail::SharedPlace::at(raw_tile()), 0, 0);
+}
 
 // What the library never lets a user write: a wgmma on plain registers.
 void raw_wgmma(float (&d)[4]) {

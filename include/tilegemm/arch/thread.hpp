@@ -56,9 +56,12 @@ TILEGEMM_DEVICE ClusterPlace cluster_place() {
 }
 
 // Publishes only what a fence has already released.
-TILEGEMM_DEVICE void sync_cluster_relaxed() {
-  TILEGEMM_ON_HOPPER(cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_relaxed); cuda::ptx::barrier_cluster_wait();)
+TILEGEMM_DEVICE void cluster_arrive_relaxed() {
+  TILEGEMM_ON_HOPPER(cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_relaxed);)
 }
+
+// Returns once every thread of the cluster has arrived or exited.
+TILEGEMM_DEVICE void cluster_wait() { TILEGEMM_ON_HOPPER(cuda::ptx::barrier_cluster_wait();) }
 
 template <int Registers>
 TILEGEMM_DEVICE void shrink_registers() {

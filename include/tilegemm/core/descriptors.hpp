@@ -11,6 +11,8 @@ namespace detail {
 // The question that a descriptor answers. A Config may answer each once.
 enum class Axis { unknown, tile, stages, warpgroups, cluster, loader, producer, guest, reserve, split, swap };
 
+inline constexpr int largest_cluster = 8;
+
 }  // namespace detail
 
 // The M by N part of the product that a block computes, K at a time.

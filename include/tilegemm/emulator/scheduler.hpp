@@ -52,7 +52,8 @@ inline void check_exit(Thread& thread) {
   // These barriers count only the living.
   for (auto& [mask, meeting] : warp.meetings) wake(meeting.waiting);
   wake(block.barriers[0].waiting);
-  wake(cluster().barrier.waiting);
+  for (std::size_t phase = thread.cluster_arrivals; phase < cluster().phases.size(); ++phase)
+    count_in(cluster().phases[phase]);
   thread.fiber->suspend();
 }
 

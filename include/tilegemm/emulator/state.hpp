@@ -59,7 +59,7 @@ struct Frame {
 
 using WaitList = std::vector<Thread*>;
 
-// Where threads meet: a named barrier, the cluster's barrier, or an instruction that a warp executes together.
+// Where threads meet: a named barrier, or an instruction that a warp executes together.
 struct Rendezvous {
   struct Visitor {
     Thread* thread;
@@ -68,6 +68,13 @@ struct Rendezvous {
   };
   const char* instruction = nullptr;
   std::vector<Visitor> visitors;
+  WaitList waiting;
+};
+
+// One use of the cluster's barrier.
+struct ClusterPhase {
+  int missing = 0;
+  Clock released;
   WaitList waiting;
 };
 
@@ -175,6 +182,7 @@ struct Thread {
   int registers = 0;
   bool waited_for_grid = false;
   bool fenced_barrier_init = false;
+  std::size_t cluster_arrivals = 0, cluster_waits = 0;
 
   // cp.async that has not been committed.
   struct Copy {
@@ -231,7 +239,7 @@ struct RunningCluster {
   Random& random;
   emulator::Timing timing;
   std::deque<Block> blocks = {};
-  Rendezvous barrier = {};
+  std::deque<ClusterPhase> phases = {};
   int actors = 0;
   std::vector<std::function<void()>> in_flight = {};
   std::deque<Access> accesses = {Access{}};

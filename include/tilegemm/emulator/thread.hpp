@@ -36,24 +36,32 @@ inline ClusterPlace cluster_place() {
           hopper() ? static_cast<unsigned>(emulation::self().block->rank) : 0};
 }
 
-inline void sync_cluster_relaxed(Site = {}) {
+inline void cluster_arrive_relaxed(Site = {}) {
   using namespace emulation;
-  if (omitted("sync_cluster_relaxed")) return;
-  const auto alive = [] {
-    int count = 0;
-    for (const Block& block : cluster().blocks) count += block.alive;
-    return count;
-  };
-  meet(cluster().barrier, "the cluster's barrier", nullptr, alive,
-       [](const std::vector<Rendezvous::Visitor>& visitors) {
-         Clock released;
-         for (const Rendezvous::Visitor& visitor : visitors)
-           if (std::exchange(visitor.thread->fenced_barrier_init, false)) released.join(visitor.thread->clock);
-         for (const Rendezvous::Visitor& visitor : visitors) {
-           visitor.thread->clock.join(released);
-           visitor.thread->tick();
-         }
-       });
+  if (omitted("cluster_arrive_relaxed")) return;
+  Thread& thread = self();
+  if (thread.cluster_arrivals != thread.cluster_waits)
+    fail(Problem::invalid_operation, "arrives twice on the cluster's barrier without waiting");
+  std::deque<ClusterPhase>& phases = cluster().phases;
+  if (thread.cluster_arrivals == phases.size()) {
+    phases.emplace_back();
+    for (const Block& block : cluster().blocks) phases.back().missing += block.alive;
+  }
+  ClusterPhase& phase = phases[thread.cluster_arrivals++];
+  if (std::exchange(thread.fenced_barrier_init, false)) phase.released.join(thread.clock);
+  thread.tick();
+  count_in(phase);
+}
+
+inline void cluster_wait(Site = {}) {
+  using namespace emulation;
+  if (omitted("cluster_wait")) return;
+  Thread& thread = self();
+  if (thread.cluster_arrivals == thread.cluster_waits)
+    fail(Problem::invalid_operation, "waits at the cluster's barrier without having arrived");
+  ClusterPhase& phase = cluster().phases[thread.cluster_waits++];
+  wait_until(phase.waiting, {"the cluster's barrier"}, [&] { return phase.missing == 0; });
+  thread.clock.join(phase.released);
 }
 
 inline void set_registers(int count, bool grow) {

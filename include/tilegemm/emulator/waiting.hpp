@@ -21,6 +21,13 @@ inline void wake(WaitList& list) {
   list.clear();
 }
 
+// A thread has arrived on the cluster's barrier, or exited.
+inline void count_in(ClusterPhase& phase) {
+  if (--phase.missing > 0) return;
+  phase.released.settle();
+  wake(phase.waiting);
+}
+
 template <class Condition>
 void wait_until(WaitList& list, Thread::Wait wait, const Condition& condition) {
   while (!condition()) {

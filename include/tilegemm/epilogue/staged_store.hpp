@@ -33,7 +33,7 @@ inline constexpr int staging_bytes_per_warpgroup = 4 * warp_rows * 128;
 }  // namespace detail
 
 // Stores one warpgroup's products. Each warp stages its own rows in `Buffers` buffers, so warps never wait for each
-// other. The portable path has no use for the storage, and stores each product at once.
+// other. A product narrower than a piece is stored at once from its registers, as all are on the portable path.
 template <class Target, int Rows, int Cols, int Buffers>
 class StagedStore {
   using Piece = typename Target::Piece;
@@ -60,11 +60,14 @@ class StagedStore {
 
   // Takes a product, rounded to D's type, to be stored by advance() or flush().
   TILEGEMM_DEVICE void take(const Product<Rows, Cols>& product, detail::arch::Site = {}) {
-    TILEGEMM_IF (detail::arch::hopper()) {
+    TILEGEMM_IF (detail::arch::hopper() && Cols >= Piece::cols) {
       flush();
+      const auto& d = target_.view;
       tile_ = product.values.template convert<T>();
       origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
-      next_ = 0;
+      const int end = by_rows ? origin_.col + Cols : origin_.row + Rows;
+      by_tma_ = detail::smaller(end, static_cast<int>(d.line_length())) <= target_.mapped_length;
+      next_ = origin_.row < static_cast<int>(d.rows) && origin_.col < static_cast<int>(d.cols) ? 0 : pieces;
     } else {
       store(product, target_.view);
     }
@@ -72,25 +75,36 @@ class StagedStore {
 
   // Stores one more piece, if any is left.
   TILEGEMM_DEVICE void advance(detail::arch::Site = {}) {
-    if (next_ < pieces) store_piece(next_++);
+    if (next_ < pieces) store_piece(next_++, by_tma_);
   }
 
   TILEGEMM_DEVICE void flush(detail::arch::Site = {}) {
-    TILEGEMM_NO_UNROLL
-    for (int piece = next_; piece < pieces; ++piece) store_piece(piece);
+    // A whole product at once is how a kernel ends, where each instruction shows.
+    if (next_ == 0 && by_tma_) {
+      TILEGEMM_UNROLL
+      for (int piece = 0; piece < pieces; ++piece) store_piece(piece, true);
+    } else {
+      TILEGEMM_NO_UNROLL
+      for (int piece = next_; piece < pieces; ++piece) store_piece(piece, by_tma_);
+    }
     // Said outright, so that the compiler sees that the tile's registers are free.
     next_ = pieces;
   }
 
  private:
-  static constexpr int pieces_across = ceil_div(Cols, Piece::cols);
+  static constexpr int pieces_across = Cols >= Piece::cols ? ceil_div(Cols, Piece::cols) : 0;
   static constexpr int pieces = Rows / detail::slab_rows * pieces_across;
   static constexpr bool by_rows = Piece::order == Order::row_major;
 
-  TILEGEMM_DEVICE void store_piece(int piece) {
-    const int col = piece % pieces_across * Piece::cols;
-    const Coord at = origin_ + Coord{piece / pieces_across * detail::slab_rows, col};
-    if (at.row >= static_cast<int>(target_.view.rows) || at.col >= static_cast<int>(target_.view.cols)) return;
+  // The last piece of a slab moves left until it is whole, and so may write some columns a second time.
+  static TILEGEMM_DEVICE constexpr Coord start_of(unsigned piece) {
+    constexpr unsigned across = detail::larger(pieces_across, 1);
+    return {static_cast<int>(piece / across) * detail::slab_rows,
+            detail::smaller(static_cast<int>(piece % across) * Piece::cols, Cols - Piece::cols)};
+  }
+
+  TILEGEMM_DEVICE void store_piece(int piece, bool by_tma) {
+    const Coord at = origin_ + start_of(piece);
     const std::uint32_t buffer = buffers_ + buffer_ * Piece::bytes;
     buffer_ = (buffer_ + 1) % Buffers;
     detail::arch::wait_for_store_reads<Buffers - 1>();
@@ -102,34 +116,31 @@ class StagedStore {
     detail::arch::fence_async_proxy();
     detail::arch::sync_warp();
 
-    const int cols = Cols % Piece::cols == 0 ? Piece::cols : detail::smaller(Cols - col, Piece::cols);
-    const int inner = detail::inner_of(Piece::order, at.row, at.col);
-    const int end =
-        detail::smaller(inner + int{Piece::line_bytes / sizeof(T)}, static_cast<int>(target_.view.line_length()));
-    if (cols < Piece::cols || end > target_.mapped_length) {
-      copy_out(buffer, target_.view.slice(at.row, at.col, Piece::rows, cols));
+    if (!by_tma) {
+      copy_out(buffer, at);
     } else if (detail::arch::elect_one()) {
-      detail::arch::tma_store(target_.map.encoded, inner, detail::outer_of(Piece::order, at.row, at.col), buffer);
+      detail::arch::tma_store(target_.map.encoded, detail::inner_of(Piece::order, at.row, at.col),
+                              detail::outer_of(Piece::order, at.row, at.col), buffer);
     }
     detail::arch::commit_stores();
   }
 
   template <int Index>
   TILEGEMM_DEVICE void stage(std::uint32_t buffer) const {
-    constexpr int first = Index % pieces_across * Piece::cols, cols = detail::smaller(Cols - first, Piece::cols);
+    constexpr int first = start_of(Index).col;
     const auto& words = detail::Registers::of(tile_)[Index / pieces_across];
     const int lane = detail::lane();
     if constexpr (sizeof(T) == 2) {
       TILEGEMM_UNROLL
-      for (int col = 0; col < cols; col += 16) {
-        const int low = (first + col) / 4, high = col + 8 < cols ? low + 2 : low;
+      for (int col = 0; col < Piece::cols; col += 16) {
+        const int word = (first + col) / 4;
         const std::uint32_t offset = detail::matrix_offset<Piece>(detail::matrix_lane_offset<Piece>(lane), 0, col);
         detail::arch::store_matrices<!by_rows>(buffer + offset,
-                                               {words[low], words[low + 1], words[high], words[high + 1]});
+                                               {words[word], words[word + 1], words[word + 2], words[word + 3]});
       }
     } else {
       TILEGEMM_UNROLL
-      for (int i = 0; i < cols / 2; i += 2) {
+      for (int i = 0; i < Piece::cols / 2; i += 2) {
         const float2 pair{words[first / 2 + i], words[first / 2 + i + 1]};
         const int row = i / 2 % 2 * 8, col = i / 4 * 8;
         if constexpr (by_rows) {
@@ -145,38 +156,35 @@ class StagedStore {
     }
   }
 
-  // Neighbouring lanes write neighbouring parts of a line, as wide as its alignment allows.
-  static TILEGEMM_DEVICE void copy_out(std::uint32_t buffer, View<T, Piece::order> to) {
-    if (detail::has_aligned_lines(to) && to.line_length() * sizeof(T) % detail::chunk_bytes == 0)
-      copy_as<uint4>(buffer, to);
-    else copy_as<T>(buffer, to);
-  }
-
-  template <class Unit>
-  static TILEGEMM_DEVICE void copy_as(std::uint32_t buffer, View<T, Piece::order> to) {
-    constexpr int per_line = Piece::line_bytes / sizeof(Unit), across = detail::smaller(per_line, detail::warp_size);
-    constexpr int per_unit = sizeof(Unit) / sizeof(T), lines_at_once = detail::warp_size / across;
-    const int lines = static_cast<int>(to.lines()), length = static_cast<int>(to.line_length());
-    const int unit = detail::lane() % across;
-    std::int64_t offset = detail::lane() / across * to.ld + unit * per_unit;
+  // Neighbouring lanes write neighbouring elements of a line.
+  TILEGEMM_DEVICE void copy_out(std::uint32_t buffer, Coord at) const {
+    constexpr int per_line = Piece::line_bytes / sizeof(T), across = detail::smaller(per_line, detail::warp_size);
+    constexpr int lines_at_once = detail::warp_size / across;
+    const auto& d = target_.view;
+    const Coord size{detail::smaller(static_cast<int>(d.rows) - at.row, Piece::rows),
+                     static_cast<int>(d.cols) - at.col};
+    const int lines = detail::smaller(detail::outer_of(Piece::order, size.row, size.col), Piece::lines);
+    const int length = detail::inner_of(Piece::order, size.row, size.col), place = detail::lane() % across;
+    std::int64_t offset = (detail::outer_of(Piece::order, at.row, at.col) + detail::lane() / across) * d.ld +
+                          detail::inner_of(Piece::order, at.row, at.col) + place;
     TILEGEMM_NO_UNROLL
-    for (int first = 0; first < lines; first += lines_at_once, offset += lines_at_once * to.ld) {
-      const int line = first + detail::lane() / across;
+    for (int line = detail::lane() / across; line < lines; line += lines_at_once, offset += lines_at_once * d.ld) {
       TILEGEMM_UNROLL
-      for (int more = 0; more < per_line; more += across) {
-        if (line >= lines || (unit + more) * per_unit >= length) continue;
-        const Unit value = detail::arch::load_shared<Unit>(buffer + Piece::offset(line, (unit + more) * sizeof(Unit)));
-        detail::arch::store_global(reinterpret_cast<Unit*>(to.data + offset + more * per_unit), value);
-      }
+      for (int more = 0; more < per_line; more += across)
+        if (place + more < length)
+          detail::arch::store_global(
+              d.data + offset + more,
+              detail::arch::load_shared<T>(buffer + Piece::offset(line, (place + more) * sizeof(T))));
     }
   }
 
   const Target& target_;
   int warp_;
   std::uint32_t buffers_;
-  int buffer_ = 0;
+  unsigned buffer_ = 0;
   RegisterTile<T, Rows, Cols> tile_{detail::Uninitialized{}};
   Coord origin_;
+  bool by_tma_ = false;
   int next_ = pieces;
 };
 

@@ -13,21 +13,26 @@ namespace detail {
 
 template <class Tile, class T, Order StorageOrder>
 TILEGEMM_DEVICE void store_within(const Tile& tile, View<T, StorageOrder> to, Coord origin, Coord end) {
+  // This ends a kernel, where each instruction shows. So all is counted from the thread's first element, by constants.
+  const Coord first = origin + Tile::coord(0), left{end.row - first.row, end.col - first.col};
+  if (left.row <= 0 || left.col <= 0) return;
+  const View<T, StorageOrder> mine{&to[first], left.row, left.col, to.ld};
+  const auto inside = [&](Coord at) { return at.row < left.row && at.col < left.col; };
   // A thread holds neighbouring pairs of a row.
-  const bool paired =
-      StorageOrder == Order::row_major && is_aligned(to.data, 2 * sizeof(T)) && ((to.ld | origin.col) & 1) == 0;
-  TILEGEMM_UNROLL
-  for (int i = 0; i < Tile::size; i += 2) {
-    const Coord at = origin + Tile::coord(i);
-    const float first = to_float(tile.get(i)), second = to_float(tile.get(i + 1));
-    if (at.row >= end.row || at.col >= end.col) continue;
-    if (paired && at.col + 1 < end.col) {
-      if constexpr (std::is_same_v<T, float>) arch::store_global(reinterpret_cast<float2*>(&to[at]), {first, second});
-      else arch::store_global(reinterpret_cast<std::uint32_t*>(&to[at]), pack_pair<T>(first, second));
-    } else {
-      arch::store_global(&to[at], from_float<T>(first));
-      if (at.col + 1 < end.col) arch::store_global(&to(at.row, at.col + 1), from_float<T>(second));
+  if (StorageOrder == Order::row_major && is_aligned(mine.data, 2 * sizeof(T)) && ((to.ld | left.col) & 1) == 0) {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Tile::size; i += 2) {
+      const Coord at = Tile::step_to(i);
+      const float2 pair{to_float(tile.get(i)), to_float(tile.get(i + 1))};
+      if (!inside(at)) continue;
+      if constexpr (std::is_same_v<T, float>) arch::store_global(reinterpret_cast<float2*>(&mine[at]), pair);
+      else arch::store_global(reinterpret_cast<std::uint32_t*>(&mine[at]), pack_pair<T>(pair.x, pair.y));
     }
+  } else {
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Tile::size; ++i)
+      if (const Coord at = Tile::step_to(i); inside(at))
+        arch::store_global(&mine[at], from_float<T>(to_float(tile.get(i))));
   }
 }
 

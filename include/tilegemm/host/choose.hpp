@@ -26,6 +26,8 @@ template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
   constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
   const std::size_t room = most_partial_bytes(call);
+  // A cluster starts only when one group of SMs has room for all of it, and another kernel may leave scattered pairs.
+  const int most_blocks = call.is_capped() ? 2 : largest_cluster;
   for (const Candidate& kernel : catalogue) {
     if (!kernel.is_flexible) {
       visit(Choice{&kernel, call.path == Path::hopper ? kernel.own_spread : Spread{}});
@@ -36,7 +38,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
     for (const Coord patch : patches) {
       if (patch.row > rows || patch.col > cols) continue;
       const std::int64_t clusters = ceil_div(rows, patch.row) * ceil_div(cols, patch.col);
-      for (Spread spread{patch.row, patch.col}; spread.cluster_size() <= Residency::largest_cluster; ++spread.deep) {
+      for (Spread spread{patch.row, patch.col}; spread.cluster_size() <= most_blocks; ++spread.deep) {
         // Larger clusters do not spread evenly over SMs that hold two blocks.
         const int most_per_sm = spread.cluster_size() > 2 ? 1 : kernel.blocks_per_sm;
         const int resident = call.resident(most_per_sm, spread.cluster_size());
@@ -49,8 +51,8 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
           if (fits && obstacle(call, kernel, offered) == nullptr) visit(Choice{&kernel, offered});
         };
         offer(1);
-        // As many parts as give each SM one block, or two.
-        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0; ++per_sm) {
+        // As many parts as give each SM one block, or two. Larger clusters would gain such a split nothing.
+        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= 2; ++per_sm) {
           const auto affordable =
               static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
           const auto parts =

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <string>
 
+#include <tilegemm/core/descriptors.hpp>
 #include <tilegemm/core/options.hpp>
 #include <tilegemm/host/device.hpp>
 
@@ -51,7 +52,7 @@ static Status loaded_path(Path& path, const Device& device) {
 // How many clusters can be resident at once, by blocks for each SM and then by blocks in a cluster. Dividing the SMs
 // would overestimate: a cluster sits in one group of SMs, and the groups are uneven.
 struct Residency {
-  static constexpr int most_per_sm = 2, largest_cluster = 8;
+  static constexpr int most_per_sm = 2;
   int clusters[most_per_sm + 1][largest_cluster + 1] = {};
 };
 
@@ -62,7 +63,7 @@ static Status residency_of(const Residency*& residency, Path path, const Device&
     TILEGEMM_TRY(arch::allow_shared_bytes(marker, device.shared_bytes));
     for (int per_sm = 1; per_sm <= Residency::most_per_sm; ++per_sm) {
       found.clusters[per_sm][1] = per_sm * device.sms;
-      for (int size = 2; size <= Residency::largest_cluster && path == Path::hopper; ++size) {
+      for (int size = 2; size <= largest_cluster && path == Path::hopper; ++size) {
         const arch::LaunchParameters launch{dim3(size), 32, device.shared_bytes / per_sm - 1024, dim3(size)};
         // A small slice of a GPU may refuse the larger sizes, which then stay at none.
         static_cast<void>(arch::resident_clusters(found.clusters[per_sm][size], marker, launch));

@@ -64,8 +64,7 @@ class Plan {
           4)
         continue;
       const bool legal = spread.down >= 1 && spread.across >= 1 && spread.deep >= 1 && spread.parts >= 1 &&
-                         spread.cluster_size() <= detail::Residency::largest_cluster &&
-                         spread.parts <= detail::max_parts;
+                         spread.cluster_size() <= detail::largest_cluster && spread.parts <= detail::max_parts;
       if (!(kernel.is_flexible ? legal : spread == choice_.spread) ||
           detail::describe(detail::Choice{&kernel, spread}) != description)
         continue;

@@ -47,16 +47,21 @@ Status bind(TmaSource<Tile, Along, ClusterShape, Side>& source, decltype(source.
     return refuse(Code::unsupported, "TMA needs every line on a 16-byte boundary, but the pointer is ",
                   reinterpret_cast<std::uintptr_t>(view.data) % chunk_bytes, " past one and the leading dimension is ",
                   view.ld, "; tg::CpAsync takes any view");
-  const int sharers = source.along(cluster, 1);
+  const int sharers = static_cast<int>(Along == SharedAlong::x ? cluster.x : Along == SharedAlong::y ? cluster.y : 1);
+  const int rank_step = Along == SharedAlong::y ? static_cast<int>(cluster.x) : 1;
   source.view = view;
-  source.share = source.box_lines % (8 * sharers) == 0 ? source.box_lines / sharers : source.box_lines;
-  const auto left_over = static_cast<int>(view.lines() % source.share);
+  source.share_lines = source.box_lines % (8 * sharers) == 0 ? source.box_lines / sharers : source.box_lines;
+  const auto left_over = static_cast<int>(view.lines() % source.share_lines);
   source.has_edge = source.trims_lines && !empty && left_over > 0;
-  source.ranks = 0;
-  for (int i = 0; i < sharers; ++i) source.ranks |= 1U << (Along == SharedAlong::y ? i * cluster.x : i);
+  for (int rank = 0; auto& share : source.shares) {
+    const int place = rank / rank_step % sharers;
+    share = {place * source.share_lines};
+    for (int i = 0; i < sharers && sharers > 1; ++i) share.ranks |= 1U << (rank + (i - place) * rank_step);
+    ++rank;
+  }
   if (empty || device.capability < 90) return {};
   if (source.has_edge) TILEGEMM_TRY(encode(source.edge, view, view.line_length(), left_over, Tile::panel_width));
-  return encode(source.map.encoded, view, view.line_length(), source.share, Tile::panel_width);
+  return encode(source.map.encoded, view, view.line_length(), source.share_lines, Tile::panel_width);
 }
 
 template <class T, Order StorageOrder>

@@ -85,7 +85,7 @@ struct DepthRule : std::bool_constant<(K >= 16 && K <= 256 && K % 16 == 0)> {
 };
 
 template <int M, int N, int K>
-struct ClusterRule : std::bool_constant<(M >= 1 && N >= 1 && K >= 1 && M * N * K <= 8)> {
+struct ClusterRule : std::bool_constant<(M >= 1 && N >= 1 && K >= 1 && M * N * K <= largest_cluster)> {
   static_assert(ClusterRule::value, "tilegemm: a cluster has from 1 to 8 blocks");
 };
 

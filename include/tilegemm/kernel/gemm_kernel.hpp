@@ -15,7 +15,9 @@ struct Gemm {
   using End = Ends;
   using D = typename End::First;
   static constexpr int staging_bytes = Geometry<C>::warpgroups * staging_bytes_per_warpgroup;
-  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Reserve<staging_bytes>>, C>;
+  // A second buffer halves the time of the last store, which is worth more than a ninth stage.
+  using Staging = Reserve<(Geometry<C>::stages_that_fit > 8 ? 2 : 1) * staging_bytes>;
+  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Staging>, C>;
   using Pipe = Pipeline<Full, A, B>;
   using Numbers = Geometry<Checked<Full>>;
   using Result = typename Pipe::Result;
@@ -57,17 +59,17 @@ struct Gemm {
   static constexpr bool waits_for_previous_grid = true;
 
   static TILEGEMM_DEVICE void run(const Arguments& in) {
-    const Work first = in.schedule.first();
-    if (threadIdx.x == warp_size) prefetch(in, first);
+    prefetch_maps(in);
     auto& shared = dynamic_shared<Storage>();
     Pipe pipe(shared.pipe);
+    const Work first = in.schedule.first();
+    if (threadIdx.x == warp_size) prefetch_constants(in, first);
 
     // Each side waits as late as it can.
     pipe.split(
         [&](auto loader) {
-          wait_for_previous_grid();
           in.schedule.for_each(first, [&](Work work) {
-            loader.load(in.a, in.b, work.origin, work.steps);
+            loader.load(in.a, in.b, work.origin, work.steps, [] { wait_for_previous_grid(); });
             // A few steps before they are needed: any earlier, and the operands would push them out of L2 again.
             if (threadIdx.x < warp_size)
               in.ending.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, in.partial.extent);
@@ -80,11 +82,12 @@ struct Gemm {
             Result product = multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
               if constexpr (defers_store) staged.advance();
             });
-            if constexpr (Numbers::splits_k)
-              if (arch::hopper() && in.schedule.spread().slices() > 1)
-                return add_up(in, multiplier, std::move(product));
-            // The epilogue gets the registers of the tile before.
+            // What follows gets the registers of the tile before.
             staged.flush();
+            if constexpr (Numbers::splits_k) {
+              if (in.schedule.spread().deep > 1 && !multiplier.add_up(product)) return;
+              if (in.partial.parts > 1) return in.partial.store(product, Schedule::part());
+            }
             [[maybe_unused]] const auto finished = in.ending.template run<epilogue_registers>(std::move(product));
             if constexpr (End::outputs > 0) staged.take(finished);
             if constexpr (!defers_store) staged.flush();
@@ -94,36 +97,33 @@ struct Gemm {
 
   // The width of the pieces that the epilogue runs on.
   static constexpr int piece_cols(Spread spread) {
-    if (spread.slices() == 1) return End::piece_cols(Result::cols, epilogue_registers);
-    const int cols = spread.parts > 1 ? PartialSums::piece_cols : split_piece_cols(Result::cols, Result::layers);
-    return End::piece_cols(cols, usual_spare_registers);
+    return spread.parts > 1 ? PartialSums::piece_cols : End::piece_cols(Result::cols, epilogue_registers);
   }
 
  private:
-  // What may be fetched before the previous kernel has ended.
-  static TILEGEMM_DEVICE void prefetch(const Arguments& in, Work first) {
-    in.d.prefetch();
+  // A warp for each, so that the misses on their parameters overlap.
+  static TILEGEMM_DEVICE void prefetch_maps(const Arguments& in) {
+    const auto prefetch = []<class Source>([[maybe_unused]] const Source& source) {
+      if constexpr (is_tma<Source>) first_of(source).prefetch();
+      if constexpr (is_tma<Source> && is_pair<Source>) source.second.prefetch();
+    };
+    switch (threadIdx.x) {
+      case warp_size: return prefetch(in.a);
+      case 2 * warp_size: return prefetch(in.b);
+      case 3 * warp_size: return in.d.prefetch();
+      default: return;
+    }
+  }
+
+  // What may be read before the previous kernel has ended.
+  static TILEGEMM_DEVICE void prefetch_constants([[maybe_unused]] const Arguments& in, [[maybe_unused]] Work first) {
     if constexpr (Numbers::uses_tma) {
-      first_of(in.a).prefetch();
-      first_of(in.b).prefetch();
-      if constexpr (is_pair<A>) in.a.second.prefetch();
-      if constexpr (is_pair<B>) in.b.second.prefetch();
       const int end = in.constant_a || in.constant_b ? smaller(first.steps.end, first.steps.begin + Pipe::stages) : 0;
       TILEGEMM_NO_UNROLL
       for (int step = first.steps.begin; step < end; ++step) {
         if (in.constant_a) first_of(in.a).prefetch({first.origin.row, step * Pipe::tile_k});
         if (in.constant_b) first_of(in.b).prefetch({step * Pipe::tile_k, first.origin.col});
       }
-    }
-  }
-
-  template <class Multiplier>
-  static TILEGEMM_DEVICE void add_up(const Arguments& in, Multiplier multiplier, Result product) {
-    TILEGEMM_IF (arch::hopper()) {
-      multiplier.add_up(std::move(product), [&](auto sum) {
-        if (in.partial.parts > 1) return in.partial.store(sum, Schedule::part());
-        in.ending.store(std::move(sum));
-      });
     }
   }
 };

@@ -74,9 +74,13 @@ class Pipeline {
   // The producer's side. It must load exactly what the consumers multiply, in the same order.
   class Loader {
    public:
+    // before() runs once all is ready for the first load.
+    template <class Before = detail::DoNothing>
     TILEGEMM_DEVICE void load(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},
-                              detail::arch::Site = {}) const {
-      Loop(pipe_.ring_, a, b, origin, steps).load_all();
+                              const Before& before = {}, detail::arch::Site = {}) const {
+      const Loop loop(pipe_.ring_, a, b, origin, steps);
+      before();
+      loop.load_all();
     }
 
    private:
@@ -110,12 +114,11 @@ class Pipeline {
                     sum.extent);
     }
 
-    // With SplitK: adds the products of the cluster's blocks along z, and calls finish(Product) on each piece of the
-    // sum that falls to this warpgroup. It takes the stages' memory, so nothing may be loaded afterwards.
-    template <class Finish>
-    TILEGEMM_DEVICE void add_up(Result partial, const Finish& finish, detail::arch::Site = {}) const {
+    // With SplitK: adds the products of the cluster's blocks along z. A warp's rows of the sum end up in one of those
+    // blocks, where this returns true. It takes the stages' memory, so nothing may be loaded afterwards.
+    [[nodiscard]] TILEGEMM_DEVICE bool add_up(Result& product, detail::arch::Site = {}) const {
       static_assert(Team::splits_k, "tilegemm: add_up() needs a Config with tg::SplitK");
-      detail::SplitSum::run(pipe_.ring_, std::move(partial), finish);
+      return detail::SplitSum::run(pipe_.ring_, product.values);
     }
 
    private:
@@ -134,10 +137,12 @@ class Pipeline {
   TILEGEMM_DEVICE explicit Pipeline(detail::arch::Site = {}) : Pipeline(dynamic_shared<Storage>()) {}
 
   // On shared memory that the caller places.
-  TILEGEMM_DEVICE explicit Pipeline(Storage& storage, detail::arch::Site = {}) : ring_(storage, crew_) {}
+  TILEGEMM_DEVICE explicit Pipeline(Storage& storage, detail::arch::Site = {})
+      : ring_(storage, crew_, detail::MeetLater{}) {}
 
   // As a Guest.
-  TILEGEMM_DEVICE Pipeline(Storage& storage, Seat seat, detail::arch::Site = {}) : crew_(seat), ring_(storage, crew_) {}
+  TILEGEMM_DEVICE Pipeline(Storage& storage, Seat seat, detail::arch::Site = {})
+      : crew_(seat), ring_(storage, crew_, detail::MeetLater{}) {}
 
   // The simple form, for a pipeline with no producer: see Multiplier.
   TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},

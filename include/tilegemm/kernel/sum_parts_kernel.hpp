@@ -26,12 +26,15 @@ struct PartialSums {
 
   template <int Rows, int Cols, int Layers>
   TILEGEMM_DEVICE void store(const Product<Rows, Cols, Layers>& sum, int part) const {
+    const Coord first = sum.origin + sum.values.coord(0), left{extent.row - first.row, extent.col - first.col};
+    float4* const mine = quad<Layers>(part, sum.origin, 0);
     TILEGEMM_UNROLL
     for (int i = 0; i < sum.values.size; i += 4) {
-      const Coord at = sum.origin + Coord{2 * i / Cols / Layers * slab_rows, 2 * i % Cols};
-      if (holds_any(at))
-        arch::store_global(quad<Layers>(part, at, 2 * i / Cols % Layers),
-                           {sum.values.get(i), sum.values.get(i + 1), sum.values.get(i + 2), sum.values.get(i + 3)});
+      const int slab = 2 * i / Cols / Layers, layer = 2 * i / Cols % Layers, col = 2 * i % Cols;
+      if (slab * slab_rows < left.row && col < left.col)
+        arch::store_global(
+            mine + std::int64_t{slab} * across() * Layers * threads + (col / piece_cols * Layers + layer) * threads,
+            {sum.values.get(i), sum.values.get(i + 1), sum.values.get(i + 2), sum.values.get(i + 3)});
     }
   }
 

@@ -26,7 +26,10 @@ class Mainloop {
         b_(tile_at(b, {0, origin.col})),
         count_(smaller(steps.end, steps_across<step_depth>(a)) - steps.begin),
         first_k_((steps.backwards ? steps.begin + count_ - 1 : steps.begin) * step_depth),
-        stride_(steps.backwards ? -step_depth : step_depth) {}
+        stride_(steps.backwards ? -step_depth : step_depth) {
+    // Only now, so that all of the above is worked out while the cluster gathers.
+    ring.meet_cluster();
+  }
 
   // A producer's whole job.
   TILEGEMM_DEVICE void load_all() const { load_first(count_); }

@@ -28,6 +28,7 @@ TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detai
 namespace detail {
 
 struct SplitSum;
+struct MeetLater {};
 
 // The barriers come first, so that the portable path can cut the ring short on a GPU with less shared memory.
 constexpr int ring_bytes(int stages, int stage_bytes) {
@@ -59,9 +60,7 @@ class Ring {
   }();
 
   struct Storage {
-    std::uint64_t full[Count];
-    std::uint64_t empty[Count];
-    std::uint64_t vacated, delivered;  // For adding up a split K.
+    std::uint64_t barriers[Count + 1][2];  // Each stage's full and empty, and two for adding up a split K.
     alignas(1024) std::byte slots[Count][stage_bytes];
   };
   static_assert(sizeof(Storage) == detail::ring_bytes(Count, stage_bytes));
@@ -70,20 +69,28 @@ class Ring {
   static constexpr int least_bytes = sizeof(Storage) - (Count - detail::smaller(Count, 2)) * stage_bytes;
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {})
+      : Ring(storage, crew, detail::MeetLater{}) {
+    meet_cluster();
+  }
+
+  // Does not wait for the cluster's other blocks: meet_cluster() must come before any load() or acquire().
+  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::MeetLater, detail::arch::Site = {})
       : crew_(crew), base_(detail::arch::warp_uniform(detail::arch::shared_address(&storage))), depth_(usable_depth()) {
     const int committing_threads = threads_write() && detail::arch::commits_arrive() ? Team::copying_threads : 0;
-    if (const int slot = crew_.thread(); slot < Count) {
-      detail::arch::barrier_init(full(slot), Team::loading_warps() + committing_threads);
-      detail::arch::barrier_init(empty(slot), 4 * warpgroups * Team::load_sharers());
-    } else if (Team::splits_k && slot == Count) {
-      detail::arch::barrier_init(vacated(), 4 * warpgroups * Team::k_sharers());
-      detail::arch::barrier_init(delivered(), 1);
+    // A warp can initialize only one barrier at a time, so those that multiply share them out.
+    if (crew_.warpgroup() >= 0 && detail::arch::elect_one()) {
+      TILEGEMM_NO_UNROLL
+      for (int slot = crew_.warp() - 4 * Team::has_producer; slot < Count + Team::splits_k; slot += 4 * warpgroups) {
+        const bool is_stage = !Team::splits_k || slot < Count;
+        detail::arch::barrier_init(full(slot), is_stage ? Team::loading_warps() + committing_threads : 1);
+        detail::arch::barrier_init(empty(slot), 4 * warpgroups * (is_stage ? Team::load_sharers() : Team::k_sharers()));
+      }
     }
     // TMA is about to use the barriers, and memory that these threads may have written.
     detail::arch::fence_async_proxy();
-    if (Team::load_sharers() * Team::k_sharers() > 1) {
+    if (awaits_cluster_) {
       detail::arch::fence_barrier_init();
-      detail::arch::sync_cluster_relaxed();
+      detail::arch::cluster_arrive_relaxed();
     } else {
       crew_.sync();
     }
@@ -92,17 +99,24 @@ class Ring {
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
 
-  // Leaves the storage free for any other use.
+  // Leaves the storage free for any other use, unless a producer feeds TMA: its crew splits only at the kernel's end.
   TILEGEMM_DEVICE ~Ring() {
+    meet_cluster();
     // Other blocks release stages here, so this one must stay until the last of them has.
     if (Team::load_sharers() > 1 && crew_.loads()) {
       TILEGEMM_NO_UNROLL
       for (int i = 0; i < Count; ++i, advance(head_))
         detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "the cluster to release its last stages");
     }
+    if (Team::has_producer && !Team::is_guest && !threads_write()) return;
     crew_.sync();
-    if (crew_.thread() < 2 * (Count + Team::splits_k)) detail::arch::barrier_invalidate(full(crew_.thread()));
+    if (crew_.thread() < 2 * (Count + Team::splits_k)) detail::arch::barrier_invalidate(base_ + 8 * crew_.thread());
     crew_.sync();
+  }
+
+  TILEGEMM_DEVICE void meet_cluster() {
+    if (awaits_cluster_) detail::arch::cluster_wait();
+    awaits_cluster_ = false;
   }
 
   // How many stages there really are: fewer than `stages` only on the portable path.
@@ -138,17 +152,19 @@ class Ring {
 
   static constexpr int first_slot = sizeof(Storage) - Count * stage_bytes;
 
-  TILEGEMM_DEVICE std::uint32_t full(int slot) const { return base_ + 8 * slot; }
-  TILEGEMM_DEVICE std::uint32_t empty(int slot) const { return full(Count + slot); }
+  TILEGEMM_DEVICE std::uint32_t full(int slot) const { return base_ + 16 * slot; }
+  TILEGEMM_DEVICE std::uint32_t empty(int slot) const { return full(slot) + 8; }
+  TILEGEMM_DEVICE std::uint32_t delivered() const { return full(Count); }
   TILEGEMM_DEVICE std::uint32_t vacated() const { return empty(Count); }
-  TILEGEMM_DEVICE std::uint32_t delivered() const { return empty(Count + 1); }
-  TILEGEMM_DEVICE std::uint32_t tiles(int slot) const { return base_ + first_slot + slot * stage_bytes; }
+  TILEGEMM_DEVICE detail::SharedPlace tiles(int slot) const {
+    return detail::SharedPlace::at(base_).moved(first_slot).moved(stage_bytes, slot);
+  }
 
   static TILEGEMM_DEVICE bool threads_write() { return !Team::uses_tma || !detail::arch::hopper(); }
 
   TILEGEMM_DEVICE int usable_depth() const {
     if (detail::arch::hopper()) return Count;
-    return detail::smaller(static_cast<int>(detail::arch::shared_end() - tiles(0)) / stage_bytes, Count);
+    return detail::smaller(static_cast<int>(detail::arch::shared_end() - tiles(0).address) / stage_bytes, Count);
   }
 
   TILEGEMM_DEVICE void advance(Cursor& cursor) const {
@@ -158,7 +174,7 @@ class Ring {
   template <int... Index, class... Sources>
   TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, const TileAt<Sources>&... from) {
     constexpr bool any_tma = (detail::is_tma<Sources> || ...);
-    const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot);
+    const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot).address;
     // On a new barrier the phase before the first counts as over, so the first round does not wait.
     detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
     (load_tile(detail::Destination<Tile<Index>, Team::copying_threads>{stage + tile_offset<Index>, crew_.thread()},
@@ -187,8 +203,9 @@ class Ring {
   }
 
   Team crew_;
-  std::uint32_t
-      base_;  // Through a shuffle, or ptxas would work it out again from a slow special register at every step.
+  // Through a shuffle, or ptxas would work it out again from a slow special register at every step.
+  std::uint32_t base_;
+  bool awaits_cluster_ = Team::load_sharers() * Team::k_sharers() > 1;
   int depth_;
   Cursor head_;
   Cursor tail_;

@@ -8,96 +8,72 @@
 
 namespace tilegemm::detail {
 
-// The sum is dealt out to the blocks in pieces of one slab by this many columns of each layer.
-TILEGEMM_HOST_DEVICE constexpr int split_piece_cols(int cols, int layers) {
-  return layers == 1 && cols >= 64 && cols % 16 == 0 ? 16 : 8;
-}
-
-// The most that a block receives: every block's part of each piece that it owns.
+// The most that a block receives: every block's part of the rows of each warp that it owns.
 constexpr long long split_sum_bytes(int m, int n, int warpgroups, int blocks) {
-  const int widest_pieces = ceil_div(m / larger(warpgroups, 1) / slab_rows * n, 16);
-  return 4LL * round_up(widest_pieces, larger(blocks, 1)) * warpgroups * slab_rows * 16;
+  const int warps = 4 * larger(warpgroups, 1);
+  return 4LL * round_up(warps, larger(blocks, 1)) * (m / warps) * n;
 }
 
 struct SplitSum {
-  // Every block sends each piece to its owner, which adds them in the order of the senders. No block waits for one
-  // outside its cluster, and the result is the same on every run.
-  template <class Ring, int Rows, int Cols, int Layers, class Finish>
-  static TILEGEMM_DEVICE void run(Ring& ring, Product<Rows, Cols, Layers> partial, const Finish& finish) {
+  // The warps' rows are dealt out to the blocks. Each warp sends its part to its twin in the owner, which adds them in
+  // the order of the senders and returns true. No block waits for one outside its cluster.
+  template <class Ring, class Sums>
+  static TILEGEMM_DEVICE bool run(Ring& ring, Sums& sums) {
     TILEGEMM_IF (!arch::hopper()) {
-      finish(std::move(partial));
+      return true;
     } else {
-      using Layout = Inbox<Ring::warpgroups, Rows, Cols, Layers>;
+      constexpr int warps = 4 * Ring::warpgroups, part_bytes = Sums::size / 4 * quad_bytes;
       const arch::ClusterPlace place = arch::cluster_place();
       const int blocks = static_cast<int>(place.shape.z), me = static_cast<int>(place.block.z);
       const int rank_step = static_cast<int>(place.shape.x * place.shape.y),
                 first_rank = static_cast<int>(place.rank) - me * rank_step;
-      const int thread = ring.crew_.warpgroup() * warpgroup_size + static_cast<int>(threadIdx.x % warpgroup_size);
-      const std::uint32_t inbox = ring.tiles(0) + 16 * thread;
+      const int warp = 4 * ring.crew_.warpgroup() + ring.crew_.warp() % 4, owner = warp % blocks;
+      const std::uint32_t inbox = ring.tiles(0).address + (warp - owner) * part_bytes + 16 * lane();
 
-      const int owned = ceil_div(Layout::pieces - me, blocks);
-      arch::barrier_arrive_expecting_if(thread == 0, ring.delivered(), owned * (blocks - 1) * Layout::piece_bytes);
+      arch::barrier_arrive_expecting_if(warp == 0 && lane() == 0, ring.delivered(),
+                                        ceil_div(warps - me, blocks) * (blocks - 1) * part_bytes);
       arch::barrier_arrive_at_rank_if(lane() < blocks, ring.vacated(), first_rank + lane() * rank_step);
       arch::barrier_wait(ring.vacated(), 0, "the blocks that share its K to finish multiplying");
 
-      const auto& words = Registers::of(partial.values);
-      int owner = 0, slot = me;
-      TILEGEMM_UNROLL
-      for (int piece = 0; piece < Layout::pieces; ++piece) {
-        TILEGEMM_UNROLL
-        for (int quad = 0; quad < Layout::quads; ++quad) {
-          const float* values = &words[piece / Layout::across][Layout::first_word(piece, quad)];
-          const float4 part{values[0], values[1], values[2], values[3]};
-          // st.async is only for other blocks. A thread reads back just what it stored, so this needs no barrier.
-          if (owner == me) arch::store_shared(inbox + Layout::offset(slot, quad), part);
-          else
-            arch::send_to_rank(inbox + Layout::offset(slot, quad), part, ring.delivered(),
-                               first_rank + owner * rank_step);
-        }
-        if (++owner == blocks) owner = 0, slot += blocks;
+      if (owner != me) {
+        for_each_quad(sums, inbox + me * part_bytes, [&](std::uint32_t to, const float* values) {
+          arch::send_to_rank(to, quad_of(values), ring.delivered(), first_rank + owner * rank_step);
+        });
+        return false;
       }
-
+      // The first two parts commute, so either can stay in its registers. A later one waits its turn in the inbox.
+      const bool stays = me < 2;
+      if (!stays)
+        for_each_quad(sums, inbox + me * part_bytes, [](std::uint32_t to, float* values) {
+          arch::store_shared(to, quad_of(values));
+          values[0] = values[1] = values[2] = values[3] = 0;
+        });
       arch::barrier_wait(ring.delivered(), 0, "the partial sums of the blocks that share its K");
       TILEGEMM_NO_UNROLL
-      for (int first = 0; first + me < Layout::pieces; first += blocks) {
-        const Coord at{(first + me) / Layout::across * slab_rows, (first + me) % Layout::across * Layout::cols};
-        finish(Product<slab_rows, Layout::cols, Layers>{Layout::sum(inbox, first, blocks), partial.origin + at,
-                                                        partial.extent});
-      }
+      for (int sender = 0; sender < blocks; ++sender)
+        if (sender != me || !stays)
+          for_each_quad(sums, inbox + sender * part_bytes, [](std::uint32_t from, float* values) {
+            const auto part = arch::load_shared<float4>(from);
+            values[0] += part.x, values[1] += part.y, values[2] += part.z, values[3] += part.w;
+          });
+      return true;
     }
   }
 
  private:
-  // A slot holds one block's part of one piece, as 16 bytes for each thread and each 8 columns.
-  template <int Warpgroups, int Rows, int Cols, int Layers>
-  struct Inbox {
-    static constexpr int cols = split_piece_cols(Cols, Layers), quads = cols / 8 * Layers;
-    static constexpr int across = Cols / cols, pieces = Rows / slab_rows * across;
-    static constexpr int quad_bytes = 16 * Warpgroups * warpgroup_size, piece_bytes = quads * quad_bytes;
+  // Four registers of each lane.
+  static constexpr int quad_bytes = 16 * warp_size;
 
-    static TILEGEMM_DEVICE std::uint32_t offset(int slot, int quad) { return slot * piece_bytes + quad * quad_bytes; }
+  static TILEGEMM_DEVICE float4 quad_of(const float* values) { return {values[0], values[1], values[2], values[3]}; }
 
-    static TILEGEMM_DEVICE int first_word(int piece, int quad) {
-      return (8 * quad / cols * Cols + piece % across * cols + 8 * quad % cols) / 2;
-    }
-
-    static TILEGEMM_DEVICE Accumulator<slab_rows, cols * Layers> sum(std::uint32_t inbox, int first_slot, int slots) {
-      Accumulator<slab_rows, cols * Layers> total;
-      auto& words = Registers::of(total)[0];
-      TILEGEMM_NO_UNROLL
-      for (int slot = first_slot; slot < first_slot + slots; ++slot) {
-        TILEGEMM_UNROLL
-        for (int quad = 0; quad < quads; ++quad) {
-          const auto part = arch::load_shared<float4>(inbox + offset(slot, quad));
-          words[4 * quad] += part.x;
-          words[4 * quad + 1] += part.y;
-          words[4 * quad + 2] += part.z;
-          words[4 * quad + 3] += part.w;
-        }
-      }
-      return total;
-    }
-  };
+  template <class Sums, class Visit>
+  static TILEGEMM_DEVICE void for_each_quad(Sums& sums, std::uint32_t address, const Visit& visit) {
+    constexpr int across = Sums::cols / 8;
+    auto& words = Registers::of(sums);
+    TILEGEMM_UNROLL
+    for (int quad = 0; quad < Sums::size / 4; ++quad)
+      visit(address + quad * quad_bytes, &words[quad / across][quad % across * 4]);
+  }
 };
 
 }  // namespace tilegemm::detail

@@ -47,29 +47,37 @@ struct TmaSource {
   static constexpr bool trims_panels = Side != Trim::none && !trims_lines;
   static constexpr int side = trims_lines ? Tile::lines : Tile::panels * panel_length;
 
+  // What one block of a cluster loads of each box. If the lines do not divide, the first takes all.
+  struct Share {
+    int first_line = 0;
+    unsigned ranks = 0;  // Of the blocks that want it, as a mask; or none if there are no others.
+  };
+
   detail::TensorMap map;
   CUtensorMap edge{};               // With a box of only the lines that whole shares leave over.
   View<const Element, order> view;  // What the portable path loads from.
-  int share = 0;       // Lines of each box that one block loads. If they do not divide, the first takes all.
-  unsigned ranks = 1;  // Of the sharers, as a mask that starts at the first.
+  int share_lines = 0;
   bool has_edge = false;
   bool read_once = false;  // No other block will want a tile again.
+  Share shares[Along == SharedAlong::none ? 1 : detail::largest_cluster] = {};  // By rank.
 
   // Starts fetching the tensor maps, which the first load would otherwise wait for.
   TILEGEMM_DEVICE void prefetch() const {
-    if (view.rows > 0 && view.cols > 0) detail::arch::prefetch_tensor_map(map.encoded);
+    detail::arch::prefetch_tensor_map(map.encoded);
     if (trims_lines && has_edge) detail::arch::prefetch_tensor_map(edge);
   }
 
   // Starts bringing the tile at `origin` into L2. One thread calls it.
   TILEGEMM_DEVICE void prefetch(Coord origin) const {
     if (!view.contains(origin)) return;
-    for_each_box(origin, first_line(), [&](int /*box*/, int /*panel*/, std::uint32_t, int inner, int outer) {
+    for_each_box(origin, share().first_line, [&](int /*box*/, int /*panel*/, std::uint32_t, int inner, int outer) {
       detail::arch::tma_prefetch(map.encoded, inner, outer);
     });
   }
 
-  TILEGEMM_DEVICE int first_line() const { return along(detail::arch::cluster_place().block, 0) * share; }
+  TILEGEMM_DEVICE Share share() const {
+    return Along == SharedAlong::none ? Share{} : shares[detail::arch::cluster_place().rank];
+  }
 
   // How much of the trimmed side is loaded of the tile at `origin`. `edge` fits only a tile on the grid of tiles.
   TILEGEMM_DEVICE int kept(Coord origin) const {
@@ -98,10 +106,6 @@ struct TmaSource {
       TILEGEMM_UNROLL
       for (int i = 0; i < boxes * Tile::panels; ++i) move_box(i);
     }
-  }
-
-  static TILEGEMM_HOST_DEVICE int along(uint3 value, unsigned otherwise) {
-    return static_cast<int>(Along == SharedAlong::x ? value.x : Along == SharedAlong::y ? value.y : otherwise);
   }
 };
 
@@ -135,57 +139,46 @@ class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
  public:
   // For the tiles that lie along K from `origin`. What goes through a shuffle, ptxas would work out at every step.
   TILEGEMM_DEVICE TmaShare(const Source& source, Coord origin)
-      : source_(source), first_line_(source.first_line()), policy_(arch::cache_policy(source.read_once)) {
-    const arch::ClusterPlace place = arch::cluster_place();
-    const unsigned first_rank = place.rank - (Along == SharedAlong::x ? place.block.x : place.block.y * place.shape.x);
-    if constexpr (Along != SharedAlong::none)
-      ranks_ = arch::warp_uniform(source.ranks == 1 ? alone : source.ranks << first_rank);
-
+      : source_(source), share_(source.share()), policy_(arch::cache_policy(source.read_once)) {
     const int kept = source.kept(origin),
               panels = Source::trims_panels ? ceil_div(kept, Source::panel_length) : Tile::panels;
     const int lines = Source::trims_lines ? kept : Tile::lines;
     bytes_ = panels * lines * Tile::panel_width;
-    if constexpr (Side != Trim::none) bytes_ = arch::warp_uniform(bytes_);
-    if constexpr (Side != Trim::none || Along != SharedAlong::none)
-      left_ = arch::warp_uniform(first_line_ >= Source::box_lines ? 0
-                                 : Source::trims_panels           ? panels
-                                                                  : lines - first_line_);
-    if constexpr (Source::trims_lines) share_ = arch::warp_uniform(source.share);
+    left_ = share_.first_line >= Source::box_lines ? 0 : Source::trims_panels ? panels : lines - share_.first_line;
+    if constexpr (Side != Trim::none) bytes_ = arch::warp_uniform(bytes_), left_ = arch::warp_uniform(left_);
+    if constexpr (Source::trims_lines) share_lines_ = arch::warp_uniform(source.share_lines);
   }
 
   // What this block receives of a tile.
   TILEGEMM_DEVICE int bytes() const { return bytes_; }
 
   TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Coord origin) const {
-    if (ranks_ == alone) {
+    if (share_.ranks == 0) {
       for_each_box(origin, 0, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
         arch::tma_load(to + offset, map, inner, outer, barrier, policy_);
       });
     } else {
-      for_each_box(origin, first_line_, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
-        arch::tma_multicast(to + offset, map, inner, outer, barrier, static_cast<std::uint16_t>(ranks_));
+      for_each_box(origin, share_.first_line, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
+        arch::tma_multicast(to + offset, map, inner, outer, barrier, static_cast<std::uint16_t>(share_.ranks));
       });
     }
   }
 
  private:
-  static constexpr unsigned alone = 0;
-
   template <class Move>
   TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) const {
     Source::for_each_box(origin, first_line, [&](int box, int panel, std::uint32_t offset, int inner, int outer) {
       const int left = left_ - (Source::trims_panels ? panel : box * Source::box_lines);
-      if (left > 0) move(left < share_ ? source_.edge : source_.map.encoded, offset, inner, outer);
+      if (left > 0) move(left < share_lines_ ? source_.edge : source_.map.encoded, offset, inner, outer);
     });
   }
 
   const Source& source_;
-  int first_line_;
+  typename Source::Share share_;
   std::uint64_t policy_;
-  unsigned ranks_ = alone;
   int bytes_;
-  int left_ = Tile::lines;  // Lines from this block's first on, or else panels.
-  int share_ = 0;           // With fewer lines left than this, they are the edge.
+  int left_;             // Lines from this block's first on, or else panels.
+  int share_lines_ = 0;  // With fewer lines left than this, they are the edge.
 };
 
 // The threads' part in loading from a TMA source: none, except on the portable path.

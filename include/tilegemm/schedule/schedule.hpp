@@ -41,13 +41,24 @@ class Schedule {
         cols_(ceil_div(extent.col, tile.col * spread.across)),
         steps_(steps / spread.slices()),
         longer_slices_(steps % spread.slices()),
-        snakes_(snakes) {
+        snakes_(snakes),
+        down_(spread.down) {
     // More clusters than the last wave needs would only draw power.
     const unsigned waves = spread.slices() > 1 ? 1 : ceil_div(rows_ * cols_, detail::larger(resident, 1));
     clusters_ = ceil_div(rows_ * cols_, detail::larger(waves, 1));
+    mirrors_d_ = rows_ * cols_ <= static_cast<unsigned>(resident);
     // A wave that covers a square of D reads the least of A and B.
     const unsigned at_once = detail::smaller(clusters_, resident);
-    while ((band_ + 1) * (band_ + 1) * tile.row * spread.down <= at_once * tile.col * spread.across) ++band_;
+    unsigned band = 1;
+    while (band < rows_ && (band + 1) * (band + 1) * tile.row * spread.down <= at_once * tile.col * spread.across)
+      ++band;
+    set_band(band);
+  }
+  void set_band(unsigned band) {
+    band_patches_ = detail::Divisor(band * cols_);
+    band_rows_ = detail::Divisor(band);
+    last_band_rows_ = detail::Divisor(rows_ % band);
+    whole_bands_ = rows_ / band;
   }
 
   // Whether the tiles can be counted in a grid's x.
@@ -55,7 +66,10 @@ class Schedule {
     return (std::int64_t{extent.row} / tile.row + 8) * ceil_div(extent.col, tile.col) <= INT_MAX;
   }
 
-  dim3 grid() const { return dim3(clusters_ * spread_.down, spread_.across, spread_.slices()); }
+  dim3 grid() const {
+    if (mirrors_d_) return dim3(rows_ * spread_.down, cols_ * spread_.across, spread_.slices());
+    return dim3(clusters_ * spread_.down, spread_.across, spread_.slices());
+  }
   TILEGEMM_HOST_DEVICE const Spread& spread() const { return spread_; }
 
   // Which of the clusters that share a tile's K this block is in.
@@ -64,14 +78,17 @@ class Schedule {
   // Apart from the others, so that a kernel can work it out while the previous one is still running.
   TILEGEMM_DEVICE Work first() const {
     const int slice = static_cast<int>(blockIdx.z), begin = slice * steps_ + detail::smaller(slice, longer_slices_);
-    return {origin(detail::arch::cluster_place().cluster.x), {begin, begin + steps_ + (slice < longer_slices_)}};
+    const Steps steps{begin, begin + steps_ + (slice < longer_slices_)};
+    if (mirrors_d_)
+      return {{static_cast<int>(blockIdx.x) * tile_.row, static_cast<int>(blockIdx.y) * tile_.col}, steps};
+    return {origin(blockIdx.x / down_), steps};
   }
 
   // Calls body(Work) for each of this block's turns, starting with first().
   template <class Body>
   TILEGEMM_DEVICE void for_each(Work work, Body&& body) const {
     TILEGEMM_NO_UNROLL
-    for (unsigned patch = detail::arch::cluster_place().cluster.x;; work.origin = origin(patch)) {
+    for (unsigned patch = blockIdx.x / down_;; work.origin = origin(patch)) {
       body(work);
       work.steps.backwards ^= snakes_;
       if ((patch += clusters_) >= rows_ * cols_) break;
@@ -81,12 +98,13 @@ class Schedule {
  private:
   // Down a band of rows, then across it; and every other band backwards, so that it starts on what L2 still holds.
   TILEGEMM_DEVICE Coord origin(unsigned patch) const {
-    const uint3 block = detail::arch::cluster_place().block;
-    const unsigned band = patch / cols_ / band_, within = patch - band * band_ * cols_;
-    const unsigned height = detail::smaller(band_, rows_ - band * band_), across = within / height;
-    const unsigned row = band * band_ + within % height, col = band % 2 == 0 ? across : cols_ - 1 - across;
-    return {static_cast<int>(row * spread_.down + block.x) * tile_.row,
-            static_cast<int>(col * spread_.across + block.y) * tile_.col};
+    const unsigned below = blockIdx.x - blockIdx.x / down_ * down_.value();
+    const unsigned band = patch / band_patches_, within = patch - band * band_patches_.value();
+    const detail::Divisor height = band < whole_bands_ ? band_rows_ : last_band_rows_;
+    const unsigned across = within / height, row = band * band_rows_.value() + within - across * height.value();
+    const unsigned col = band % 2 == 0 ? across : cols_ - 1 - across;
+    return {static_cast<int>(row * spread_.down + below) * tile_.row,
+            static_cast<int>(col * spread_.across + blockIdx.y) * tile_.col};
   }
 
   Coord tile_;
@@ -96,8 +114,10 @@ class Schedule {
   int steps_ = 0;  // In a slice of K, and one more in the first few.
   int longer_slices_ = 0;
   bool snakes_ = false;
+  bool mirrors_d_ = false;  // With one wave the order does not matter, so a block need not work out its tile.
   unsigned clusters_ = 0;
-  unsigned band_ = 1;
+  unsigned whole_bands_ = 0;
+  detail::Divisor down_, band_patches_, band_rows_, last_band_rows_;
 };
 
 }  // namespace tilegemm

@@ -15,7 +15,7 @@ struct SharedOperand {
   using Element = typename Tile::Element;
   static constexpr int rows = Rows, cols = Tile::cols;
 
-  std::uint32_t address;
+  SharedPlace place;
   Hold hold;
 };
 
@@ -47,7 +47,7 @@ TILEGEMM_DEVICE auto a_operand(From&& from) {
     using Tile = typename Source::template Tile<Index>;
     using Operand =
         SharedOperand<Tile, Tile::rows / Source::Ring::warpgroups, decltype(hold(std::forward<From>(from)))>;
-    return Operand{StageAccess::rows_address<Index>(from), hold(std::forward<From>(from))};
+    return Operand{StageAccess::rows_place<Index>(from), hold(std::forward<From>(from))};
   }
 }
 
@@ -57,7 +57,7 @@ TILEGEMM_DEVICE auto b_operand(From&& from) {
   constexpr int index = Index < 0 ? Source::tile_count + Index : Index;
   using Tile = typename Source::template Tile<index>;
   using Operand = SharedOperand<Tile, Tile::rows, decltype(hold(std::forward<From>(from)))>;
-  return Operand{StageAccess::address<index>(from), hold(std::forward<From>(from))};
+  return Operand{StageAccess::place<index>(from), hold(std::forward<From>(from))};
 }
 
 struct TensorCore;

@@ -65,9 +65,14 @@ class RegisterTile {
 
   // Where this thread's element `index` lies in the tile.
   static TILEGEMM_DEVICE Coord coord(int index) {
-    const int slab = index / slab_size, i = index % slab_size;
     const Coord thread{detail::warp_in_warpgroup() * detail::warp_rows + detail::lane() / 4, detail::lane() % 4 * 2};
-    return thread + Coord{slab * detail::slab_rows + i / 2 % 2 * 8, i / 4 * 8 + i % 2};
+    return thread + step_to(index);
+  }
+
+  // How far it lies from the thread's first element, which is the same in every thread.
+  static TILEGEMM_DEVICE constexpr Coord step_to(int index) {
+    const int slab = index / slab_size, i = index % slab_size;
+    return {slab * detail::slab_rows + i / 2 % 2 * 8, i / 4 * 8 + i % 2};
   }
 
   TILEGEMM_DEVICE T get(int index, detail::arch::Site = {}) const {

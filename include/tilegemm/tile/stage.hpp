@@ -11,21 +11,36 @@
 namespace tilegemm {
 namespace detail {
 
+// A place in shared memory, as loads name it and as wgmma does. Kept side by side, a step's descriptors are one
+// addition each; worked out from the address, they would leave the tensor core idle between small products.
+struct SharedPlace {
+  std::uint32_t address;
+  std::uint32_t chunk;
+
+  // In a cluster, the upper bits of an address hold the block's rank.
+  static TILEGEMM_DEVICE SharedPlace at(std::uint32_t address) { return {address, address >> 4 & 0x3fff}; }
+
+  // By a multiple of 16 bytes.
+  TILEGEMM_DEVICE SharedPlace moved(std::uint32_t bytes, std::uint32_t times = 1) const {
+    return {address + bytes * times, chunk + bytes / 16 * times};
+  }
+};
+
 struct StageAccess {
   // Where tile `Index` starts.
   template <int Index, class Stage>
-  static TILEGEMM_DEVICE std::uint32_t address(const Stage& stage) {
+  static TILEGEMM_DEVICE SharedPlace place(const Stage& stage) {
     stage.lease_.check();
-    return stage.tiles_ + Stage::Ring::template tile_offset<Index>;
+    return stage.tiles_.moved(Stage::Ring::template tile_offset<Index>);
   }
 
   // Where this warpgroup's share of that tile's rows starts.
   template <int Index, class Stage>
-  static TILEGEMM_DEVICE std::uint32_t rows_address(const Stage& stage) {
+  static TILEGEMM_DEVICE SharedPlace rows_place(const Stage& stage) {
     using Tile = typename Stage::template Tile<Index>;
     constexpr int rows = Tile::rows / Stage::Ring::warpgroups;
     constexpr int step = Tile::offset(outer_of(Tile::order, rows, 0), 2 * inner_of(Tile::order, rows, 0));
-    return address<Index>(stage) + stage.warpgroup_ * step;
+    return place<Index>(stage).moved(step, stage.warpgroup_);
   }
 };
 
@@ -75,7 +90,7 @@ class [[nodiscard]] Stage {
     constexpr int rows = From::rows / Ring::warpgroups, fragments = From::cols / 16;
     RegisterTile<typename From::Element, rows, From::cols> tile{detail::Uninitialized{}};
     auto& words = detail::Registers::of(tile);
-    const std::uint32_t address = detail::StageAccess::rows_address<Index>(*this);
+    const std::uint32_t address = detail::StageAccess::rows_place<Index>(*this).address;
     TILEGEMM_UNROLL
     for (int i = 0; i < rows / detail::slab_rows * fragments; ++i) {
       const int slab = i / fragments, k = i % fragments;
@@ -92,10 +107,10 @@ class [[nodiscard]] Stage {
   friend Ring;
   friend detail::StageAccess;
 
-  TILEGEMM_DEVICE Stage(std::uint32_t tiles, std::uint32_t barrier, int warpgroup)
+  TILEGEMM_DEVICE Stage(detail::SharedPlace tiles, std::uint32_t barrier, int warpgroup)
       : tiles_(tiles), barrier_(barrier), warpgroup_(warpgroup) {}
 
-  std::uint32_t tiles_;
+  detail::SharedPlace tiles_;
   std::uint32_t barrier_;
   int warpgroup_;
   bool held_ = true;

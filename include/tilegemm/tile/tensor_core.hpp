@@ -11,15 +11,14 @@ namespace tilegemm::detail {
 
 // wgmma's description of a tile, from the element at (row, col) on. `AlongK` says that K runs along its lines.
 template <class Tile, bool AlongK>
-TILEGEMM_DEVICE std::uint64_t matrix_descriptor(std::uint32_t address, int row, int col) {
+TILEGEMM_DEVICE std::uint64_t matrix_descriptor(SharedPlace tile, int row, int col) {
   constexpr int width = Tile::panel_width;
   constexpr std::uint32_t swizzle = width == 128 ? 1 : width == 64 ? 2 : width == 32 ? 3 : 0;
   // Without a swizzle, the two offsets of a transposed operand trade roles.
   constexpr bool traded = !AlongK && swizzle == 0;
   constexpr std::uint32_t leading = traded ? 8 * width : AlongK ? 16 : Tile::panel_bytes;
   constexpr std::uint32_t stride = traded ? Tile::panel_bytes : 8 * width;
-  // In a cluster, the upper bits of a shared address hold the block's rank.
-  const std::uint32_t start = (address >> 4 & 0x3fff) + (matrix_offset<Tile>(0, row, col) >> 4);
+  const std::uint32_t start = tile.moved(matrix_offset<Tile>(0, row, col)).chunk;
   return std::uint64_t{stride >> 4 | swizzle << 30} << 32 | (start + (leading >> 4 << 16));
 }
 
@@ -71,7 +70,7 @@ struct TensorCore {
   static TILEGEMM_DEVICE void issue_step(D& d, A& a, const B& b, int k) {
     using Element = typename B::Element;
     constexpr bool b_along_k = B::Tile::order == Order::col_major;
-    const std::uint64_t b_descriptor = matrix_descriptor<typename B::Tile, b_along_k>(b.address, k, 0);
+    const std::uint64_t b_descriptor = matrix_descriptor<typename B::Tile, b_along_k>(b.place, k, 0);
     TILEGEMM_UNROLL
     for (int slab = 0; slab < D::rows / slab_rows; ++slab) {
       if constexpr (is_register_tile<A>) {
@@ -80,8 +79,7 @@ struct TensorCore {
       } else {
         constexpr bool a_along_k = A::Tile::order == Order::row_major;
         using Form = arch::WgmmaForm<Element, !a_along_k, !b_along_k, Accumulate>;
-        const std::uint64_t a_descriptor =
-            matrix_descriptor<typename A::Tile, a_along_k>(a.address, slab * slab_rows, k);
+        const std::uint64_t a_descriptor = matrix_descriptor<typename A::Tile, a_along_k>(a.place, slab * slab_rows, k);
         arch::wgmma<Form>(Registers::of(d)[slab], a_descriptor, b_descriptor);
       }
     }
@@ -93,7 +91,7 @@ struct TensorCore {
       const std::uint32_t* words = &Registers::of(a)[slab][k / 4];
       return {words[0], words[1], words[2], words[3]};
     } else {
-      return load_a_fragment<typename A::Tile>(a.address, slab, k);
+      return load_a_fragment<typename A::Tile>(a.place.address, slab, k);
     }
   }
 
@@ -112,7 +110,7 @@ struct TensorCore {
         // Where only 8 columns are left, the upper lanes repeat the lower ones rather than read past the tile.
         const bool both = col + 16 <= B::cols;
         const std::uint32_t offset = matrix_offset<Tile>(matrix_lane_offset<Tile>(both ? lane() : lane() % 16), k, col);
-        const uint4 cols = arch::load_matrices<Tile::order == Order::row_major>(b.address + offset);
+        const uint4 cols = arch::load_matrices<Tile::order == Order::row_major>(b.place.address + offset);
         TILEGEMM_UNROLL
         for (int slab = 0; slab < slabs; ++slab) {
           arch::mma<typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});
