@@ -22,15 +22,15 @@ struct Configurations {};
 // clang-format off
 using HopperKernels = Configurations<
     // Sizes in small steps, so that the tiles can fill whole waves of SMs.
+    Flexible<256, 192, 64>, Flexible<256, 160, 64>, Flexible<256, 128, 64>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
     Flexible<128, 256, 64>, Flexible<128, 224, 64>, Flexible<128, 208, 64>, Flexible<128, 192, 64>,
     Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>, Flexible<128, 96, 64>,
-    Flexible<128, 64, 64>, Flexible<256, 128, 64>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
-    Flexible<64, 192, 64>, Flexible<64, 128, 64>,
+    Flexible<128, 64, 64>, Flexible<64, 192, 64>, Flexible<64, 128, 64>,
     // Small problems, and a narrow D. A step has a fixed cost, so small tiles take deeper ones.
-    Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
+    Flexible<64, 96, 128>, Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
     Flexible<64, 8, 128, Swap, Paired>, Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>,
-    Flexible<128, 64, 64, Swap>>;
+    Flexible<64, 48, 128, Swap>>;
 
 // Row-major gated weights need widths that are multiples of 128.
 template <class... Widths>

@@ -15,17 +15,21 @@ namespace tilegemm::detail {
 // Fitted to timings of the catalogue on Hopper. Only their proportions decide a choice.
 namespace rates {
 // Bytes, or operations, in a nanosecond.
-inline constexpr double sm_flops = 7900, sm_shared = 228, sm_intake = 160, sm_store = 46, sm_exchange = 24;
-inline constexpr double l2 = 9300, partial_sums = 5000, powered_sm_flops = 6120, powered_memory = 27000;
-inline constexpr double clustered_sm_memory = 85;  // Larger clusters crowd into a few groups of SMs.
+inline constexpr double sm_flops = 7400, sm_shared = 224, sm_intake = 164;
+inline constexpr double sm_store = 30.9, sm_swapped_store = 19.9, sm_exchange = 35.3, sm_partial_sums = 94.8;
+inline constexpr double l2 = 7340, partial_sums = 2900, powered_sm_flops = 6000, powered_memory = 27000;
+inline constexpr double clustered_sm_memory = 65;  // Larger clusters crowd into a few groups of SMs.
 // Nanoseconds.
-inline constexpr double launch = 2100, exposed_set_up = 75, load_latency = 930, next_tile = 380;
-inline constexpr double exchange = 60, exchange_per_block = 90, second_kernel = 1400, per_part = 25;
-inline constexpr double straddling_line = 1.28, split_sector = 0.43;  // What TMA loses on a misaligned line.
-inline constexpr double filled_line = 0.042;                          // One that overhangs, for the whole GPU.
-inline constexpr double crowded_line = 0.7;                           // For each cluster that wants it at once.
+inline constexpr double launch = 1270, exposed_set_up = 263, load_latency = 1020, issue_step = 142, next_tile = 609;
+inline constexpr double exchange = 157, exchange_per_block = 98.5, second_kernel = 1740, per_part = 32.8;
+inline constexpr double straddling_line = 0.42, split_sector = 1.08;  // What TMA loses on a misaligned line.
+inline constexpr double filled_line = 0.0445;                         // One that overhangs, for the whole GPU.
+inline constexpr double crowded_line = 1.05;                          // For each cluster that wants it at once.
 // Factors.
-inline constexpr double of_peak_memory = 0.91, l2_split_sectors = 1.55, l2_request = 0.38, per_sharer = 0.029;
+inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.46, l2_request = 0.509, unhidden_delay = 0.312;
+inline constexpr double split_straggling = 0.0168, paired_straggling = 0.0322, per_sharer = 0.00538, idle_sms = 0.179,
+                        powered_idle_sms = 0.7;
+inline constexpr double short_visit = 0.0324;  // What memory loses when a tile takes only 128 bytes of each line.
 }  // namespace rates
 
 template <int Power>
@@ -37,9 +41,10 @@ double smooth_maximum(std::initializer_list<double> times) {
 
 // What loading one operand involves. Its rows are the tile's M or N, and its columns K.
 struct OperandLoad {
-  double step_bytes;  // Into one block.
-  double step_delay;  // Of that block's share.
-  double l2_time;     // For one pass over all of it.
+  double step_bytes;   // Into one block.
+  double step_delay;   // Of that block's share.
+  double l2_time;      // For one pass over all of it.
+  double memory_load;  // Its bytes, and what their order costs.
 
   OperandLoad(Order order, double rows, double k, int tile_rows, int tile_k, int panel_width, int sharers) {
     const bool along_k = order == Order::row_major;
@@ -54,6 +59,7 @@ struct OperandLoad {
     const double width = panel_width / 128.0, straddling = (1 - alignment / 128.0) * width;
 
     step_bytes = 2 * std::min<double>(tile_rows, loaded) * tile_k;
+    memory_load = 2 * rows * k * (1 + rates::short_visit * (1 + straddling) * 64 / (along_k ? tile_k : tile_rows));
     step_delay = step_bytes / panel_width / sharers *
                  (straddling * rates::straddling_line + (alignment < 32 ? rates::split_sector : 0));
     const double line_cost =
@@ -80,11 +86,14 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const OperandLoad b(kernel.swapped ? left : right, cols, depth, kernel.tile_n, kernel.tile_k, kernel.b_panel_width,
                       spread.down);
 
+  const double delay = a.step_delay + b.step_delay;
   const double multiply =
-      steps * smooth_maximum<8>({2 * m * n * k / rates::sm_flops, 2 * k * m / 64 * (64 + n) / rates::sm_shared,
-                                 (a.step_bytes + b.step_bytes) / rates::sm_intake, a.step_delay + b.step_delay,
-                                 rates::load_latency / kernel.stages * waves / turns});
-  const double store = std::min(m, rows) * std::min(n, cols) * output_bytes / rates::sm_store;
+      steps *
+      smooth_maximum<8>({2 * m * n * k / rates::sm_flops, 2 * k * m / 64 * (64 + n) / rates::sm_shared,
+                         (a.step_bytes + b.step_bytes) / rates::sm_intake + rates::unhidden_delay * delay, delay,
+                         std::max(rates::load_latency / kernel.stages, rates::issue_step) * waves / turns});
+  const double store = std::min(m, rows) * std::min(n, cols) * output_bytes /
+                       (kernel.swapped ? rates::sm_swapped_store : rates::sm_store);
   const double later_turn =
       rates::next_tile + (kernel.defers_store ? smooth_maximum<4>({multiply, store}) : multiply + store);
   const double sm = (multiply + (turns - 1) * later_turn) * (1 + rates::per_sharer * (spread.down * spread.across - 1));
@@ -93,21 +102,27 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const double crowd = steps * k / 64 * (std::min(patches_down, alone) + std::min(patches_across, alone));
   const double l2 =
       a.l2_time * patches_across + b.l2_time * patches_down + d_bytes / rates::l2 + crowd * rates::crowded_line;
-  const double memory = memory_bytes / (rates::of_peak_memory * call.device.memory_bytes_per_nanosecond);
+  const double idle = std::max(1 - blocks / turns / call.device.sms, 0.0);
+  const double memory = (a.memory_load + b.memory_load + d_bytes) * (1 + rates::idle_sms * idle) /
+                        (rates::of_peak_memory * call.device.memory_bytes_per_nanosecond);
   const double clustered = spread.cluster_size() > 2 ? memory_bytes / std::min(blocks, alone * spread.cluster_size()) /
                                                            rates::clustered_sm_memory
                                                      : 0;
-  const double power =
-      blocks * steps * 2 * m * n * k * (0.9 + 0.08 * (64 + n) / n) / (rates::powered_sm_flops * call.device.sms) +
-      memory_bytes / rates::powered_memory;
+  // Fewer SMs need a higher clock, and so a higher voltage, for the same work.
+  const double arithmetic = blocks * steps * 2 * m * n * k * (0.8 + 0.16 * (64 + n) / n);
+  const double power = arithmetic / (rates::powered_sm_flops * call.device.sms) * (1 + rates::powered_idle_sms * idle) +
+                       memory_bytes / rates::powered_memory;
 
-  double finish = store;
-  if (spread.slices() > 1)
-    finish = rates::exchange + rates::exchange_per_block * spread.deep + 4 * m * n / rates::sm_exchange;
+  double finish = spread.parts > 1 ? 4 * m * n / rates::sm_partial_sums / spread.deep : store / spread.deep;
+  if (spread.deep > 1)
+    finish += rates::exchange + rates::exchange_per_block * spread.deep + 4 * m * n / rates::sm_exchange;
   if (spread.parts > 1)
     finish += rates::second_kernel + spread.parts * (rates::per_part + 4 * rows * cols / rates::partial_sums);
+  // Blocks that add up wait for the slowest, and so does a grid that puts two blocks on only some SMs.
+  const double straggling =
+      rates::split_straggling * std::log2(spread.slices()) + (turns > waves ? rates::paired_straggling : 0);
   return rates::launch + (kernel.blocks_per_sm == 1 ? rates::exposed_set_up : 0) +
-         smooth_maximum<4>({sm, l2, memory, clustered, power}) + finish;
+         (1 + straggling) * smooth_maximum<4>({sm, l2, memory, clustered, power}) + finish;
 }
 
 }  // namespace tilegemm::detail

@@ -88,7 +88,8 @@ static Status launch_gemm(const Call& call, Spread spread, void* scratch) {
                  call.steps(Pipe::tile_k),
                  spread,
                  call.resident(Kernel::blocks_per_sm, spread.cluster_size()),
-                 !call.options.batch_invariant};
+                 !call.options.batch_invariant,
+                 {Kernel::Numbers::m / Pipe::tile_m, Kernel::Numbers::n / Pipe::tile_n}};
   in.constant_a = Swapped ? call.options.constant_b : call.options.constant_a;
   in.constant_b = Swapped ? call.options.constant_a : call.options.constant_b;
   TILEGEMM_TRY(bind_operand(in.a, Swapped ? call.b : call.a, Swapped ? call.b2 : call.a2, call, cluster,

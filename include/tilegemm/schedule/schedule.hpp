@@ -33,8 +33,8 @@ class Schedule {
 
   // For a D of `extent` in tiles of `tile`, a K of `steps`, and room for `resident` clusters at once. If `snakes`, a
   // block walks K backwards on every other turn, and so starts on what L2 still holds; that changes the order of a
-  // tile's additions.
-  Schedule(Coord extent, Coord tile, int steps, Spread spread, int resident, bool snakes = false)
+  // tile's additions. `layers` says how many lines of A and of B a row and a column of D take.
+  Schedule(Coord extent, Coord tile, int steps, Spread spread, int resident, bool snakes = false, Coord layers = {1, 1})
       : tile_(tile),
         spread_(spread),
         rows_(ceil_div(extent.row, tile.row * spread.down)),
@@ -49,12 +49,9 @@ class Schedule {
     mirrors_d_ = rows_ * cols_ <= static_cast<unsigned>(resident);
     // A wave that covers a square of D reads the least of A and B.
     const unsigned at_once = detail::smaller(clusters_, resident);
+    const unsigned height = tile.row * spread.down * layers.row, width = tile.col * spread.across * layers.col;
     unsigned band = 1;
-    while (band < rows_ && (band + 1) * (band + 1) * tile.row * spread.down <= at_once * tile.col * spread.across)
-      ++band;
-    set_band(band);
-  }
-  void set_band(unsigned band) {
+    while (band < rows_ && (band + 1) * (band + 1) * height <= at_once * width) ++band;
     band_patches_ = detail::Divisor(band * cols_);
     band_rows_ = detail::Divisor(band);
     last_band_rows_ = detail::Divisor(rows_ % band);
