@@ -1,9 +1,10 @@
 // Runs each instruction that the emulator has on fixed inputs, and digests the bits that come out.
 // Hardware and emulator must both give digests.txt. `conformance FILE` compares; with no argument it prints them.
+// A portable build runs the probes of its own path against the same record.
 #include <cstdio>
 #include <fstream>
 #include <random>
-#include <sstream>
+#include <set>
 #include <vector>
 
 #include <tilegemm/gemm.hpp>
@@ -51,7 +52,7 @@ template <class Probe>
 __global__ void __launch_bounds__(Shape::threads, 1) probe(const __grid_constant__ Input input) {
   const std::uint32_t base = arch::shared_address(&tg::dynamic_shared<Storage>());
   tg::wait_for_previous_grid();
-  if (threadIdx.x == 0) arch::barrier_init(base, Probe::arrivals);
+  if (threadIdx.x == 0) arch::barrier_init(base, Probe::arrivals());
   for (unsigned i = threadIdx.x; i < tile_bytes / 4; i += Shape::threads)
     arch::store_shared(base + 1024 + 4 * i, input.in[i]);
   arch::fence_async_proxy();
@@ -61,12 +62,12 @@ __global__ void __launch_bounds__(Shape::threads, 1) probe(const __grid_constant
   arch::cluster_wait();
   if (threadIdx.x >= 128) return arch::shrink_registers<152>();
   arch::grow_registers<200>();
-  Probe::run({input, base, base + 1024, static_cast<int>(threadIdx.x),
-              input.out + static_cast<int>(arch::cluster_place().rank) * words / 2});
+  Probe::run(
+      {input, base, base + 1024, static_cast<int>(threadIdx.x), input.out + static_cast<int>(blockIdx.x) * words / 2});
 }
 
 struct Probe {
-  static constexpr int arrivals = 1;
+  static __device__ int arrivals() { return 1; }
 };
 
 template <class T, bool TransposeA, bool TransposeB, bool RegisterA, int Width>
@@ -124,8 +125,9 @@ struct StoreMatrices : Probe {
 };
 
 struct CpAsync {
-  static constexpr int arrivals = 2 * 128;
+  static __device__ int arrivals() { return arch::commits_arrive() ? 2 * 128 : 128; }
   static __device__ void run(Context c) {
+    arch::prefetch_global(c.input.in + 4 * (c.thread + 3000) + 1);
     arch::copy_async(c.tile + 32 * c.thread, c.input.in + 4 * (c.thread + 3000), c.thread % 17);
     arch::commit_copies(c.barrier);
     arch::barrier_arrive_if(true, c.barrier);
@@ -137,12 +139,13 @@ struct CpAsync {
 // Each block also arrives on its peer's barrier, so that neither exits early.
 template <bool Multicast>
 struct TmaLoad {
-  static constexpr int arrivals = 2;
+  static __device__ int arrivals() { return 2; }
   static __device__ void run(Context c) {
     const auto [inner, outer, bytes, offset] = c.input.numbers;
     if (c.thread < 32 && arch::elect_one()) {
       const int rank = static_cast<int>(arch::cluster_place().rank);
       arch::prefetch_tensor_map(c.input.map.encoded);
+      arch::tma_prefetch(c.input.map.encoded, inner, outer);
       if constexpr (Multicast)
         arch::tma_multicast(c.tile + 4096 * rank, c.input.map.encoded, inner, outer + rank, c.barrier, 3);
       else
@@ -179,7 +182,7 @@ struct TmaStore : Probe {
 
 // Records which parities count as over after each of seven arrivals, and again after a new start.
 struct Phases {
-  static constexpr int arrivals = 3;
+  static __device__ int arrivals() { return 3; }
   static __device__ void run(Context c) {
     if (c.thread != 0) return;
     for (int i = 0; i < 14; ++i) {
@@ -209,6 +212,28 @@ struct WarpOperations : Probe {
     atomicAnd(cells + 4, mine | 0x0f0f0f0f);
     if (c.thread == 0)
       atomicExch(cells + 5, 0), atomicOr(cells + 5, mine), atomicMax(cells + 5, 9), atomicCAS(cells + 6, ~0U, 7);
+  }
+};
+
+// The emulator's bits are better than the hardware's, so this records exact cases, and whether the rest keep their
+// bounds.
+struct Approximations : Probe {
+  static __device__ void run(Context c) {
+    int astray = 0;
+    for (int i = 0; i < 256; ++i) {
+      const float x = static_cast<float>(c.thread * 256 + i - 16384) / 131, y = x / 12;
+      astray += fabs(tg::fast_exp2(x) / exp2(double{x}) - 1) > 0x1p-22;
+      astray += fabs(tg::fast_tanh(y) - tanh(double{y})) > 0x1p-11 * fabs(tanh(double{y}));
+    }
+    const float limit = c.thread % 2 == 0 ? INFINITY : -INFINITY, zero = 1 / limit;
+    const float results[]{
+        static_cast<float>(astray),
+        tg::fast_exp2(static_cast<float>(3 * c.thread - 190)),
+        tg::fast_exp2(limit),
+        tg::fast_tanh(limit),
+        tg::fast_tanh(zero),
+        static_cast<float>(std::isnan(tg::fast_exp2(zero * limit)) + std::isnan(tg::fast_tanh(zero * limit)))};
+    for (int i = 0; i < 6; ++i) c.out[i * 128 + c.thread] = __float_as_uint(results[i]);
   }
 };
 
@@ -242,7 +267,7 @@ class Bench {
   void run(const std::string& name, int first = 0, int second = 0, int third = 0, int fourth = 0) {
     input_ = {input_.map, in_, out_, {first, second, third, fourth}};
     must(cudaMemset(out_, 0xff, words * sizeof(Word)));
-    tg::launch<Shape>(probe<P>, 2, nullptr, input_).check();
+    tg::launch<Shape>(probe<P>, 2, {.on_portable = tg::OnPortable::allow}, input_).check();
     std::vector<Word> result(words);
     must(cudaMemcpy(result.data(), out_, words * sizeof(Word), cudaMemcpyDeviceToHost));
     std::uint64_t digest = 0;
@@ -257,13 +282,23 @@ class Bench {
   Input input_{};
 };
 
-std::vector<std::string> run_all() {
-  Bench bench;
+void run_portable_probes(Bench& bench) {
   bench.fill<__half>();
   bench.run<Mma<__half>>("mma f16");
-  bench.run<Wgmma<__half, false, false, false, 8>>("wgmma f16", 1, 16, 1024, 32);
   bench.fill<bf16>();
   bench.run<Mma<bf16>>("mma bf16");
+  bench.run<LoadMatrices<false>>("ldmatrix");
+  bench.run<LoadMatrices<true>>("ldmatrix transposed");
+  bench.run<CpAsync>("cp.async");
+  bench.run<Phases>("mbarrier phases");
+  bench.run<WarpOperations>("shuffles, votes and atomics");
+  bench.run<Approximations>("exp2 and tanh");
+}
+
+void run_hopper_probes(Bench& bench) {
+  bench.fill<__half>();
+  bench.run<Wgmma<__half, false, false, false, 8>>("wgmma f16", 1, 16, 1024, 32);
+  bench.fill<bf16>();
   for (int mode = 0; mode < 4; ++mode) {
     const int width = mode == 0 ? 16 : 256 >> mode;
     bench.run<Wgmma<bf16, false, false, false, 72>>("wgmma", mode, mode == 0 ? 1280 : 16, 8 * width,
@@ -282,31 +317,34 @@ std::vector<std::string> run_all() {
     bench.run<TmaStore>("TMA store", 8, 1);
     bench.run<TmaStore>("TMA store over the far edges", 96, 10);
   }
-  bench.run<LoadMatrices<false>>("ldmatrix");
-  bench.run<LoadMatrices<true>>("ldmatrix transposed");
   bench.run<StoreMatrices<false>>("stmatrix");
   bench.run<StoreMatrices<true>>("stmatrix transposed");
-  bench.run<CpAsync>("cp.async");
   bench.run<SendToRank>("st.async");
-  bench.run<Phases>("mbarrier phases");
-  bench.run<WarpOperations>("shuffles, votes and atomics");
-  return bench.lines;
 }
 
 }  // namespace
 
 int main(int count, char** arguments) try {
-  if (tg::current_path() != tg::Path::hopper) {
-    std::puts("There is no Hopper GPU, so the hardware's side of the conformance test was SKIPPED.");
+#ifdef TILEGEMM_EMULATE
+  if (count > 2 && arguments[2] == std::string("--portable"))
+    tg::emulator::settings() = {.path = tg::Path::portable, .capability = 80};
+#endif
+  if (tg::current_path() == tg::Path::none) {
+    std::puts("There is no GPU, so the hardware's side of the conformance test was SKIPPED.");
     return 77;
   }
-  std::ifstream recorded(count > 1 ? arguments[1] : "");
+  Bench bench;
+  run_portable_probes(bench);
+  if (tg::current_path() == tg::Path::hopper) run_hopper_probes(bench);
+
+  std::set<std::string> recorded;
+  std::ifstream file(count > 1 ? arguments[1] : "");
+  for (std::string line; std::getline(file, line);) recorded.insert(line);
   int different = 0, total = 0;
-  for (const std::string& line : run_all()) {
-    std::string expected;
-    const bool same = std::getline(recorded, expected) && expected == line;
+  for (const std::string& line : bench.lines) {
+    const bool same = recorded.contains(line);
     if (count == 1) std::puts(line.c_str());
-    else if (!same) std::printf("got      %s\nrecorded %s\n", line.c_str(), expected.c_str());
+    else if (!same) std::printf("not in the record: %s\n", line.c_str());
     different += count > 1 && !same;
     ++total;
   }

@@ -21,3 +21,4 @@ set_source_files_properties(../conformance/conformance.cu PROPERTIES LANGUAGE CX
 add_executable(conformance_emulated ../conformance/conformance.cu)
 target_link_libraries(conformance_emulated PRIVATE tilegemm::emulator)
 add_test(NAME emulator_conformance COMMAND conformance_emulated ${tests_dir}/conformance/digests.txt)
+add_test(NAME emulator_conformance_portable COMMAND conformance_emulated ${tests_dir}/conformance/digests.txt --portable)

@@ -101,9 +101,11 @@ class Replay {
   double graph_milliseconds_ = 0;
 };
 
-// The median of three rounds in changing order, each `milliseconds` untimed and as long again timed. The card runs at
-// its power cap and its clock follows a kernel slowly, so shorter bursts measure the previous kernel's appetite.
-std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double milliseconds);
+// The median of the rounds, each `milliseconds` untimed and as long again timed. The card runs at its power cap and its
+// clock follows a kernel slowly, so shorter bursts measure the previous kernel's appetite. The clock also swings by up
+// to a tenth for some seconds after a load begins, so the order is random: a fixed one gives each dip to the same
+// kernel.
+std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double milliseconds, int rounds);
 
 // The host's time for one launch, outside a graph.
 double host_microseconds(const Launch& launch);

@@ -18,6 +18,7 @@ With no group or shape, runs the whole suite.
   --random SEED    40 random shapes
   --kernel NAME    may be repeated: plain (the default), tuned (an autotuned plan), invariant (batch-invariant),
                    constant-b, or the 128x256 tile with tma or cp-async
+  --rounds COUNT   of each kernel, in place of 3
   --csv FILE       also write the table to a new file
   --host           measure the host's time for one call, not the GPU's
 )";
@@ -28,6 +29,7 @@ struct Request {
   std::vector<Shape> shapes;
   std::vector<std::string> kernels;
   std::string csv;
+  int rounds = 3;
   bool host = false;
 };
 
@@ -39,15 +41,21 @@ Request parse(const std::vector<std::string>& arguments) {
       if (++i == arguments.size()) throw std::invalid_argument(word + " needs a value");
       return arguments[i];
     };
+    const auto number = [&] {
+      const std::string digits = value();
+      if (digits.empty() || digits.size() > 18 || digits.find_first_not_of("0123456789") != std::string::npos)
+        throw std::invalid_argument(tg::detail::text(word, " needs a number, not '", digits, "'"));
+      return std::stoull(digits);
+    };
     if (word == "--kernel") {
       request.kernels.push_back(value());
       if (!kernels().contains(request.kernels.back()))
         throw std::invalid_argument("there is no kernel '" + request.kernels.back() + "'");
     } else if (word == "--random") {
-      const std::string seed = value();
-      if (seed.empty() || seed.size() > 18 || seed.find_first_not_of("0123456789") != std::string::npos)
-        throw std::invalid_argument("the seed '" + seed + "' is not a number");
-      for (const Shape& shape : random_shapes(std::stoull(seed), 40)) request.shapes.push_back(shape);
+      for (const Shape& shape : random_shapes(number(), 40)) request.shapes.push_back(shape);
+    } else if (word == "--rounds") {
+      request.rounds = static_cast<int>(std::min<std::uint64_t>(number(), 1000));
+      if (request.rounds == 0) throw std::invalid_argument("--rounds needs at least 1");
     } else if (word == "--csv") {
       request.csv = value();
       if (std::filesystem::exists(request.csv)) throw std::invalid_argument(request.csv + " exists already");
@@ -115,7 +123,7 @@ std::vector<double> measure(const Shape& shape, const Request& request, std::vec
   std::vector<Replay> replays = baseline_replays(shape, operands, theirs);
   const bool two_baselines = replays.size() == 2;
   for (const Launch& launch : ours) replays.emplace_back(launch, operands.copies(), shape.floor_us());
-  std::vector<double> times = sustained_microseconds(replays, sustain_milliseconds);
+  std::vector<double> times = sustained_microseconds(replays, sustain_milliseconds, request.rounds);
   if (two_baselines) times.erase(times[0] < times[1] ? times.begin() + 1 : times.begin());
   return times;
 }

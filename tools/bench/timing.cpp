@@ -3,6 +3,8 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <numeric>
+#include <random>
 
 #include "bench.hpp"
 
@@ -53,18 +55,22 @@ double Replay::microseconds(double milliseconds) {
   return graph_milliseconds_ * 1e3 / launches_;
 }
 
-std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double milliseconds) {
-  std::vector<std::array<double, 3>> rounds(replays.size());
-  for (std::size_t round = 0; round < 3; ++round)
-    for (std::size_t turn = 0; turn < replays.size(); ++turn) {
-      const std::size_t which = (turn + round) % replays.size();
+std::vector<double> sustained_microseconds(std::vector<Replay>& replays, double milliseconds, int rounds) {
+  static std::mt19937 engine(1);
+  std::vector<std::size_t> order(replays.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::vector<double>> times(replays.size());
+  for (int round = 0; round < rounds; ++round) {
+    std::shuffle(order.begin(), order.end(), engine);
+    for (const std::size_t which : order) {
       replays[which].microseconds(milliseconds);
-      rounds[which][round] = replays[which].microseconds(milliseconds);
+      times[which].push_back(replays[which].microseconds(milliseconds));
     }
+  }
   std::vector<double> medians;
-  for (std::array<double, 3>& times : rounds) {
-    std::sort(times.begin(), times.end());
-    medians.push_back(times[1]);
+  for (std::vector<double>& each : times) {
+    std::sort(each.begin(), each.end());
+    medians.push_back((each[(rounds - 1) / 2] + each[rounds / 2]) / 2);
   }
   return medians;
 }
