@@ -61,7 +61,7 @@ class StagedStore {
   // Takes a product, rounded to D's type, to be stored by advance() or flush().
   TILEGEMM_DEVICE void take(const Product<Rows, Cols>& product, detail::arch::Site = {}) {
     TILEGEMM_IF (detail::arch::hopper() && Cols >= Piece::cols) {
-      flush();
+      catch_up();
       const auto& d = target_.view;
       tile_ = product.values.template convert<T>();
       origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
@@ -75,18 +75,25 @@ class StagedStore {
 
   // Stores one more piece, if any is left.
   TILEGEMM_DEVICE void advance(detail::arch::Site = {}) {
-    if (next_ < pieces) store_piece(next_++, by_tma_);
+    if (next_ < pieces) store_piece(next_++);
   }
 
+  // Stores all that are left.
   TILEGEMM_DEVICE void flush(detail::arch::Site = {}) {
     // A whole product at once is how a kernel ends, where each instruction shows.
     if (next_ == 0 && by_tma_) {
-      TILEGEMM_UNROLL
-      for (int piece = 0; piece < pieces; ++piece) store_piece(piece, true);
-    } else {
-      TILEGEMM_NO_UNROLL
-      for (int piece = next_; piece < pieces; ++piece) store_piece(piece, by_tma_);
+      detail::static_for<pieces>([&](auto piece) {
+        send(piece.value, true, [&](std::uint32_t buffer) { stage<decltype(piece)::value>(buffer); });
+      });
+      next_ = pieces;
     }
+    catch_up();
+  }
+
+  // As flush(), in less code, for where advance() has usually left nothing.
+  TILEGEMM_DEVICE void catch_up(detail::arch::Site = {}) {
+    TILEGEMM_NO_UNROLL
+    for (int piece = next_; piece < pieces; ++piece) store_piece(piece);
     // Said outright, so that the compiler sees that the tile's registers are free.
     next_ = pieces;
   }
@@ -103,16 +110,23 @@ class StagedStore {
             detail::smaller(static_cast<int>(piece % across) * Piece::cols, Cols - Piece::cols)};
   }
 
-  TILEGEMM_DEVICE void store_piece(int piece, bool by_tma) {
+  TILEGEMM_DEVICE void store_piece(int piece) {
+    // Registers have no addresses, so each piece has its own few instructions.
+    send(piece, by_tma_, [&](std::uint32_t buffer) {
+      detail::static_for<pieces>([&](auto index) {
+        if (piece == index.value) stage<decltype(index)::value>(buffer);
+      });
+    });
+  }
+
+  template <class Fill>
+  TILEGEMM_DEVICE void send(int piece, bool by_tma, const Fill& fill) {
     const Coord at = origin_ + start_of(piece);
     const std::uint32_t buffer = buffers_ + buffer_ * Piece::bytes;
     buffer_ = (buffer_ + 1) % Buffers;
     detail::arch::wait_for_store_reads<Buffers - 1>();
     detail::arch::sync_warp();
-    // Registers have no addresses, so each piece has its own few instructions.
-    detail::static_for<pieces>([&](auto index) {
-      if (piece == index.value) stage<decltype(index)::value>(buffer);
-    });
+    fill(buffer);
     detail::arch::fence_async_proxy();
     detail::arch::sync_warp();
 

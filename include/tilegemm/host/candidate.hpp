@@ -27,6 +27,12 @@ struct Call {
   }
   int layers() const { return extras->gated ? 2 : 1; }
 
+  // Of D as a kernel sees it, with `layers` columns for each.
+  Coord extent(bool swapped, int layers = 1) const {
+    const int rows = static_cast<int>(d.rows), cols = static_cast<int>(d.cols) * layers;
+    return swapped ? Coord{cols, rows} : Coord{rows, cols};
+  }
+
   // How many clusters may run at once.
   int resident(int blocks_per_sm, int cluster_size) const {
     const int all = residency->clusters[blocks_per_sm][cluster_size];
@@ -39,17 +45,14 @@ struct Candidate {
   int tile_m, tile_n, tile_k;  // If it is swapped, M counts D's columns.
   int warpgroups, stages, stage_bytes, blocks_per_sm;
   int a_panel_width, b_panel_width;
-  bool swapped, defers_store;
+  bool swapped, defers_store, splits_k;
   bool is_flexible;  // It takes any Spread, and not only its own.
   Spread own_spread;
   std::size_t (*epilogue_bytes)(const Call&, Spread);
   Status (*launch)(const Call&, Spread, void* scratch);
 
-  // What the tiles must cover, as the kernel sees it.
-  Coord extent(const Call& call) const {
-    const int rows = static_cast<int>(call.d.rows), cols = static_cast<int>(call.d.cols) * call.layers();
-    return swapped ? Coord{cols, rows} : Coord{rows, cols};
-  }
+  // What the tiles must cover.
+  Coord extent(const Call& call) const { return call.extent(swapped, call.layers()); }
 };
 
 struct Choice {
@@ -67,14 +70,9 @@ struct Catalogue {
   const Candidate* end() const { return first + count; }
 };
 
-inline PartialSums partial_sums(const AnyView& d, bool swapped, int parts) {
-  const int rows = static_cast<int>(d.rows), cols = static_cast<int>(d.cols);
-  return {nullptr, swapped ? Coord{cols, rows} : Coord{rows, cols}, parts};
-}
-
 // The scratch memory for the sums of several clusters.
 inline std::size_t partial_bytes(const Call& call, bool swapped, int parts) {
-  return partial_sums(call.d, swapped, parts).bytes(call.layers());
+  return PartialSums{nullptr, call.extent(swapped), parts}.bytes(call.layers());
 }
 
 // The most of that which the plain call ever takes. More sums than this cost more to move than they save.

@@ -1,4 +1,4 @@
-// The kernels that the plain call chooses from. Each takes any shape of cluster and any split of K at launch.
+// The kernels that the plain call chooses from. Each takes any shape of cluster at launch, and most any split of K.
 #pragma once
 
 #include <iterator>
@@ -13,6 +13,10 @@ struct Automatic {};
 template <int M, int N, int K, class... More>
 using Flexible = Config<Tile<M, N, K>, Cluster<1, 1>, SplitK<1>, More...>;
 
+// Its sums would take longer to exchange than a split could save.
+template <int M, int N>
+using Large = Config<Tile<M, N, 64>, Cluster<1, 1>>;
+
 // Leaves half of the SM's shared memory to a second block.
 using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
 
@@ -20,11 +24,16 @@ template <class... Configs>
 struct Configurations {};
 
 // clang-format off
+#ifdef TILEGEMM_QUICK_BUILD
+using HopperKernels = Configurations<Flexible<128, 128, 64>, Flexible<64, 16, 128, Swap, Paired>>;
+
+template <class B>
+using GatedKernelsFor = Configurations<Flexible<128, 128, 64>, Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>>;
+#else
 using HopperKernels = Configurations<
     // Sizes in small steps, so that the tiles can fill whole waves of SMs.
-    Flexible<256, 192, 64>, Flexible<256, 160, 64>, Flexible<256, 128, 64>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
-    Flexible<128, 256, 64>, Flexible<128, 224, 64>, Flexible<128, 208, 64>, Flexible<128, 192, 64>,
-    Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>, Flexible<128, 96, 64>,
+    Large<256, 192>, Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
+    Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>,
     Flexible<128, 64, 64>, Flexible<64, 192, 64>, Flexible<64, 128, 64>,
     // Small problems, and a narrow D. A step has a fixed cost, so small tiles take deeper ones.
     Flexible<64, 96, 128>, Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
@@ -35,12 +44,13 @@ using HopperKernels = Configurations<
 // Row-major gated weights need widths that are multiples of 128.
 template <class... Widths>
 using GatedKernels = Configurations<
-    Flexible<128, 256, 64>, Widths..., Flexible<128, 128, 64>, Flexible<64, 128, 64>,
+    Large<128, 256>, Widths..., Flexible<128, 128, 64>, Flexible<64, 128, 64>,
     Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, 64, Swap, Warpgroups<1>, Paired>>;
 
 template <class B>
 using GatedKernelsFor = std::conditional_t<B::order == Order::row_major, GatedKernels<>,
-    GatedKernels<Flexible<128, 224, 64>, Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 64, 64>>>;
+    GatedKernels<Large<128, 224>, Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 64, 64>>>;
+#endif
 
 using PortableKernels = Configurations<
     Config<Tile<256, 128, 64>, CpAsync, NoProducer>,

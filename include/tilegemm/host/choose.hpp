@@ -11,6 +11,7 @@ namespace tilegemm::detail {
 
 // Why a kernel cannot run with this spread, or null if it can.
 inline const char* obstacle(const Call& call, const Candidate& kernel, Spread spread) {
+  if (spread.slices() > 1 && !kernel.splits_k) return "has too large a tile to split K";
   if (spread.slices() > 1 && call.options.batch_invariant && kernel.is_flexible)
     return "splits K, which is not batch-invariant";
   if (call.residency->clusters[kernel.blocks_per_sm][spread.cluster_size()] == 0)

@@ -12,24 +12,24 @@
 
 namespace tilegemm::detail {
 
-// Fitted to timings of the catalogue on Hopper. Only their proportions decide a choice.
+// Fitted to timings of the catalogue on an H100. Only their proportions decide a choice.
 namespace rates {
 // Bytes, or operations, in a nanosecond.
-inline constexpr double sm_flops = 7400, sm_shared = 224, sm_intake = 164;
-inline constexpr double sm_store = 30.9, sm_swapped_store = 19.9, sm_exchange = 35.3, sm_partial_sums = 94.8;
-inline constexpr double l2 = 7340, partial_sums = 2900, powered_sm_flops = 6000, powered_memory = 27000;
+inline constexpr double sm_flops = 6600, sm_shared = 345, sm_intake = 143;
+inline constexpr double sm_store = 39.5, sm_swapped_store = 22.9, sm_exchange = 38.9, sm_partial_sums = 96.9;
+inline constexpr double l2 = 7190, partial_sums = 2640, powered_sm_flops = 6000, powered_memory = 27000;
 inline constexpr double clustered_sm_memory = 65;  // Larger clusters crowd into a few groups of SMs.
 // Nanoseconds.
-inline constexpr double launch = 1270, exposed_set_up = 263, load_latency = 1020, issue_step = 142, next_tile = 609;
-inline constexpr double exchange = 157, exchange_per_block = 98.5, second_kernel = 1740, per_part = 32.8;
-inline constexpr double straddling_line = 0.42, split_sector = 1.08;  // What TMA loses on a misaligned line.
-inline constexpr double filled_line = 0.0445;                         // One that overhangs, for the whole GPU.
-inline constexpr double crowded_line = 1.05;                          // For each cluster that wants it at once.
+inline constexpr double launch = 1270, exposed_set_up = 258, load_latency = 1030, issue_step = 147, next_tile = 462;
+inline constexpr double exchange = 159, exchange_per_block = 99, second_kernel = 1680, per_part = 44.4;
+inline constexpr double straddling_line = 0.464, split_sector = 1.04;  // What TMA loses on a misaligned line.
+inline constexpr double filled_line = 0.0417;                          // One that overhangs, for the whole GPU.
+inline constexpr double crowded_line = 1.04;                           // For each cluster that wants it at once.
 // Factors.
-inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.46, l2_request = 0.509, unhidden_delay = 0.312;
-inline constexpr double split_straggling = 0.0168, paired_straggling = 0.0322, per_sharer = 0.00538, idle_sms = 0.179,
-                        powered_idle_sms = 0.7;
-inline constexpr double short_visit = 0.0324;  // What memory loses when a tile takes only 128 bytes of each line.
+inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.52, l2_request = 0.473, unhidden_delay = 0.226;
+inline constexpr double cluster_straggling = 0.0267, parts_straggling = 0.0416, paired_straggling = 0.0275;
+inline constexpr double per_sharer = 0.000425, idle_sms = 0.178, powered_idle_sms = 0.7;
+inline constexpr double short_visit = 0.0301;  // What memory loses when a tile takes only 128 bytes of each line.
 }  // namespace rates
 
 template <int Power>
@@ -119,8 +119,9 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   if (spread.parts > 1)
     finish += rates::second_kernel + spread.parts * (rates::per_part + 4 * rows * cols / rates::partial_sums);
   // Blocks that add up wait for the slowest, and so does a grid that puts two blocks on only some SMs.
-  const double straggling =
-      rates::split_straggling * std::log2(spread.slices()) + (turns > waves ? rates::paired_straggling : 0);
+  const double straggling = rates::cluster_straggling * std::log2(spread.deep) +
+                            (spread.parts > 1 ? rates::parts_straggling : 0) +
+                            (turns > waves ? rates::paired_straggling : 0);
   return rates::launch + (kernel.blocks_per_sm == 1 ? rates::exposed_set_up : 0) +
          (1 + straggling) * smooth_maximum<4>({sm, l2, memory, clustered, power}) + finish;
 }

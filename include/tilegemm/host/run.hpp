@@ -57,7 +57,7 @@ std::size_t place_reductions_of(End& ending, Coord extent, int piece_cols, void*
 template <class Kernel, bool Swapped>
 std::size_t epilogue_bytes(const Call& call, Spread spread) {
   auto ending = ending_of(call, std::type_identity<typename Kernel::End>{});
-  return place_reductions_of(ending, partial_sums(call.d, Swapped, 1).extent, Kernel::piece_cols(spread), nullptr);
+  return place_reductions_of(ending, call.extent(Swapped), Kernel::piece_cols(spread), nullptr);
 }
 
 // What follows the GEMM kernel.
@@ -78,9 +78,8 @@ static Status launch_gemm(const Call& call, Spread spread, void* scratch) {
   const dim3 cluster(spread.down, spread.across, spread.deep);
 
   typename Kernel::Arguments in{ending_of(call, std::type_identity<typename Kernel::End>{})};
-  in.partial = partial_sums(call.d, Swapped, spread.parts);
-  in.partial.data = static_cast<float4*>(scratch);
-  const Coord extent = in.partial.extent;
+  const Coord extent = call.extent(Swapped);
+  in.partial = {static_cast<float4*>(scratch), extent, spread.parts};
   place_reductions_of(in.ending, extent, Kernel::piece_cols(spread),
                       static_cast<char*>(scratch) + in.partial.bytes(layers));
   in.schedule = {extent,
@@ -122,6 +121,7 @@ static constexpr Candidate candidate() {
           .b_panel_width = Pipe::TileB::panel_width,
           .swapped = is_swapped<C>,
           .defers_store = Kernel::defers_store,
+          .splits_k = Numbers::splits_k,
           .is_flexible = Only == Path::hopper,
           .own_spread = {Numbers::ClusterShape::m, Numbers::ClusterShape::n, Numbers::Split::blocks,
                          Numbers::Split::clusters},

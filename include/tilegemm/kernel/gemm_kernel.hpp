@@ -83,7 +83,7 @@ struct Gemm {
               if constexpr (defers_store) staged.advance();
             });
             // What follows gets the registers of the tile before.
-            staged.flush();
+            if constexpr (defers_store) staged.catch_up();
             if constexpr (Numbers::splits_k) {
               if (in.schedule.spread().deep > 1 && !multiplier.add_up(product)) return;
               if (in.partial.parts > 1) return in.partial.store(product, Schedule::part());
