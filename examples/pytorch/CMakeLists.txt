@@ -14,7 +14,7 @@ endif()
 # Each entry point is a whole catalogue of kernels, so they compile side by side.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 foreach(type float16 bfloat16)
-  foreach(job product_nt product_nn product_tn none relu gelu)
+  foreach(job product_nt product_nn product_tn floored gelu)
     add_library(${job}_${type} OBJECT linear.cu)
     target_compile_definitions(${job}_${type} PRIVATE TYPE=${type} JOB=${job} ENTRY=${job}_${type})
     target_link_libraries(${job}_${type} PRIVATE ${library})

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,7 +17,7 @@ DEVICE_TYPE = "cpu" if hasattr(_LIBRARY, "emulated") else "cuda"
 def _entry(job: str, dtype: torch.dtype) -> Callable[..., bytes | None]:
     function = _LIBRARY[f"{job}_{str(dtype).removeprefix('torch.')}"]
     pointer, size = ctypes.c_void_p, ctypes.c_int64
-    function.argtypes = [pointer, size, pointer, size, pointer, pointer, size, size, size, pointer]
+    function.argtypes = [pointer, size, pointer, size, pointer, ctypes.c_float, pointer, size, size, size, pointer]
     function.restype = ctypes.c_char_p
     return function
 
@@ -34,7 +35,7 @@ def multiply(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None, activa
     """d = activation(a @ b + bias). An operand is copied only if no kernel was compiled for its strides."""
     (m, k), n = a.shape, b.shape[1]
     if bias is not None or activation != "none":
-        job, layout = activation, "nt"
+        job, layout = "gelu" if activation == "gelu" else "floored", "nt"
         bias = b.new_zeros(n) if bias is None else bias.contiguous()
     else:
         by_columns = _is_row_major(a.t()) and not _is_row_major(a)
@@ -42,12 +43,13 @@ def multiply(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None, activa
         job = f"product_{layout}"
     a_lines = _row_major(a if layout[0] == "n" else a.t())
     b_lines = _row_major(b if layout[1] == "n" else b.t())
+    floor = 0.0 if activation == "relu" else -math.inf
 
     with torch.cuda.device(d.device) if d.is_cuda else contextlib.nullcontext():
         stream = torch.cuda.current_stream().cuda_stream if d.is_cuda else None
         operands = (a_lines.data_ptr(), a_lines.stride(0), b_lines.data_ptr(), b_lines.stride(0))
         message = _entry(job, d.dtype)(
-            *operands, None if bias is None else bias.data_ptr(), d.data_ptr(), m, n, k, stream
+            *operands, None if bias is None else bias.data_ptr(), floor, d.data_ptr(), m, n, k, stream
         )
     if message is not None:
         raise RuntimeError(message.decode())
