@@ -1,4 +1,5 @@
 add_compile_options(-O1)
+set_source_files_properties(../epilogue_test.cu ../pair_test.cu PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 
 add_suite(emulated_tests tilegemm::emulator PARTS ${all_parts}
           SOURCES ${suite_sources} emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp)
@@ -14,7 +15,7 @@ endforeach()
 # Part of the suite under the sanitizers: `cmake --build . --target sanitized_tests`.
 add_suite(sanitized_tests tilegemm::emulator SOURCES emulated/sanitized_kernels.cu pipeline_test.cu ownership_test.cu)
 set_target_properties(sanitized_tests PROPERTIES EXCLUDE_FROM_ALL ON)
-target_compile_options(sanitized_tests PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_compile_options(sanitized_tests PRIVATE -O0 -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_link_options(sanitized_tests PRIVATE -fsanitize=address,undefined)
 
 set_source_files_properties(../conformance/conformance.cu PROPERTIES LANGUAGE CXX)

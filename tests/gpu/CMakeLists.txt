@@ -1,10 +1,18 @@
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O2>)
+execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE gpus ERROR_QUIET)
+string(REGEX MATCH "^GPU" has_gpu "${gpus}")
 
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O2>)
 add_suite(gpu_tests tilegemm::tilegemm PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu)
-add_test(NAME gpu COMMAND gpu_tests)
 
 add_executable(conformance ../conformance/conformance.cu)
 target_link_libraries(conformance PRIVATE tilegemm::tilegemm)
 add_test(NAME gpu_conformance COMMAND conformance ${tests_dir}/conformance/digests.txt)
 
+if(has_gpu)
+  add_test(NAME gpu COMMAND gpu_tests)
+else()
+  # It takes minutes to compile, so with nowhere to run it is only built when asked for.
+  set_target_properties(gpu_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_test(NAME gpu COMMAND sh -c "echo There is no GPU, so the suite was SKIPPED there. && exit 77")
+endif()
 set_tests_properties(gpu gpu_conformance PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
