@@ -15,21 +15,21 @@ namespace tilegemm::detail {
 // Fitted to timings of the catalogue on an H100. Only their proportions decide a choice.
 namespace rates {
 // Bytes, or operations, in a nanosecond.
-inline constexpr double sm_flops = 6600, sm_shared = 345, sm_intake = 143;
-inline constexpr double sm_store = 39.5, sm_swapped_store = 22.9, sm_exchange = 38.9, sm_partial_sums = 96.9;
-inline constexpr double l2 = 7190, partial_sums = 2640, powered_sm_flops = 6000, powered_memory = 27000;
+inline constexpr double sm_flops = 7400, sm_shared = 236, sm_intake = 161;
+inline constexpr double sm_store = 30.7, sm_swapped_store = 20.1, sm_exchange = 37, sm_partial_sums = 95.1;
+inline constexpr double l2 = 7400, partial_sums = 2860, powered_sm_flops = 6000, powered_memory = 27000;
 inline constexpr double clustered_sm_memory = 65;  // Larger clusters crowd into a few groups of SMs.
 // Nanoseconds.
-inline constexpr double launch = 1270, exposed_set_up = 258, load_latency = 1030, issue_step = 147, next_tile = 462;
-inline constexpr double exchange = 159, exchange_per_block = 99, second_kernel = 1680, per_part = 44.4;
-inline constexpr double straddling_line = 0.464, split_sector = 1.04;  // What TMA loses on a misaligned line.
-inline constexpr double filled_line = 0.0417;                          // One that overhangs, for the whole GPU.
-inline constexpr double crowded_line = 1.04;                           // For each cluster that wants it at once.
+inline constexpr double launch = 1270, exposed_set_up = 264, load_latency = 1020, issue_step = 144, next_tile = 607;
+inline constexpr double exchange = 159, exchange_per_block = 95.2, second_kernel = 1740, per_part = 41;
+inline constexpr double straddling_line = 0.428, split_sector = 1.06;  // What TMA loses on a misaligned line.
+inline constexpr double filled_line = 0.0446;                          // One that overhangs, for the whole GPU.
+inline constexpr double crowded_line = 1.09;                           // For each cluster that wants it at once.
 // Factors.
-inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.52, l2_request = 0.473, unhidden_delay = 0.226;
-inline constexpr double cluster_straggling = 0.0267, parts_straggling = 0.0416, paired_straggling = 0.0275;
-inline constexpr double per_sharer = 0.000425, idle_sms = 0.178, powered_idle_sms = 0.7;
-inline constexpr double short_visit = 0.0301;  // What memory loses when a tile takes only 128 bytes of each line.
+inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.49, l2_request = 0.504, unhidden_delay = 0.311;
+inline constexpr double cluster_straggling = 0.0248, parts_straggling = 0.0424, paired_straggling = 0.0317;
+inline constexpr double per_sharer = 0.00512, idle_sms = 0.184, powered_idle_sms = 0.7;
+inline constexpr double short_visit = 0.0289;  // What memory loses when a tile takes only 128 bytes of each line.
 }  // namespace rates
 
 template <int Power>
