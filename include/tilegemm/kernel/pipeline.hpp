@@ -157,6 +157,7 @@ class Pipeline {
   // The general form: produce(Loader) runs in the producer, if there is one, and consume(Multiplier) in the rest.
   template <class Produce, class Consume>
   TILEGEMM_DEVICE void split(Produce&& produce, Consume&& consume, detail::arch::Site = {}) {
+    if constexpr (Team::has_producer && !Team::is_guest) ring_.end_kernel();
     crew_.split([&] { produce(Loader(*this)); }, [&] { consume(Multiplier(*this)); });
   }
 

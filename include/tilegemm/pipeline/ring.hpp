@@ -99,7 +99,7 @@ class Ring {
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
 
-  // Leaves the storage free for any other use, unless a producer feeds TMA: its crew splits only at the kernel's end.
+  // Leaves the storage free for any other use.
   TILEGEMM_DEVICE ~Ring() {
     meet_cluster();
     // Other blocks release stages here, so this one must stay until the last of them has.
@@ -108,7 +108,8 @@ class Ring {
       for (int i = 0; i < Count; ++i, advance(head_))
         detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "the cluster to release its last stages");
     }
-    if (Team::has_producer && !Team::is_guest && !threads_write()) return;
+    // A thread must outlive its own cp.async copies.
+    if (ends_kernel_ && !threads_write()) return;
     crew_.sync();
     if (crew_.thread() < 2 * (Count + Team::splits_k)) detail::arch::barrier_invalidate(base_ + 8 * crew_.thread());
     crew_.sync();
@@ -118,6 +119,9 @@ class Ring {
     if (awaits_cluster_) detail::arch::cluster_wait();
     awaits_cluster_ = false;
   }
+
+  // Promises that the kernel ends with this ring, so that its threads can leave without waiting for each other.
+  TILEGEMM_DEVICE void end_kernel() { ends_kernel_ = true; }
 
   // How many stages there really are: fewer than `stages` only on the portable path.
   TILEGEMM_DEVICE int depth() const { return depth_; }
@@ -206,6 +210,7 @@ class Ring {
   // Through a shuffle, or ptxas would work it out again from a slow special register at every step.
   std::uint32_t base_;
   bool awaits_cluster_ = Team::load_sharers() * Team::k_sharers() > 1;
+  bool ends_kernel_ = false;
   int depth_;
   Cursor head_;
   Cursor tail_;
