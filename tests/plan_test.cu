@@ -156,3 +156,23 @@ TEST_CASE("the other options change no result") {
       if (subject.is_plain())
         CHECK(failure(subject, {.m = 20, .n = 72, .k = emulated ? 130 : 2000, .options = options}) == "");
 }
+
+TEST_CASE("a capped call and a wide split keep to clusters of two, which can start on scattered SMs") {
+  const int shapes[][3]{{256, 256, 65536}, {16, 1280, 8192}, {1024, 1024, 1024}, {128, 6144, 4096}, {8, 512, 16384}};
+  int larger = 0, wide = 0;
+  for (const auto& [m, n, k] : shapes) {
+    const Matrix a(tg::Type::bf16, rows, m, k), b(tg::Type::bf16, cols, k, n), d(tg::Type::bf16, rows, m, n);
+    for (const int max_sms : {0, 64}) {
+      tg::Plan plan;
+      plan_of(plan, a.view(), b.view(), d.view(), {.on_portable = tg::OnPortable::allow, .max_sms = max_sms}).check();
+      const std::string words = plan.description(), spread = words.substr(words.find("cluster"));
+      // As in "cluster 2x1, split K 3x1".
+      const int blocks = (spread[8] - '0') * (spread[10] - '0') * (spread[21] - '0');
+      const bool is_wide = !spread.ends_with("x1");
+      if (max_sms > 0 || is_wide) CHECK_MESSAGE(blocks <= 2, words);
+      larger += blocks > 2;
+      wide += is_wide;
+    }
+  }
+  CHECK((larger > 0 && wide > 0) == on_hopper());
+}
