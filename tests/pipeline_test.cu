@@ -52,6 +52,23 @@ __global__ void __launch_bounds__(Simple::threads, 1) two_products(A a, B b, A a
   tg::store(sum, d);
 }
 
+// Two pipelines that are alive at once, and so use the cluster's barrier one after the other.
+using Twin = tg::Pipeline<tg::Config<tg::Tile<64, 32, 32>, tg::Tma, tg::Cluster<2, 1>, tg::Stages<2>>, A, B>;
+struct Twins : tg::Block<Twin::threads, 2 * Twin::shared_bytes> {
+  static constexpr dim3 cluster = Twin::cluster;
+};
+
+__global__ void __launch_bounds__(Twin::threads, 1)
+    twins(const __grid_constant__ Twin::SourceA a, const __grid_constant__ Twin::SourceB b, D d) {
+  auto& storage = tg::dynamic_shared<Twin::Storage[2]>();
+  Twin first(storage[0]), second(storage[1]);
+  tg::store(second.multiply_add(first.multiply(a, b, own_tile<Twin>(), {0, 1}), a, b, {.begin = 1}), d);
+}
+
+// Stages that are asked for come before a second buffer for the store.
+using Deepest = tg::Config<tg::Tile<128, 32, 64>, tg::Stages<10>>;
+static_assert(tg::detail::Gemm<Deepest, A, B, tg::detail::Ending<tg::detail::Identity, false, D>>::Pipe::stages == 10);
+
 using Clustered =
     tg::Pipeline<tg::Config<tg::Tile<128, 64, 64>, tg::Tma, tg::Producer, tg::Cluster<2, 1>, tg::Stages<2>>, A, B>;
 
@@ -157,6 +174,16 @@ TEST_CASE("two products in one accumulation") {
   for (int row = 0; row < 150; ++row)
     for (int col = 0; col < 70; ++col) expected[row * 70 + col] += row - col;
   CHECK(difference(d, expected) == "");
+}
+
+TEST_CASE("two pipelines share a cluster") {
+  Inputs in(250, 100, 300);
+  Twin::SourceA a;
+  Twin::SourceB b;
+  tg::prepare(a, in.a.as<A>()).check();
+  tg::prepare(b, in.b.as<B>()).check();
+  CHECK(tg::launch<Twins>(twins, in.grid<Twin>(), quietly, a, b, in.d.as<D>()).message() == "ok");
+  CHECK(difference(in.d, product_of(in.a, in.b)) == "");
 }
 
 TEST_CASE("the general form, with TMA and a cluster") {

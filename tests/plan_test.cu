@@ -85,7 +85,7 @@ TEST_CASE("a split K takes the caller's workspace, whatever is in it") {
     return;
   }
   Planned in(40, 50, 700);
-  REQUIRE(in.plan.pin(catalogue_tiles().back() + ", cluster 1x1, split K 2x3").ok());
+  REQUIRE(in.plan.pin("tile 128x128x64, cluster 1x1, split K 2x3").ok());
   REQUIRE(in.plan.workspace_bytes() == 3 * 64 * 56 * sizeof(float));
   const Matrix full_of_nan(tg::Type::f32, rows, 3, std::int64_t{64} * 56);
   tg::Options options{.workspace = {const_cast<void*>(full_of_nan.view().data), in.plan.workspace_bytes()}};
@@ -110,7 +110,7 @@ TEST_CASE("autotuning leaves D alone, and its choice can be pinned elsewhere") {
 
 TEST_CASE("a plan refuses what it is not for") {
   Planned in(16, 24, 32), other(17, 24, 32), empty(0, 24, 32);
-  const std::string before = in.plan.description(), tile = catalogue_tiles().back();
+  const std::string before = in.plan.description(), tile = catalogue_tiles()[0];
   for (const std::string& wrong : {std::string(), std::string("fastest"), tile, tile + ", cluster 3x3, split K 1x1",
                                    tile + ", cluster 1x1, split K 0x1", tile + ", cluster 1x1, split K 1x999",
                                    tile + ", cluster 1x1, split K 1x1 or so"})

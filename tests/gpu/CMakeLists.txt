@@ -11,8 +11,10 @@ add_test(NAME gpu_conformance COMMAND conformance ${tests_dir}/conformance/diges
 if(has_gpu)
   add_test(NAME gpu COMMAND gpu_tests)
 else()
-  # It takes minutes to compile, so with nowhere to run it is only built when asked for.
+  # It takes minutes to compile, so with nowhere to run it is only built when asked for. Only nvcc can read one file.
   set_target_properties(gpu_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_library(gpu_only_tests OBJECT hazard_test.cu)
+  target_link_libraries(gpu_only_tests PRIVATE tilegemm::tilegemm doctest)
   add_test(NAME gpu COMMAND sh -c "echo There is no GPU, so the suite was SKIPPED there. && exit 77")
 endif()
 set_tests_properties(gpu gpu_conformance PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)

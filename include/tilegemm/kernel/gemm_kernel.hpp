@@ -16,7 +16,8 @@ struct Gemm {
   using D = typename End::First;
   static constexpr int staging_bytes = Geometry<C>::warpgroups * staging_bytes_per_warpgroup;
   // A second buffer halves the time of the last store, which is worth more than a ninth stage.
-  using Staging = Reserve<(Geometry<C>::stages_that_fit > 8 ? 2 : 1) * staging_bytes>;
+  static constexpr bool has_stages_to_spare = !Lookup<C, Stages<2>>::given && Geometry<C>::stages_that_fit > 8;
+  using Staging = Reserve<(has_stages_to_spare ? 2 : 1) * staging_bytes>;
   using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Staging>, C>;
   using Pipe = Pipeline<Full, A, B>;
   using Numbers = Geometry<Checked<Full>>;
@@ -61,7 +62,7 @@ struct Gemm {
   static TILEGEMM_DEVICE void run(const Arguments& in) {
     prefetch_maps(in);
     auto& shared = dynamic_shared<Storage>();
-    Pipe pipe(shared.pipe);
+    Pipe pipe(shared.pipe, WholeKernel{});
     const Work first = in.schedule.first();
     if (threadIdx.x == warp_size) prefetch_constants(in, first);
 

@@ -137,12 +137,14 @@ class Pipeline {
   TILEGEMM_DEVICE explicit Pipeline(detail::arch::Site = {}) : Pipeline(dynamic_shared<Storage>()) {}
 
   // On shared memory that the caller places.
-  TILEGEMM_DEVICE explicit Pipeline(Storage& storage, detail::arch::Site = {})
-      : ring_(storage, crew_, detail::MeetLater{}) {}
+  TILEGEMM_DEVICE explicit Pipeline(Storage& storage, detail::arch::Site = {}) : ring_(storage, crew_) {}
+
+  // The same, but quicker to start and end.
+  TILEGEMM_DEVICE Pipeline(Storage& storage, WholeKernel promise, detail::arch::Site = {})
+      : ring_(storage, crew_, promise) {}
 
   // As a Guest.
-  TILEGEMM_DEVICE Pipeline(Storage& storage, Seat seat, detail::arch::Site = {})
-      : crew_(seat), ring_(storage, crew_, detail::MeetLater{}) {}
+  TILEGEMM_DEVICE Pipeline(Storage& storage, Seat seat, detail::arch::Site = {}) : crew_(seat), ring_(storage, crew_) {}
 
   // The simple form, for a pipeline with no producer: see Multiplier.
   TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},
@@ -157,7 +159,6 @@ class Pipeline {
   // The general form: produce(Loader) runs in the producer, if there is one, and consume(Multiplier) in the rest.
   template <class Produce, class Consume>
   TILEGEMM_DEVICE void split(Produce&& produce, Consume&& consume, detail::arch::Site = {}) {
-    if constexpr (Team::has_producer && !Team::is_guest) ring_.end_kernel();
     crew_.split([&] { produce(Loader(*this)); }, [&] { consume(Multiplier(*this)); });
   }
 

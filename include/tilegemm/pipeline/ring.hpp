@@ -25,10 +25,13 @@ TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detai
   return {source, origin, detail::TmaShare<Source>(source, origin)};
 }
 
+// Promises that a kernel has no other use for the cluster's barrier, nor any later one for the storage. Its blocks then
+// meet only just before their first load, and its threads leave without waiting for each other.
+struct WholeKernel {};
+
 namespace detail {
 
 struct SplitSum;
-struct MeetLater {};
 
 // The barriers come first, so that the portable path can cut the ring short on a GPU with less shared memory.
 constexpr int ring_bytes(int stages, int stage_bytes) {
@@ -68,38 +71,18 @@ class Ring {
   // The least of a Storage at the end of dynamic shared memory that the portable path can work with.
   static constexpr int least_bytes = sizeof(Storage) - (Count - detail::smaller(Count, 2)) * stage_bytes;
 
-  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {})
-      : Ring(storage, crew, detail::MeetLater{}) {
+  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::arch::Site = {}) : Ring(storage, crew, false) {
     meet_cluster();
   }
 
-  // Does not wait for the cluster's other blocks: meet_cluster() must come before any load() or acquire().
-  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, detail::MeetLater, detail::arch::Site = {})
-      : crew_(crew), base_(detail::arch::warp_uniform(detail::arch::shared_address(&storage))), depth_(usable_depth()) {
-    const int committing_threads = threads_write() && detail::arch::commits_arrive() ? Team::copying_threads : 0;
-    // A warp can initialize only one barrier at a time, so those that multiply share them out.
-    if (crew_.warpgroup() >= 0 && detail::arch::elect_one()) {
-      TILEGEMM_NO_UNROLL
-      for (int slot = crew_.warp() - 4 * Team::has_producer; slot < Count + Team::splits_k; slot += 4 * warpgroups) {
-        const bool is_stage = !Team::splits_k || slot < Count;
-        detail::arch::barrier_init(full(slot), is_stage ? Team::loading_warps() + committing_threads : 1);
-        detail::arch::barrier_init(empty(slot), 4 * warpgroups * (is_stage ? Team::load_sharers() : Team::k_sharers()));
-      }
-    }
-    // TMA is about to use the barriers, and memory that these threads may have written.
-    detail::arch::fence_async_proxy();
-    if (awaits_cluster_) {
-      detail::arch::fence_barrier_init();
-      detail::arch::cluster_arrive_relaxed();
-    } else {
-      crew_.sync();
-    }
-  }
+  // meet_cluster() must come before any load() or acquire().
+  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, WholeKernel, detail::arch::Site = {})
+      : Ring(storage, crew, true) {}
 
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
 
-  // Leaves the storage free for any other use.
+  // Leaves the storage free for any other use, unless the ring is the whole kernel.
   TILEGEMM_DEVICE ~Ring() {
     meet_cluster();
     // Other blocks release stages here, so this one must stay until the last of them has.
@@ -109,7 +92,7 @@ class Ring {
         detail::arch::barrier_wait(empty(head_.slot), head_.phase ^ 1, "the cluster to release its last stages");
     }
     // A thread must outlive its own cp.async copies.
-    if (ends_kernel_ && !threads_write()) return;
+    if (is_whole_kernel_ && !threads_write()) return;
     crew_.sync();
     if (crew_.thread() < 2 * (Count + Team::splits_k)) detail::arch::barrier_invalidate(base_ + 8 * crew_.thread());
     crew_.sync();
@@ -119,9 +102,6 @@ class Ring {
     if (awaits_cluster_) detail::arch::cluster_wait();
     awaits_cluster_ = false;
   }
-
-  // Promises that the kernel ends with this ring, so that its threads can leave without waiting for each other.
-  TILEGEMM_DEVICE void end_kernel() { ends_kernel_ = true; }
 
   // How many stages there really are: fewer than `stages` only on the portable path.
   TILEGEMM_DEVICE int depth() const { return depth_; }
@@ -155,6 +135,31 @@ class Ring {
   };
 
   static constexpr int first_slot = sizeof(Storage) - Count * stage_bytes;
+
+  TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, bool is_whole_kernel)
+      : crew_(crew),
+        base_(detail::arch::warp_uniform(detail::arch::shared_address(&storage))),
+        is_whole_kernel_(is_whole_kernel),
+        depth_(usable_depth()) {
+    const int committing_threads = threads_write() && detail::arch::commits_arrive() ? Team::copying_threads : 0;
+    // A warp can initialize only one barrier at a time, so those that multiply share them out.
+    if (crew_.warpgroup() >= 0 && detail::arch::elect_one()) {
+      TILEGEMM_NO_UNROLL
+      for (int slot = crew_.warp() - 4 * Team::has_producer; slot < Count + Team::splits_k; slot += 4 * warpgroups) {
+        const bool is_stage = !Team::splits_k || slot < Count;
+        detail::arch::barrier_init(full(slot), is_stage ? Team::loading_warps() + committing_threads : 1);
+        detail::arch::barrier_init(empty(slot), 4 * warpgroups * (is_stage ? Team::load_sharers() : Team::k_sharers()));
+      }
+    }
+    // TMA is about to use the barriers, and memory that these threads may have written.
+    detail::arch::fence_async_proxy();
+    if (awaits_cluster_) {
+      detail::arch::fence_barrier_init();
+      detail::arch::cluster_arrive_relaxed();
+    } else {
+      crew_.sync();
+    }
+  }
 
   TILEGEMM_DEVICE std::uint32_t full(int slot) const { return base_ + 16 * slot; }
   TILEGEMM_DEVICE std::uint32_t empty(int slot) const { return full(slot) + 8; }
@@ -210,7 +215,7 @@ class Ring {
   // Through a shuffle, or ptxas would work it out again from a slow special register at every step.
   std::uint32_t base_;
   bool awaits_cluster_ = Team::load_sharers() * Team::k_sharers() > 1;
-  bool ends_kernel_ = false;
+  bool is_whole_kernel_;
   int depth_;
   Cursor head_;
   Cursor tail_;

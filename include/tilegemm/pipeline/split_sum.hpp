@@ -30,6 +30,7 @@ struct SplitSum {
       const int warp = 4 * ring.crew_.warpgroup() + ring.crew_.warp() % 4, owner = warp % blocks;
       const std::uint32_t inbox = ring.tiles(0).address + (warp - owner) * part_bytes + 16 * lane();
 
+      ring.meet_cluster();
       arch::barrier_arrive_expecting_if(warp == 0 && lane() == 0, ring.delivered(),
                                         ceil_div(warps - me, blocks) * (blocks - 1) * part_bytes);
       arch::barrier_arrive_at_rank_if(lane() < blocks, ring.vacated(), first_rank + lane() * rank_step);
