@@ -2,6 +2,7 @@
 // calls a function on every element.
 #pragma once
 
+#include <tilegemm/arch/wgmma.hpp>
 #include <tilegemm/epilogue/inputs.hpp>
 
 namespace tilegemm {
@@ -148,6 +149,8 @@ struct Map {
         const auto compute = [&](const auto& wanted) {
           TILEGEMM_UNROLL
           for (int i = 0; i < size; ++i) {
+            // Or ptxas would work on so many elements at once that a long function spills.
+            if (i % 16 == 0) arch::scheduling_barrier();
             // What lies outside keeps its register, rather than take a second one.
             result.values.set(i, piece.values.get(i));
             if (!wanted(i)) continue;

@@ -25,14 +25,16 @@ struct Configurations {};
 
 // clang-format off
 #ifdef TILEGEMM_QUICK_BUILD
+template <class End>
 using HopperKernels = Configurations<Flexible<128, 128, 64>, Flexible<64, 16, 128, Swap, Paired>>;
 
 template <class B>
 using GatedKernelsFor = Configurations<Flexible<128, 128, 64>, Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>>;
 #else
-using HopperKernels = Configurations<
+template <class... Largest>
+using CommonKernels = Configurations<
     // Sizes in small steps, so that the tiles can fill whole waves of SMs.
-    Large<256, 192>, Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
+    Largest..., Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
     Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>,
     Flexible<128, 64, 64>, Flexible<64, 192, 64>, Flexible<64, 128, 64>,
     // Small problems, and a narrow D. A step has a fixed cost, so small tiles take deeper ones.
@@ -40,6 +42,10 @@ using HopperKernels = Configurations<
     // A short D.
     Flexible<64, 8, 128, Swap, Paired>, Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>,
     Flexible<64, 48, 128, Swap>>;
+
+// The largest tile leaves no registers for an epilogue.
+template <class End>
+using HopperKernels = std::conditional_t<End::is_identity, CommonKernels<Large<256, 192>>, CommonKernels<>>;
 
 // Row-major gated weights need widths that are multiples of 128.
 template <class... Widths>
@@ -67,7 +73,7 @@ static Catalogue catalogue_of(Configurations<Configs...>) {
 
 template <class C, class A, class B, class End>
 static Catalogue catalogue([[maybe_unused]] Path path) {
-  using Hopper = std::conditional_t<is_gated<B>, GatedKernelsFor<B>, HopperKernels>;
+  using Hopper = std::conditional_t<is_gated<B>, GatedKernelsFor<B>, HopperKernels<End>>;
   using Portable = std::conditional_t<End::is_identity && !is_gated<B>, PortableKernels, PortableFusedKernels>;
   if constexpr (!std::is_same_v<C, Automatic>) return catalogue_of<A, B, End, Path::none>(Configurations<C>{});
   else if (path == Path::hopper) return catalogue_of<A, B, End, Path::hopper>(Hopper{});
