@@ -24,6 +24,8 @@ struct Point {
   using Split = tg::SplitK<1 + draw(4, 2), 1 + draw(5, 2)>;
   static constexpr bool splits = draw(6, 3) == 0;
 
+  template <class C, bool Wanted, class Descriptor>
+  using Maybe = std::conditional_t<Wanted, tg::detail::WithDefaults<C, Descriptor>, C>;
   using Limits = tg::detail::Geometry<Crew>;
   static constexpr int widest = std::min(Limits::widest, Limits::accumulators_that_fit * 128 * warpgroups / m / 8 * 8);
   static constexpr int n = draw(7, 2) == 0 ? widest : 8 + 8 * draw(8, widest / 8);
@@ -31,9 +33,7 @@ struct Point {
   static constexpr int k = draw(9, 2) == 0 ? 64 : 16 + 16 * draw(10, deepest / 16);
 
   using Shaped = tg::detail::WithDefaults<Crew, tg::Tile<m, n, k>>;
-  template <class C, bool Wanted, class Descriptor>
-  using Maybe = std::conditional_t<Wanted, tg::detail::WithDefaults<C, Descriptor>, C>;
-  using Room = tg::detail::Geometry<tg::detail::WithDefaults<Shaped, tg::Reserve<warpgroups * 8192>>>;
+  using Room = tg::detail::Geometry<tg::detail::WithDefaults<Shaped, tg::detail::StagingFor<Shaped>>>;
   static constexpr bool sums_fit =
       tg::detail::split_sum_bytes(m, n, warpgroups, Split::blocks) <= 1LL * Room::stages * Room::stage_bytes;
   using Cluster = tg::Cluster<1 + draw(11, 2), 1 + draw(12, 2)>;

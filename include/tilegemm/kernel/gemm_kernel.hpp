@@ -9,16 +9,19 @@
 
 namespace tilegemm::detail {
 
+// A second buffer halves the time of the last store, which is worth more than a ninth stage that nobody asked for.
+template <class C, class G = Geometry<C>>
+using StagingFor =
+    Reserve<G::warpgroups *
+            staging_bytes_per_warpgroup*(!Lookup<C, Stages<2>>::given && G::stages_that_fit > 8 ? 2 : 1)>;
+
 // The types and sizes of the kernel for one Config, two operands and an Ending. It is also the kernel's launch shape.
 template <class C, class A, class B, class Ends>
 struct Gemm {
   using End = Ends;
   using D = typename End::First;
   static constexpr int staging_bytes = Geometry<C>::warpgroups * staging_bytes_per_warpgroup;
-  // A second buffer halves the time of the last store, which is worth more than a ninth stage.
-  static constexpr bool has_stages_to_spare = !Lookup<C, Stages<2>>::given && Geometry<C>::stages_that_fit > 8;
-  using Staging = Reserve<(has_stages_to_spare ? 2 : 1) * staging_bytes>;
-  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, Staging>, C>;
+  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, StagingFor<C>>, C>;
   using Pipe = Pipeline<Full, A, B>;
   using Numbers = Geometry<Checked<Full>>;
   using Result = typename Pipe::Result;

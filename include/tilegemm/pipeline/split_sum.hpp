@@ -72,8 +72,11 @@ struct SplitSum {
     constexpr int across = Sums::cols / 8;
     auto& words = Registers::of(sums);
     TILEGEMM_UNROLL
-    for (int quad = 0; quad < Sums::size / 4; ++quad)
+    for (int quad = 0; quad < Sums::size / 4; ++quad) {
+      // Or ptxas would start so many loads at once that the largest tiles spill.
+      if (quad % 4 == 0) arch::scheduling_barrier();
       visit(address + quad * quad_bytes, &words[quad / across][quad % across * 4]);
+    }
   }
 };
 
