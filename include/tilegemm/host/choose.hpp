@@ -27,7 +27,7 @@ template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
   constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
   const std::size_t room = most_partial_bytes(call);
-  // A cluster starts only when one group of SMs has room for all of it, and another kernel may leave scattered pairs.
+  // A cluster starts only when one group of SMs has room for all of it, and another kernel may leave scattered ones.
   const int most_blocks = call.is_capped() ? 2 : largest_cluster;
   for (const Candidate& kernel : catalogue) {
     if (!kernel.is_flexible) {
@@ -52,7 +52,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
           if (fits && obstacle(call, kernel, offered) == nullptr) visit(Choice{&kernel, offered});
         };
         offer(1);
-        // As many parts as give each SM one block, or two. Larger clusters would gain such a split nothing.
+        // As many parts as give each SM one block, or two. Clusters stay small, to start on scattered SMs.
         for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= 2; ++per_sm) {
           const auto affordable =
               static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));

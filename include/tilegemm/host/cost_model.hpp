@@ -12,7 +12,7 @@
 
 namespace tilegemm::detail {
 
-// Fitted to timings of the catalogue on an H100. Only their proportions decide a choice.
+// From timings of the catalogue on an H100: docs/performance.md says which. Only their proportions decide a choice.
 namespace rates {
 // Bytes, or operations, in a nanosecond.
 inline constexpr double sm_flops = 7400, sm_shared = 236, sm_intake = 161;
