@@ -19,8 +19,8 @@ std::vector<std::string> catalogue_tiles() {
   using Input = tg::RowMajor<const bf16>;
   std::vector<std::string> tiles;
   for (const auto& kernel :
-       tg::detail::catalogue<tg::detail::Automatic, Input, tg::ColMajor<const bf16>, PlainEnding<bf16>>(
-           tg::current_path()))
+       tg::detail::catalogue<tg::detail::Automatic,
+                             tg::detail::Job<Input, tg::ColMajor<const bf16>, PlainEnding<bf16>>>(tg::current_path()))
     tiles.push_back(tg::detail::describe(kernel));
   return tiles;
 }

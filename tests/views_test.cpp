@@ -101,7 +101,7 @@ TEST_CASE("offsets past 2^31 and 2^32 elements") {
         const std::int64_t m = by_rows && far != 1 ? lines : size, n = !by_rows && far != 0 ? lines : size;
         const std::int64_t k = m == size && n == size ? lines : size;
         Matrix matrices[]{
-            {subject.input, subject.a, m, k}, {subject.input, subject.b, k, n}, {subject.output, subject.d, m, n}};
+            {subject.input, subject.a, m, k}, {subject.weights, subject.b, k, n}, {subject.output, subject.d, m, n}};
         for (int i = 0; i < 2; ++i) matrices[i].fill_small_integers(engine);
         tg::AnyView views[]{matrices[0].view(), matrices[1].view(), matrices[2].view()};
         const tg::AnyView near = views[far];

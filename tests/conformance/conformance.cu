@@ -34,6 +34,7 @@ struct Input {
   const Word* in;
   Word* out;
   int numbers[4];
+  int matrix;
 };
 
 struct Context {
@@ -70,17 +71,18 @@ struct Probe {
   static __device__ int arrivals() { return 1; }
 };
 
-template <class T, bool TransposeA, bool TransposeB, bool RegisterA, int Width>
+template <class T, bool TransposeA, bool TransposeB, bool RegisterA, int Width, class U = T>
 struct Wgmma : Probe {
   static __device__ void run(Context c) {
     const auto [mode, leading, stride, start] = c.input.numbers;
     const std::uint64_t layout =
         std::uint64_t(mode) << 62 | std::uint64_t(stride >> 4) << 32 | std::uint64_t(leading >> 4) << 16;
     const std::uint64_t a = layout | ((c.tile + start) >> 4 & 0x3fff), b = a + 8192 / 16;
-    float d[Width / 2]{};
+    using Sum = tg::detail::SumOf<T>;
+    Sum d[Width / 2]{};
     Word registers[4];
     for (int i = 0; i < 4; ++i) registers[i] = c.input.in[4 * c.thread + i];
-    for (int i = 0; i < Width / 2; ++i) d[i] = static_cast<float>(c.thread + i);
+    for (int i = 0; i < Width / 2; ++i) d[i] = static_cast<Sum>(c.thread + i);
     const auto multiply = [&]<class Form>(Form) {
       if constexpr (RegisterA) arch::wgmma<Form>(d, registers, b);
       else arch::wgmma<Form>(d, a, b);
@@ -88,22 +90,23 @@ struct Wgmma : Probe {
     arch::pin(d);
     arch::pin(registers);
     arch::wgmma_fence();
-    multiply(arch::WgmmaForm<T, TransposeA, TransposeB, TransposeA == TransposeB>{});
-    multiply(arch::WgmmaForm<T, TransposeA, TransposeB, true>{});
+    multiply(arch::WgmmaForm<T, U, TransposeA, TransposeB, TransposeA == TransposeB>{});
+    multiply(arch::WgmmaForm<T, U, TransposeA, TransposeB, true>{});
     arch::wgmma_commit();
     arch::wgmma_wait<0>();
     arch::wgmma_reclaim(d);
-    for (int i = 0; i < Width / 2; ++i) c.out[i * 128 + c.thread] = __float_as_uint(d[i] + 0.0F);
+    for (int i = 0; i < Width / 2; ++i) c.out[i * 128 + c.thread] = tg::detail::reinterpret_bits<Word>(d[i] + Sum{});
   }
 };
 
-template <class T>
+template <class T, class U = T>
 struct Mma : Probe {
   static __device__ void run(Context c) {
     const Word* in = c.input.in + 6 * c.thread;
-    float d[]{1, 2, 3, static_cast<float>(c.thread)};
-    arch::mma<T>(d, {in[0], in[1], in[2], in[3]}, {in[4], in[5]});
-    for (int i = 0; i < 4; ++i) c.out[4 * c.thread + i] = __float_as_uint(d[i] + 0.0F);
+    using Sum = tg::detail::SumOf<T>;
+    Sum d[]{1, 2, 3, static_cast<Sum>(c.thread)};
+    arch::mma<T, U>(d, {in[0], in[1], in[2], in[3]}, {in[4], in[5]});
+    for (int i = 0; i < 4; ++i) c.out[4 * c.thread + i] = tg::detail::reinterpret_bits<Word>(d[i] + Sum{});
   }
 };
 
@@ -129,6 +132,7 @@ struct CpAsync {
   static __device__ void run(Context c) {
     arch::prefetch_global(c.input.in + 4 * (c.thread + 3000) + 1);
     arch::copy_async(c.tile + 32 * c.thread, c.input.in + 4 * (c.thread + 3000), c.thread % 17);
+    arch::copy_word_async(c.tile + 32 * c.thread + 20, c.input.in + c.thread + 5000);
     arch::commit_copies(c.barrier);
     arch::barrier_arrive_if(true, c.barrier);
     arch::barrier_wait(c.barrier, 0, "the copies");
@@ -142,18 +146,29 @@ struct TmaLoad {
   static __device__ int arrivals() { return 2; }
   static __device__ void run(Context c) {
     const auto [inner, outer, bytes, offset] = c.input.numbers;
+    const arch::Corner at{inner, outer, c.input.matrix};
     if (c.thread < 32 && arch::elect_one()) {
       const int rank = static_cast<int>(arch::cluster_place().rank);
       arch::prefetch_tensor_map(c.input.map.encoded);
-      arch::tma_prefetch(c.input.map.encoded, inner, outer);
+      arch::tma_prefetch(c.input.map.encoded, at);
       if constexpr (Multicast)
-        arch::tma_multicast(c.tile + 4096 * rank, c.input.map.encoded, inner, outer + rank, c.barrier, 3);
-      else
-        arch::tma_load(c.tile + offset, c.input.map.encoded, inner, outer, c.barrier, arch::cache_policy(offset != 0));
+        arch::tma_multicast(c.tile + 4096 * rank, c.input.map.encoded, {inner, outer + rank, at.matrix}, c.barrier, 3);
+      else arch::tma_load(c.tile + offset, c.input.map.encoded, at, c.barrier, arch::cache_policy(offset != 0));
       arch::barrier_arrive_expecting_if(true, c.barrier, Multicast ? 2 * bytes : bytes);
       arch::barrier_arrive_at_rank_if(true, c.barrier, 1 - rank);
     }
     arch::barrier_wait(c.barrier, 0, "the box");
+    c.dump();
+  }
+};
+
+struct BulkLoad : Probe {
+  static __device__ void run(Context c) {
+    if (c.thread == 0) {
+      arch::bulk_load(c.tile + 48, c.input.in + 9004, 4368, c.barrier, arch::cache_policy(true));
+      arch::barrier_arrive_expecting_if(true, c.barrier, 4368);
+    }
+    arch::barrier_wait(c.barrier, 0, "the bytes");
     c.dump();
   }
 };
@@ -174,7 +189,7 @@ struct SendToRank : Probe {
 struct TmaStore : Probe {
   static __device__ void run(Context c) {
     if (c.thread != 0 || static_cast<int>(arch::cluster_place().rank) != 0) return;
-    arch::tma_store(c.input.map.encoded, c.input.numbers[0], c.input.numbers[1], c.tile);
+    arch::tma_store(c.input.map.encoded, {c.input.numbers[0], c.input.numbers[1], c.input.matrix}, c.tile);
     arch::commit_stores();
     arch::wait_for_store_reads<0>();
   }
@@ -204,8 +219,10 @@ struct WarpOperations : Probe {
                          Word(__any_sync(~0U, c.thread == 40)),
                          Word(__all_sync(~0U, c.thread < 70)),
                          Word(arch::warp_uniform(c.thread / 32)),
-                         Word(arch::elect_one())};
-    for (int i = 0; i < 9; ++i) c.out[i * 128 + c.thread] = results[i];
+                         Word(arch::elect_one()),
+                         __funnelshift_r(mine, ~mine, c.thread),
+                         arch::masked_or(mine, 0x0ff0f00f, c.thread)};
+    for (int i = 0; i < 11; ++i) c.out[i * 128 + c.thread] = results[i];
     arch::sync_warp();
     Word* cells = c.out + 2000;
     atomicAdd(cells, mine), atomicSub(cells + 1, mine), atomicMin(cells + 2, mine), atomicXor(cells + 3, mine);
@@ -251,21 +268,27 @@ class Bench {
   // Integers from -4 to 4, on which sums are exact whatever their order.
   template <class T>
   void fill() {
+    fill_with<T>([](Word bits) { return tg::from_float<T>(static_cast<float>(bits % 9) - 4); });
+  }
+
+  template <class T, class Make>
+  void fill_with(const Make& make) {
     std::mt19937 engine(1);
-    std::vector<T> values(std::size_t{2} * words);
-    for (T& value : values) value = tg::from_float<T>(static_cast<float>(engine() % 9) - 4);
+    std::vector<T> values(words * sizeof(Word) / sizeof(T));
+    for (T& value : values) value = make(static_cast<Word>(engine()));
     must(cudaMemcpy(in_, values.data(), words * sizeof(Word), cudaMemcpyHostToDevice));
   }
 
-  // 20 lines of 100 elements, 128 apart, in the input or the output.
-  void map(bool output, int box_bytes) {
-    const tg::AnyView view(output ? out_ : in_, tg::Type::bf16, tg::Order::row_major, 20, 100, 128);
-    tg::detail::encode(input_.map.encoded, view, 100, 16, box_bytes).check();
+  // Two matrices of 20 lines of 100 elements, 128 apart, in the input or the output.
+  void map(bool output, int box_bytes, tg::Type type = tg::Type::bf16) {
+    tg::detail::AnyMatrix matrices(tg::AnyView(output ? out_ : in_, type, tg::Order::row_major, 20, 100, 128));
+    matrices.count = 2, matrices.stride = 4096;
+    tg::detail::encode(input_.map.encoded, matrices, 100, 16, box_bytes).check();
   }
 
   template <class P>
   void run(const std::string& name, int first = 0, int second = 0, int third = 0, int fourth = 0) {
-    input_ = {input_.map, in_, out_, {first, second, third, fourth}};
+    input_ = {input_.map, in_, out_, {first, second, third, fourth}, matrix};
     must(cudaMemset(out_, 0xff, words * sizeof(Word)));
     tg::launch<Shape>(probe<P>, 2, {.on_portable = tg::OnPortable::allow}, input_).check();
     std::vector<Word> result(words);
@@ -276,13 +299,24 @@ class Bench {
   }
 
   std::vector<std::string> lines;
+  int matrix = 0;
 
  private:
   Word *in_ = nullptr, *out_ = nullptr;
   Input input_{};
 };
 
+// Small integers, with bits below tf32's that the tensor core must ignore.
+Word with_low_bits(Word bits) {
+  return tg::detail::reinterpret_bits<Word>(static_cast<float>(bits % 4 + 1)) | bits >> 19;
+}
+Word any_bits(Word bits) { return bits; }
+
 void run_portable_probes(Bench& bench) {
+  bench.fill_with<Word>(with_low_bits);
+  bench.run<Mma<tg::Tf32>>("mma tf32");
+  bench.fill_with<Word>(any_bits);
+  bench.run<Mma<std::uint8_t, std::int8_t>>("mma u8 s8");
   bench.fill<__half>();
   bench.run<Mma<__half>>("mma f16");
   bench.fill<bf16>();
@@ -295,7 +329,38 @@ void run_portable_probes(Bench& bench) {
   bench.run<Approximations>("exp2 and tanh");
 }
 
+void run_typed_probes(Bench& bench) {
+  bench.fill<__nv_fp8_e4m3>();
+  bench.run<Wgmma<__nv_fp8_e4m3, false, false, false, 72>>("wgmma e4m3", 1, 16, 1024, 32);
+  // Bytes that are 0, 2 or -2 in both formats.
+  bench.fill_with<Word>([](Word bits) { return bits & 0xc0c0c0c0; });
+  bench.run<Wgmma<__nv_fp8_e5m2, false, false, false, 16, __nv_fp8_e4m3>>("wgmma e5m2 e4m3", 2, 16, 512);
+  bench.fill_with<Word>(with_low_bits);
+  bench.run<Wgmma<tg::Tf32, false, false, false, 40>>("wgmma tf32", 1, 16, 1024, 64);
+  bench.fill_with<Word>(any_bits);
+  bench.run<Wgmma<std::int8_t, false, false, false, 48, std::uint8_t>>("wgmma s8 u8", 1, 16, 1024, 96);
+  bench.run<BulkLoad>("bulk load");
+
+  bench.map(false, 64, tg::Type::u8);
+  for (const int matrix : {1, 2}) {
+    bench.matrix = matrix;
+    bench.run<TmaLoad<false>>(tg::detail::text("TMA load of bytes from matrix ", matrix), 48, 10, 1024);
+  }
+  bench.matrix = 1;
+  bench.map(true, 128, tg::Type::u8);
+  bench.run<TmaStore>("TMA store of bytes to matrix 1", 0, 10);
+  bench.matrix = 0;
+
+  // A quarter of these are ties. The second lot are subnormal, or infinite, or NaN.
+  bench.map(false, 128, tg::Type::tf32);
+  bench.fill_with<Word>([](Word bits) { return (bits & 0xbffff800) | 0x01000000; });
+  bench.run<TmaLoad<false>>("TMA rounding to tf32", 0, 0, 2048);
+  bench.fill_with<Word>([](Word bits) { return (bits & 0x80007801) | (bits % 3 == 0 ? 0x7f800000 : 0); });
+  bench.run<TmaLoad<false>>("TMA rounding odd values to tf32", 0, 0, 2048);
+}
+
 void run_hopper_probes(Bench& bench) {
+  run_typed_probes(bench);
   bench.fill<__half>();
   bench.run<Wgmma<__half, false, false, false, 8>>("wgmma f16", 1, 16, 1024, 32);
   bench.fill<bf16>();

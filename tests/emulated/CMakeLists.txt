@@ -1,9 +1,10 @@
 add_compile_options(-O1)
-set_source_files_properties(../epilogue_test.cu ../pair_test.cu PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
+set_source_files_properties(../epilogue_test.cu ../pair_test.cu ../typed_kernels.cu ../types_test.cu ../batch_test.cu
+                            ../group_test.cu PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 
 add_suite(emulated_tests tilegemm::emulator PARTS ${all_parts}
           SOURCES ${suite_sources} emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp)
-foreach(file gemm views refusal pipeline ownership plan epilogue pair)
+foreach(file gemm views refusal pipeline ownership plan epilogue pair types batch group)
   foreach(gpu sm_90a sm_86)
     add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
   endforeach()

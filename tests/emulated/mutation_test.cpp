@@ -15,19 +15,8 @@ using Tile = tg::Tile<64, 136, 32>;
 template <class... Descriptors>
 Subject small(const char* name) {
   using Kernel = tg::Combination<A, B, A, tg::detail::WithDefaults<tg::Config<Tile, Descriptors...>, tg::Stages<2>>>;
-  return {name,
-          tg::Type::bf16,
-          tg::Type::bf16,
-          A::order,
-          B::order,
-          A::order,
-          0,
-          0,
-          0,
-          0,
-          0,
-          0,
-          tg::detail::dispatch<Kernel>};
+  constexpr tg::Type type = tg::Type::bf16;
+  return {name, type, type, type, A::order, B::order, A::order, 0, 0, 0, 0, 0, 0, tg::detail::dispatch<Kernel>};
 }
 
 // Builds a ring twice on one storage, which a GEMM never does, and drops a group in the middle of it.

@@ -15,7 +15,7 @@ using TileB = tg::SharedTile<bf16, 64, 64, B::order>;
 using Crew = tg::Crew<tg::Config<tg::Warpgroups<1>>>;
 using Ring = tg::Ring<Crew, 2, TileA, TileB>;
 using Sum = tg::Accumulator<64, 64>;
-using Form = arch::WgmmaForm<bf16, false, false, true>;
+using Form = arch::WgmmaForm<bf16, bf16, false, false, true>;
 
 // Marks the line that the report must name.
 int guilty_line = 0;
@@ -26,7 +26,7 @@ struct Scene {
   A a;
   B b;
   tg::TmaSource<TileA> source;
-  tg::StoreTarget<bf16, tg::Order::row_major> target;
+  tg::StoreTarget<tg::RowMajor<bf16>> target;
 
   void fill(Ring& ring) const { ring.load(tg::tile_at(a, {}), tg::tile_at(b, {})); }
 };
@@ -155,7 +155,7 @@ TEST_CASE("a borrowed stage overwritten while a wgmma reads it") {
 TEST_CASE("a buffer overwritten while a store reads it") {
   expect(Problem::overwritten_in_use, "the TMA store of", [](const Scene* scene) {
     if (threadIdx.x != 0) return;
-    arch::tma_store(scene->target.map.encoded, 0, 0, raw_tile());
+    arch::tma_store(scene->target.map.encoded, {0, 0}, raw_tile());
     arch::commit_stores();
     if (!scene->bug) arch::wait_for_store_reads<0>();
     GUILTY(arch::store_shared(raw_tile(), 1));
@@ -166,7 +166,7 @@ TEST_CASE("a read before a TMA load has landed") {
   expect(Problem::copy_not_landed, "the TMA load of", [](const Scene* scene) {
     init_raw_barrier(1);
     if (threadIdx.x != 0) return;
-    arch::tma_load(raw_tile(), scene->source.map.encoded, 0, 0, raw_barrier(), 0);
+    arch::tma_load(raw_tile(), scene->source.map.encoded, {0, 0}, raw_barrier(), 0);
     arch::barrier_arrive_expecting_if(true, raw_barrier(), TileA::bytes);
     if (!scene->bug) arch::barrier_wait(raw_barrier(), 0, "the tile");
     GUILTY(arch::load_shared<int>(raw_tile()));

@@ -1,4 +1,5 @@
 // Sizes too large to emulate, and races with other kernels.
+#include <cudaTypedefs.h>
 #include <doctest/doctest.h>
 
 #include <chrono>
@@ -66,6 +67,16 @@ __global__ void occupy(volatile int* released, int* started) {
   while (*released == 0) __nanosleep(1000);
 }
 
+// Calls one of the driver's functions, as of CUDA 12.5, without linking it.
+template <class Function, class... Arguments>
+void driver(const char* name, Arguments... arguments) {
+  void* function = nullptr;
+  must(cudaGetDriverEntryPointByVersion(name, &function, 12050, cudaEnableDefault, nullptr));
+  INFO(name);
+  REQUIRE(function != nullptr);
+  REQUIRE(reinterpret_cast<Function>(function)(arguments...) == CUDA_SUCCESS);
+}
+
 }  // namespace
 
 TEST_CASE("a D of more than 2^31 elements, and more than 65535 tiles along a side") {
@@ -124,6 +135,35 @@ TEST_CASE("a GEMM finishes on the eight SMs that another kernel leaves, and its 
   must(cudaFreeHost(flags));
 }
 
+TEST_CASE("a green context of eight SMs runs every kind of spread, as the current context or through its stream") {
+  const Ones problems[]{{256, 256, 65536}, {2048, 2048, 128}, {16, 1280, 8192}, {64, 4096, 4096}, {99, 99, 255}};
+  CUdevResource all{}, eight{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUcontext context = nullptr;
+  unsigned parts = 1;
+  tg::Options options = quietly;
+  driver<PFN_cuDeviceGetDevResource_v12040>("cuDeviceGetDevResource", 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  driver<PFN_cuDevSmResourceSplitByCount_v12040>("cuDevSmResourceSplitByCount", &eight, &parts, &all, nullptr, 0, 8);
+  driver<PFN_cuDevResourceGenerateDesc_v12040>("cuDevResourceGenerateDesc", &description, &eight, 1);
+  driver<PFN_cuGreenCtxCreate_v12040>("cuGreenCtxCreate", &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  driver<PFN_cuCtxFromGreenCtx_v12040>("cuCtxFromGreenCtx", &context, green);
+  driver<PFN_cuGreenCtxStreamCreate_v12050>("cuGreenCtxStreamCreate", &options.stream, green, CU_STREAM_NON_BLOCKING,
+                                            0);
+  for (const Ones& in : problems)
+    for (const bool is_current : {false, true}) {
+      INFO(in.m, " x ", in.n, " x ", in.k, is_current ? " as the current context" : " through its stream");
+      must(cudaMemsetAsync(in.d.data(), 0xff, in.d.count * sizeof(bf16), options.stream));
+      if (is_current) driver<PFN_cuCtxPushCurrent_v4000>("cuCtxPushCurrent", context);
+      CHECK(in.multiply(options).message() == "ok");
+      if (is_current) driver<PFN_cuCtxPopCurrent_v4000>("cuCtxPopCurrent", &context);
+      must(cudaStreamSynchronize(options.stream));
+      CHECK(in.d.is_all(tg::to_float(tg::from_float<bf16>(static_cast<float>(in.k)))));
+    }
+  must(cudaStreamDestroy(options.stream));
+  driver<PFN_cuGreenCtxDestroy_v12040>("cuGreenCtxDestroy", green);
+}
+
 TEST_CASE("clusters agree on odd tile counts, over 10,000 launches back to back") {
   const std::int64_t shapes[][3]{{1408, 1408, 384}, {1408, 1408, 256}, {1, 1, 64}, {384, 384, 64}};
   std::vector<std::pair<int, int>> seen;
@@ -134,7 +174,7 @@ TEST_CASE("clusters agree on odd tile counts, over 10,000 launches back to back"
     seen.push_back(cluster);
     std::mt19937 engine(1);
     for (const auto& [m, n, k] : shapes) {
-      Matrix a(subject.input, subject.a, m, k), b(subject.input, subject.b, k, n), d(subject.output, subject.d, m, n);
+      Matrix a(subject.input, subject.a, m, k), b(subject.weights, subject.b, k, n), d(subject.output, subject.d, m, n);
       a.fill_small_integers(engine);
       b.fill_small_integers(engine);
       for (int launch = 0; launch < (k == 64 ? 10000 : 100); ++launch)

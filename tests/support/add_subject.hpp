@@ -11,6 +11,7 @@ using PlainEnding = tg::detail::Ending<tg::detail::Identity, false, tg::RowMajor
 template <class A, class B, class D, class... Config>
 static void add_one(Subject subject) {
   subject.input = tg::type_of<typename A::Element>;
+  subject.weights = tg::type_of<typename B::Element>;
   subject.output = tg::type_of<typename D::Element>;
   subject.a = A::order;
   subject.b = B::order;
@@ -27,9 +28,9 @@ static void add_subject(const std::string& name) {
   Subject subject{};
   subject.name = name;
   if constexpr (sizeof...(Config) == 1) {
-    using tg::detail::ReadOnly;
     constexpr tg::detail::Candidate kernel =
-        tg::detail::candidate<Config..., ReadOnly<A>, ReadOnly<B>, PlainEnding<Output>>();
+        tg::detail::candidate<Config...,
+                              decltype(tg::detail::job_of<A, B, PlainEnding<Output>, tg::detail::Many::no>())>();
     constexpr tg::Spread spread = kernel.own_spread;
     subject.tile_m = kernel.swapped ? kernel.tile_n : kernel.tile_m;
     subject.tile_n = kernel.swapped ? kernel.tile_m : kernel.tile_n;

@@ -1,4 +1,4 @@
-// What the tests of epilogues and of paired operands share.
+// What the tests of calls with more than three plain matrices share.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -32,6 +32,37 @@ Reference changed(Reference reference, std::int64_t cols, const Change& change) 
   for (std::int64_t i = 0; i < std::ssize(reference); ++i) reference[i] = change(reference[i], i / cols, i % cols);
   return reference;
 }
+
+// Element (row, col) is value(row, col).
+template <class Value>
+Reference tabulated(std::int64_t rows, std::int64_t cols, const Value& value) {
+  return changed(Reference(rows * cols), cols, [&](double, auto row, auto col) { return value(row, col); });
+}
+
+// The sum of term(k) from `begin` to `end`.
+template <class Term>
+double sum_over(std::int64_t begin, std::int64_t end, const Term& term) {
+  double sum = 0;
+  for (std::int64_t k = begin; k < end; ++k) sum += term(k);
+  return sum;
+}
+
+struct Ints : Line<int> {
+  explicit Ints(const std::vector<int>& values) : Line<int>(1, std::ssize(values)) {
+    fill([&](auto, auto i) { return values[i]; });
+  }
+};
+
+// Powers of two, which keep sums of small integers exact.
+template <class V>
+struct Scales : Typed<V> {
+  Scales(std::int64_t rows, std::int64_t cols, std::mt19937& engine, Placement placement = {1, 1, false})
+      : Typed<V>(rows, cols, placement) {
+    this->fill([&](auto, auto) { return (1 << engine() % 4) / 2.0; });
+  }
+};
+
+inline std::int64_t blocks_in(std::int64_t size) { return tg::ceil_div(size, 128); }
 
 // A kernel, or with no Config the plain call, and the type of its D.
 template <class Output, class... Config>

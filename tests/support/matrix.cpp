@@ -12,24 +12,47 @@ namespace {
 constexpr std::size_t fence_bytes = 256;
 constexpr unsigned char canary = 0xff;
 
-float rounded(tg::Type type, double value) {
-  const auto single = static_cast<float>(value);
-  if (type == tg::Type::f32) return single;
-  return type == tg::Type::f16 ? tg::to_float(tg::from_float<__half>(single))
-                               : tg::to_float(tg::from_float<bf16>(single));
+// Returns use(a value of the type).
+template <class Use>
+auto with_type(tg::Type type, const Use& use) {
+  switch (type) {
+    case tg::Type::f16: return use(__half{});
+    case tg::Type::bf16: return use(bf16{});
+    case tg::Type::e4m3: return use(e4m3{});
+    case tg::Type::e5m2: return use(e5m2{});
+    case tg::Type::s8: return use(std::int8_t{});
+    case tg::Type::u8: return use(std::uint8_t{});
+    case tg::Type::s32: return use(int{});
+    case tg::Type::tf32: return use(tg::Tf32{});
+    default: return use(float{});
+  }
 }
 
+// An unsigned element takes the magnitude.
 template <class T>
-void write(unsigned char* to, float value) {
-  const T element = tg::from_float<T>(value);
-  std::memcpy(to, &element, sizeof element);
+T element_for(double value) {
+  if constexpr (std::is_same_v<T, tg::Tf32>) return {static_cast<float>(value)};
+  else if constexpr (std::is_integral_v<T>)
+    return static_cast<T>(std::llround(std::is_signed_v<T> ? value : std::fabs(value)));
+  else return tg::from_float<T>(static_cast<float>(value));
 }
 
+// What the tensor core should take it for.
 template <class T>
-float read(const unsigned char* from) {
-  T element;
-  std::memcpy(static_cast<void*>(&element), from, sizeof element);
-  return tg::to_float(element);
+double value_of(T element) {
+  if constexpr (std::is_same_v<T, tg::Tf32>) {
+    int exponent = 0;
+    const double fraction = std::frexp(element.value, &exponent);
+    return std::ldexp(std::nearbyint(std::ldexp(fraction, 11)), exponent - 11);
+  } else if constexpr (std::is_integral_v<T>) {
+    return element;
+  } else {
+    return tg::to_float(element);
+  }
+}
+
+double rounded(tg::Type type, double value) {
+  return with_type(type, [&]<class T>(T) { return value_of(element_for<T>(value)); });
 }
 
 }  // namespace
@@ -53,8 +76,9 @@ Matrix::Matrix(tg::Type type, tg::Order order, std::int64_t rows, std::int64_t c
     : view_(static_cast<void*>(nullptr), type, order, rows, cols, 0),
       first_byte_(fence_bytes + static_cast<std::size_t>(placement.offset) * view_.element_bytes()) {
   view_.ld = view_.line_length() + placement.padding;
-  if (placement.aligned) view_.ld = (view_.ld + 7) / 8 * 8;
+  if (placement.aligned) view_.ld = tg::detail::round_up(view_.ld, view_.element_bytes() == 1 ? 16 : 8);
   host_.assign(first_byte_ + view_.lines() * view_.ld * view_.element_bytes() + fence_bytes, canary);
+  values_.assign(rows * cols, NAN);
   device_ = device_memory(host_.size());
   must(cudaMemcpy(device_.get(), host_.data(), host_.size(), cudaMemcpyHostToDevice));
   must(cudaStreamSynchronize(nullptr));
@@ -66,12 +90,15 @@ std::size_t Matrix::byte_of(std::int64_t row, std::int64_t col) const {
          (view_.order == tg::Order::row_major ? row * view_.ld + col : col * view_.ld + row) * view_.element_bytes();
 }
 
-void Matrix::fill(const std::function<float(std::int64_t, std::int64_t)>& value) {
-  const auto put = view_.type == tg::Type::f32   ? write<float>
-                   : view_.type == tg::Type::f16 ? write<__half>
-                                                 : write<bf16>;
-  for (std::int64_t row = 0; row < view_.rows; ++row)
-    for (std::int64_t col = 0; col < view_.cols; ++col) put(&host_[byte_of(row, col)], value(row, col));
+void Matrix::fill(const std::function<double(std::int64_t, std::int64_t)>& value) {
+  with_type(view_.type, [&]<class T>(T) {
+    for (std::int64_t row = 0; row < view_.rows; ++row)
+      for (std::int64_t col = 0; col < view_.cols; ++col) {
+        const T element = element_for<T>(value(row, col));
+        std::memcpy(&host_[byte_of(row, col)], &element, sizeof element);
+      }
+  });
+  decode();
   must(cudaMemcpy(device_.get(), host_.data(), host_.size(), cudaMemcpyHostToDevice));
   must(cudaStreamSynchronize(nullptr));
 }
@@ -88,13 +115,17 @@ void Matrix::fill_normal(std::mt19937& engine) {
 void Matrix::download() {
   must(cudaDeviceSynchronize());
   must(cudaMemcpy(host_.data(), device_.get(), host_.size(), cudaMemcpyDeviceToHost));
+  decode();
 }
 
-float Matrix::at(std::int64_t row, std::int64_t col) const {
-  const unsigned char* place = &host_[byte_of(row, col)];
-  return view_.type == tg::Type::f32   ? read<float>(place)
-         : view_.type == tg::Type::f16 ? read<__half>(place)
-                                       : read<bf16>(place);
+void Matrix::decode() {
+  with_type(view_.type, [&](auto element) {
+    for (std::int64_t row = 0; row < view_.rows; ++row)
+      for (std::int64_t col = 0; col < view_.cols; ++col) {
+        std::memcpy(static_cast<void*>(&element), &host_[byte_of(row, col)], sizeof element);
+        values_[row * view_.cols + col] = value_of(element);
+      }
+  });
 }
 
 bool Matrix::canaries_intact() const {
@@ -135,8 +166,10 @@ std::string difference(Matrix& d, const Reference& reference, double tolerance) 
   for (std::int64_t row = 0; row < view.rows; ++row)
     for (std::int64_t col = 0; col < view.cols; ++col) {
       const double expected = reference.at(row * view.cols + col);
-      const float got = d.at(row, col);
-      if (!(got >= rounded(view.type, expected - tolerance) && got <= rounded(view.type, expected + tolerance)))
+      const double got = d.at(row, col);
+      if (std::isnan(expected)
+              ? !std::isnan(got)
+              : !(got >= rounded(view.type, expected - tolerance) && got <= rounded(view.type, expected + tolerance)))
         return tg::detail::text("D(", row, ", ", col, ") is ", got, " and should be ", expected);
     }
   return d.canaries_intact() ? "" : "something outside D was written";

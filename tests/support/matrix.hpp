@@ -12,6 +12,8 @@
 
 namespace tg = tilegemm;
 using bf16 = __nv_bfloat16;
+using e4m3 = __nv_fp8_e4m3;
+using e5m2 = __nv_fp8_e5m2;
 
 // Where a matrix lies in its buffer, in elements.
 struct Placement {
@@ -32,7 +34,7 @@ class Matrix {
     return {tg::type_of<typename V::Element>, V::order, rows, cols, placement};
   }
 
-  void fill(const std::function<float(std::int64_t row, std::int64_t col)>& value);
+  void fill(const std::function<double(std::int64_t row, std::int64_t col)>& value);
   // From -2 to 2, so that fp32 sums are exact in any order.
   void fill_small_integers(std::mt19937& engine);
   void fill_normal(std::mt19937& engine);
@@ -46,7 +48,7 @@ class Matrix {
 
   // Waits for the device, and fetches what it holds.
   void download();
-  float at(std::int64_t row, std::int64_t col) const;
+  double at(std::int64_t row, std::int64_t col) const { return values_[row * view_.cols + col]; }
   const std::vector<unsigned char>& bytes() const { return host_; }
   bool canaries_intact() const;
   bool untouched() const;
@@ -54,9 +56,12 @@ class Matrix {
  private:
   std::size_t byte_of(std::int64_t row, std::int64_t col) const;
 
+  void decode();
+
   tg::AnyView view_;
   std::size_t first_byte_;
   std::vector<unsigned char> host_;
+  std::vector<double> values_;
   std::shared_ptr<void> device_;
 };
 
@@ -68,7 +73,8 @@ Reference product_of(const Matrix& a, const Matrix& b, Reference sum = {}, std::
                      std::int64_t end = INT64_MAX);
 
 // Downloads D. Returns nothing if it is the reference, rounded to D's type, and its canaries are intact; or else the
-// first difference. With a tolerance, D may be that much off before it is rounded.
+// first difference. With a tolerance, D may be that much off before it is rounded. NaN stands for an element left
+// alone.
 std::string difference(Matrix& d, const Reference& reference, double tolerance = 0);
 
 std::shared_ptr<void> device_memory(std::size_t bytes);

@@ -9,17 +9,19 @@
 std::string failure(const Subject& subject, const Problem& problem) {
   std::mt19937 engine(problem.seed);
   Matrix a(subject.input, subject.a, problem.m, problem.k, problem.a),
-      b(subject.input, subject.b, problem.k, problem.n, problem.b);
+      b(subject.weights, subject.b, problem.k, problem.n, problem.b);
   Matrix d(subject.output, subject.d, problem.m, problem.n, problem.d);
   for (Matrix* input : {&a, &b}) problem.normal ? input->fill_normal(engine) : input->fill_small_integers(engine);
 
   tg::Options options = problem.options;
   options.on_portable = tg::OnPortable::allow;
   const tg::Status status = subject.gemm(a.view(), b.view(), d.view(), options);
-  // Each of K additions may lose an ulp of a sum that is about sqrt(K).
+  // Each of K additions may lose an ulp of a sum that is about sqrt(K). FP8 sums are shorter, but have fewer bits.
   const auto depth = static_cast<double>(problem.k);
+  const bool is_fp8 = subject.input == tg::Type::e4m3 || subject.input == tg::Type::e5m2;
+  const double tolerance = std::sqrt(depth) * (is_fp8 ? 0x1p-8 : depth * 0x1p-23);
   const std::string wrong =
-      status.ok() ? difference(d, product_of(a, b), problem.normal ? depth * std::sqrt(depth) * 0x1p-23 : 0)
+      status.ok() ? difference(d, product_of(a, b), problem.normal && subject.output != tg::Type::s32 ? tolerance : 0)
                   : status.message();
   if (wrong.empty()) return "";
   return tg::detail::text(subject.name, " on ", problem.m, " x ", problem.n, " x ", problem.k,

@@ -8,7 +8,7 @@
 
 struct Subject {
   std::string name;
-  tg::Type input, output;
+  tg::Type input, weights, output;
   tg::Order a, b, d;
   // What a cluster covers of D, and the whole ring of K; zero for the plain call.
   int tile_m, tile_n, tile_k, cluster_m, cluster_n, stages;

@@ -21,6 +21,17 @@ endforeach()
 add_library(tilegemm-attention MODULE attention.cu)
 target_link_libraries(tilegemm-attention PRIVATE tilegemm::tilegemm)
 
+# What jobs.py loads.
+add_library(tilegemm-jobs MODULE job_helpers.cu baseline.cpp)
+target_link_libraries(tilegemm-jobs PRIVATE tilegemm::tilegemm ${CUBLASLT})
+foreach(job fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped batched)
+  add_library(job_${job} OBJECT jobs.cu)
+  set_target_properties(job_${job} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(job_${job} PRIVATE KIND=${job} ENTRY=run_${job})
+  target_link_libraries(job_${job} PRIVATE tilegemm::tilegemm)
+  target_link_libraries(tilegemm-jobs PRIVATE job_${job})
+endforeach()
+
 add_executable(tilegemm-bench main.cpp baseline.cpp shapes.cpp timing.cpp operands.cu)
 target_compile_options(tilegemm-bench PRIVATE -O2)
 target_link_libraries(tilegemm-bench PRIVATE tilegemm::tilegemm ${parts} ${CUBLASLT})

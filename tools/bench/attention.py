@@ -4,14 +4,14 @@
 import argparse
 import ctypes
 import math
-import statistics
 from collections.abc import Callable
 
 import torch
+from graphs import sustained
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 BATCH, HEADS, LENGTH, WIDTH = 2, 16, 8192, 128
-SUSTAIN_MILLISECONDS = 120
+
 
 Attend = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, bool], torch.Tensor]
 
@@ -51,27 +51,6 @@ def capture(name: str, attend: Attend, inputs: list[torch.Tensor], causal: bool)
     if out.isnan().any() or (out[-1:, -1:] - exact).norm() > 0.005 * exact.norm():
         raise SystemExit(f"the result of {name} is wrong")
     return graph
-
-
-def microseconds(graph: torch.cuda.CUDAGraph, replays: int) -> float:
-    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-    start.record()
-    for _ in range(replays):
-        graph.replay()
-    end.record()
-    end.synchronize()
-    return float(start.elapsed_time(end)) * 1000 / replays
-
-
-def sustained(graphs: dict[str, torch.cuda.CUDAGraph]) -> dict[str, float]:
-    names = list(graphs)
-    rounds: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(3):
-        for name in names[turn % len(names) :] + names[: turn % len(names)]:
-            replays = math.ceil(SUSTAIN_MILLISECONDS * 1000 / microseconds(graphs[name], 2))
-            microseconds(graphs[name], replays)
-            rounds[name].append(microseconds(graphs[name], replays))
-    return {name: statistics.median(times) for name, times in rounds.items()}
 
 
 def main() -> None:

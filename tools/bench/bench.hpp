@@ -82,8 +82,12 @@ using Launch = std::function<void(int copy, cudaStream_t)>;
 // d = silu(gate) * up, for a multiple of 8 elements.
 void pointwise_swiglu(const void* gate, const void* up, void* d, std::int64_t count, cudaStream_t stream);
 
-// cuBLASLt's best candidates for the problem, its first choice first.
-std::vector<Launch> cublas_candidates(const Operands& operands);
+// d = a * b, plus c unless that is null.
+using Product = std::function<void(const void* a, const void* b, const void* c, void* d, cudaStream_t)>;
+
+// cuBLASLt's best candidates for matrices like these, its first choice first. With a bias, they add it and take GELU.
+std::vector<Product> cublas_products(const tg::AnyView& a, const tg::AnyView& b, const tg::AnyView& d,
+                                     const void* bias = nullptr);
 
 // A CUDA graph that goes through the copies.
 class Replay {

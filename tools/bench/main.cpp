@@ -77,6 +77,23 @@ Request parse(const std::vector<std::string>& arguments) {
   return request;
 }
 
+std::vector<Launch> cublas_candidates(const Operands& in) {
+  const Job job = in.job();
+  const std::int64_t elements = in.d().rows * in.d().cols;
+  const DeviceMemory gate = allocate(job == Job::swiglu ? 2 * elements : 1);
+  std::vector<Launch> candidates;
+  for (const Product& multiply : cublas_products(in.a(0), in.b(0), in.d(), job == Job::gelu ? in.c().data : nullptr))
+    candidates.emplace_back([=, &in](int copy, cudaStream_t stream) {
+      void* result = const_cast<void*>(in.d().data);
+      if (job != Job::swiglu)
+        return multiply(in.a(copy).data, in.b(copy).data, job == Job::add ? in.c().data : nullptr, result, stream);
+      multiply(in.a(copy).data, in.b(copy).data, nullptr, gate.get(), stream);
+      multiply(in.a(copy).data, in.up(copy).data, nullptr, result, stream);
+      pointwise_swiglu(gate.get(), result, result, elements, stream);
+    });
+  return candidates;
+}
+
 bool is_right(const Launch& launch, const Operands& operands) {
   operands.poison_result();
   launch(0, nullptr);

@@ -1,4 +1,4 @@
-// Asynchronous 16-byte copies from global to shared memory, issued by each thread.
+// Asynchronous copies from global to shared memory, issued by each thread.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +26,11 @@ TILEGEMM_DEVICE void copy_async([[maybe_unused]] std::uint32_t to, [[maybe_unuse
   TILEGEMM_FROM_SM80(
       asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
                    : "memory");)
+}
+
+// Four bytes.
+TILEGEMM_DEVICE void copy_word_async([[maybe_unused]] std::uint32_t to, [[maybe_unused]] const void* from) {
+  TILEGEMM_FROM_SM80(asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from) : "memory");)
 }
 
 // Whether commit_copies() counts as an arrival. From sm_90 on, compute-sanitizer's synccheck takes the form that does

@@ -1,7 +1,8 @@
-// The special function unit's approximations. The emulator computes them in full precision.
+// Arithmetic that C++ cannot ask for. The emulator computes the approximations in full precision.
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
 #include <tilegemm/arch/target.hpp>
 
@@ -27,4 +28,17 @@ TILEGEMM_DEVICE float fast_tanh(float x) {
 #endif
 }
 
+namespace detail::arch {
+
+// (word & mask) | bits in one instruction, where ptxas takes two if both are constants.
+TILEGEMM_DEVICE std::uint32_t masked_or(std::uint32_t word, std::uint32_t mask, std::uint32_t bits) {
+#ifdef TILEGEMM_EMULATE
+  return (word & mask) | bits;
+#else
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(word) : "r"(mask), "r"(bits));
+  return word;
+#endif
+}
+
+}  // namespace detail::arch
 }  // namespace tilegemm

@@ -1,29 +1,33 @@
-// The portable path's tensor core instruction: one warp multiplies 16x16 by 16x8 from registers, synchronously.
+// The portable path's tensor core instruction: one warp multiplies 16 rows by 8 columns over 32 bytes of K, from
+// registers and synchronously.
 #pragma once
 
 #include <cstdint>
 
+#include <tilegemm/arch/spelling.hpp>
 #include <tilegemm/arch/target.hpp>
-#include <tilegemm/core/element.hpp>
 
 #ifdef TILEGEMM_EMULATE
 #include <tilegemm/emulator/mma.hpp>
 #else
 namespace tilegemm::detail::arch {
 
-#define TILEGEMM_MMA(type)                                                                      \
-  TILEGEMM_FROM_SM80(asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
-                         ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                       \
-                         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));)
+#define TILEGEMM_MMA(constraint)                                                                  \
+  TILEGEMM_FROM_SM80(asm("%10 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"    \
+                         : constraint(d[0]), constraint(d[1]), constraint(d[2]), constraint(d[3]) \
+                         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y), "C"(MmaName<A, B>::value));)
 
-// Adds to d[0] to d[3], which lie as four consecutive registers of a wgmma accumulator do.
-template <InputElement T>
-TILEGEMM_DEVICE void mma([[maybe_unused]] float* d, [[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b) {
-  if constexpr (std::is_same_v<T, __half>) {
-    TILEGEMM_MMA("f16")
+template <class A, class B>
+using MmaName = AsmString<AsmText{} + "mma.sync.aligned.m16n8k" + instruction_depth<A> + ".row.col" +
+                          ptx_type<SumOf<A> > + ptx_type<A> + ptx_type<B> + ptx_type<SumOf<A> > >;
+
+// Adds to d[0] to d[3], which lie as four consecutive registers of a wgmma accumulator do. Not for FP8.
+template <InputElement A, InputElement B>
+TILEGEMM_DEVICE void mma([[maybe_unused]] SumOf<A>* d, [[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b) {
+  if constexpr (Int8<A>) {
+    TILEGEMM_MMA("+r")
   } else {
-    TILEGEMM_MMA("bf16")
+    TILEGEMM_MMA("+f")
   }
 }
 

@@ -35,6 +35,7 @@ struct Driver {
   Status status;
   PFN_cuCtxGetCurrent_v4000 current_context = nullptr;
   PFN_cuCtxGetId_v12000 context_id = nullptr;
+  PFN_cuFuncSetAttribute_v9000 set_attribute = nullptr;
   PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map = nullptr;
 };
 
@@ -52,10 +53,15 @@ inline const Driver& driver() {
     Driver driver;
     driver.status = find_driver_function("cuCtxGetId", driver.context_id);
     if (driver.status.ok()) driver.status = find_driver_function("cuCtxGetCurrent", driver.current_context);
+    if (driver.status.ok()) driver.status = find_driver_function("cuFuncSetAttribute", driver.set_attribute);
     if (driver.status.ok()) driver.status = find_driver_function("cuTensorMapEncodeTiled", driver.encode_tensor_map);
     return driver;
   }();
   return found;
+}
+
+inline Status driver_status(const char* what, CUresult result) {
+  return result == CUDA_SUCCESS ? Status{} : refuse(Code::cuda_error, what, " failed with ", int{result});
 }
 
 inline Status device_ordinal(int& ordinal) {
@@ -73,8 +79,7 @@ inline Status context_id(unsigned long long& id) {
   int ordinal = 0;
   TILEGEMM_TRY(device_ordinal(ordinal));
   TILEGEMM_TRY(call_runtime("cudaSetDevice", [&] { return cudaSetDevice(ordinal); }));
-  const CUresult result = driver().context_id(nullptr, &id);
-  return result == CUDA_SUCCESS ? Status{} : refuse(Code::cuda_error, "cuCtxGetId failed with ", int{result});
+  return driver_status("cuCtxGetId", driver().context_id(nullptr, &id));
 }
 
 inline Status device_attribute(int& value, cudaDeviceAttr attribute, int ordinal) {
@@ -148,9 +153,12 @@ static inline Status kernel_attributes(cudaFuncAttributes& attributes, const voi
   return call_runtime("loading the kernel", [&] { return cudaFuncGetAttributes(&attributes, kernel); });
 }
 
+// Through the driver, because cudaFuncSetAttribute clears the caller's pending error.
 static inline Status allow_shared_bytes(const void* kernel, int bytes) {
-  return call_runtime("cudaFuncSetAttribute",
-                      [&] { return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes); });
+  cudaFunction_t function = nullptr;
+  TILEGEMM_TRY(call_runtime("cudaGetFuncBySymbol", [&] { return cudaGetFuncBySymbol(&function, kernel); }));
+  return driver_status("cuFuncSetAttribute",
+                       driver().set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
 }
 
 struct LaunchParameters {

@@ -1,4 +1,4 @@
-// Tile copies by the tensor memory accelerator. `inner` runs along a line of the matrix and `outer` counts lines.
+// Copies by the tensor memory accelerator.
 #pragma once
 
 #include <cuda.h>
@@ -6,6 +6,15 @@
 #include <cstdint>
 
 #include <tilegemm/arch/mbarrier.hpp>
+
+namespace tilegemm::detail::arch {
+
+// Where a box starts: along a line, among the lines, and among the matrices of a batch.
+struct Corner {
+  int inner, outer, matrix = 0;
+};
+
+}  // namespace tilegemm::detail::arch
 
 #ifdef TILEGEMM_EMULATE
 #include <tilegemm/emulator/tma.hpp>
@@ -22,8 +31,9 @@ TILEGEMM_DEVICE void prefetch_tensor_map([[maybe_unused]] const CUtensorMap& map
 #if TILEGEMM_HOPPER
 
 // Into L2 only.
-TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap& map, int inner, int outer) {
-  asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(inner), "r"(outer)
+TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap& map, Corner at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(at.inner),
+               "r"(at.outer), "r"(at.matrix)
                : "memory");
 }
 
@@ -36,36 +46,47 @@ TILEGEMM_DEVICE std::uint64_t cache_policy(bool read_once) {
 }
 
 // cuda::ptx has no cache policies.
-TILEGEMM_DEVICE void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
+TILEGEMM_DEVICE void tma_load(std::uint32_t to, const CUtensorMap& map, Corner at, std::uint32_t barrier,
                               std::uint64_t policy) {
   asm volatile(
-      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, "
-      "%3}], [%4], %5;" ::"r"(to),
-      "l"(&map), "r"(inner), "r"(outer), "r"(barrier), "l"(policy)
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+      "[%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(barrier), "l"(policy)
+      : "memory");
+}
+
+// A run of bytes, which needs no map. It starts and ends on 16.
+TILEGEMM_DEVICE void bulk_load(std::uint32_t to, const void* from, int bytes, std::uint32_t barrier,
+                               std::uint64_t policy) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, [%3], %4;" ::
+          "r"(to),
+      "l"(from), "r"(bytes), "r"(barrier), "l"(policy)
       : "memory");
 }
 
 // Delivers to the same addresses, of data and of barrier, in every block whose rank is in the mask.
-TILEGEMM_DEVICE void tma_multicast(std::uint32_t to, const CUtensorMap& map, int inner, int outer,
-                                   std::uint32_t barrier, std::uint16_t ranks) {
-  const std::int32_t at[]{inner, outer};
+TILEGEMM_DEVICE void tma_multicast(std::uint32_t to, const CUtensorMap& map, Corner corner, std::uint32_t barrier,
+                                   std::uint16_t ranks) {
+  const std::int32_t at[]{corner.inner, corner.outer, corner.matrix};
   cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_cluster, cuda::ptx::space_global, shared_pointer<void>(to), &map, at,
                                   barrier_at(barrier), ranks);
 }
 
-TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, int inner, int outer, std::uint32_t from) {
-  const std::int32_t at[]{inner, outer};
+TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, Corner corner, std::uint32_t from) {
+  const std::int32_t at[]{corner.inner, corner.outer, corner.matrix};
   cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_global, cuda::ptx::space_shared, &map, at,
                                   shared_pointer<void>(from));
 }
 
 #else
 
-TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap&, int, int) {}
+TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap&, Corner) {}
 TILEGEMM_DEVICE std::uint64_t cache_policy(bool) { return 0; }
-TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, std::uint64_t) {}
-TILEGEMM_DEVICE void tma_multicast(std::uint32_t, const CUtensorMap&, int, int, std::uint32_t, std::uint16_t) {}
-TILEGEMM_DEVICE void tma_store(const CUtensorMap&, int, int, std::uint32_t) {}
+TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, Corner, std::uint32_t, std::uint64_t) {}
+TILEGEMM_DEVICE void bulk_load(std::uint32_t, const void*, int, std::uint32_t, std::uint64_t) {}
+TILEGEMM_DEVICE void tma_multicast(std::uint32_t, const CUtensorMap&, Corner, std::uint32_t, std::uint16_t) {}
+TILEGEMM_DEVICE void tma_store(const CUtensorMap&, Corner, std::uint32_t) {}
 
 #endif
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
+#include <tilegemm/arch/spelling.hpp>
 #include <tilegemm/arch/target.hpp>
-#include <tilegemm/core/element.hpp>
 
 namespace tilegemm::detail::arch {
 
 // The immediates of one wgmma. An operand is transposed if M or N, not K, runs along its lines.
-template <InputElement T, bool TransposeA, bool TransposeB, bool Accumulate>
+template <InputElement ElementA, InputElement ElementB, bool TransposeA, bool TransposeB, bool Accumulate>
 struct WgmmaForm {
-  using Element = T;
+  using A = ElementA;
+  using B = ElementB;
   static constexpr bool transpose_a = TransposeA, transpose_b = TransposeB, accumulate = Accumulate;
 };
 
@@ -26,31 +26,6 @@ struct WgmmaForm {
 
 namespace tilegemm::detail::arch {
 
-struct AsmText {
-  char letters[128] = {};
-  int size = 0;
-
-  constexpr AsmText operator+(const char* more) const {
-    AsmText text = *this;
-    while (*more) text.letters[text.size++] = *more++;
-    return text;
-  }
-  constexpr AsmText operator+(int number) const {
-    AsmText text = number > 9 ? *this + number / 10 : *this;
-    text.letters[text.size++] = static_cast<char>('0' + number % 10);
-    return text;
-  }
-};
-
-// The plain array that the "C" constraint wants.
-template <AsmText Text, class = std::make_integer_sequence<int, Text.size> >
-struct AsmString;
-
-template <AsmText Text, int... Index>
-struct AsmString<Text, std::integer_sequence<int, Index...> > {
-  static constexpr const char value[] = {Text.letters[Index]..., '\0'};
-};
-
 template <class Form, int Width, bool RegisterA>
 struct WgmmaSpelling {
 #ifdef __CUDACC_DEBUG__
@@ -61,33 +36,40 @@ struct WgmmaSpelling {
   static constexpr const char* before = "";
   static constexpr const char* after = "";
 #endif
-  static constexpr const char* types = std::is_same_v<typename Form::Element, __half> ? "f16.f16" : "bf16.bf16";
-  static constexpr const char* transpose_a = RegisterA ? "" : Form::transpose_a ? ", 1" : ", 0";
+  using A = typename Form::A;
+  // Integers cannot be negated, and only 16-bit types transposed.
+  static constexpr const char* signs = Int8<A> ? "" : ", 1, 1";
+  static constexpr const char* transpose_a = RegisterA || !Float16<A> ? "" : Form::transpose_a ? ", 1" : ", 0";
+  static constexpr const char* transpose_b = !Float16<A> ? "" : Form::transpose_b ? ", 1" : ", 0";
 
-  using Head = AsmString<AsmText{} + before + "wgmma.mma_async.sync.aligned.m64n" + Width + "k16.f32." + types>;
-  using Tail =
-      AsmString<AsmText{} + int{Form::accumulate} + ", 1, 1" + transpose_a + ", " + int{Form::transpose_b} + after>;
+  using Head = AsmString<AsmText{} + before + "wgmma.mma_async.sync.aligned.m64n" + Width + "k" + instruction_depth<A> +
+                         ptx_type<SumOf<A> > + ptx_type<A> + ptx_type<typename Form::B> >;
+  using Tail = AsmString<AsmText{} + int{Form::accumulate} + signs + transpose_a + transpose_b + after>;
 };
 
 #if TILEGEMM_HOPPER
 
 // clang-format off
 #define TILEGEMM_NAME(index) ", %" #index
-#define TILEGEMM_BIND(index) , "+f"(d[index])
-#define TILEGEMM_WGMMA(size, head, tail, b_index, a0, a1, a2, a3)                                                     \
+#define TILEGEMM_BIND_float(index) , "+f"(d[index])
+#define TILEGEMM_BIND_int(index) , "+r"(d[index])
+#define TILEGEMM_FROM_SHARED(Sum, constraint, size, head, tail, b_index, a0)                                          \
   template <class Form>                                                                                               \
-  TILEGEMM_DEVICE void wgmma(float (&d)[size], std::uint64_t a, std::uint64_t b) {                                    \
+  TILEGEMM_DEVICE void wgmma(Sum (&d)[size], std::uint64_t a, std::uint64_t b) {                                      \
     using Spelling = WgmmaSpelling<Form, 2 * size, false>;                                                            \
     asm volatile("%" #head " {%0" TILEGEMM_AFTER_FIRST_##size(TILEGEMM_NAME) "}, %" #a0 ", %" #b_index ", %" #tail ";" \
-                 : "+f"(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND)                                              \
+                 : constraint(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND_##Sum)                                  \
                  : "C"(Spelling::Head::value), "C"(Spelling::Tail::value), "l"(b), "l"(a));                           \
-  }                                                                                                                   \
+  }
+#define TILEGEMM_WGMMA(size, head, tail, b_index, a0, a1, a2, a3)                                                     \
+  TILEGEMM_FROM_SHARED(float, "+f", size, head, tail, b_index, a0)                                                    \
+  TILEGEMM_FROM_SHARED(int, "+r", size, head, tail, b_index, a0)                                                      \
   template <class Form>                                                                                               \
   TILEGEMM_DEVICE void wgmma(float (&d)[size], const std::uint32_t* a, std::uint64_t b) {                             \
     using Spelling = WgmmaSpelling<Form, 2 * size, true>;                                                             \
     asm volatile("%" #head " {%0" TILEGEMM_AFTER_FIRST_##size(TILEGEMM_NAME) "}, "                                    \
                  "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}, %" #b_index ", %" #tail ";"                               \
-                 : "+f"(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND)                                              \
+                 : "+f"(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND_float)                                        \
                  : "C"(Spelling::Head::value), "C"(Spelling::Tail::value), "l"(b),                                    \
                    "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                                       \
   }
@@ -97,13 +79,15 @@ struct WgmmaSpelling {
 TILEGEMM_ACCUMULATOR_SIZES(TILEGEMM_WGMMA)
 
 #undef TILEGEMM_WGMMA
-#undef TILEGEMM_BIND
+#undef TILEGEMM_FROM_SHARED
+#undef TILEGEMM_BIND_int
+#undef TILEGEMM_BIND_float
 #undef TILEGEMM_NAME
 
 #else
 
-template <class Form, int Size, class A>
-TILEGEMM_DEVICE void wgmma(float (&)[Size], A, std::uint64_t) {}
+template <class Form, class Sum, int Size, class A>
+TILEGEMM_DEVICE void wgmma(Sum (&)[Size], A, std::uint64_t) {}
 
 #endif
 
@@ -132,8 +116,8 @@ TILEGEMM_DEVICE void pin([[maybe_unused]] Word (&words)[Size]) {
 }
 
 // Takes an accumulator back after the wait that covers it.
-template <int Size>
-TILEGEMM_DEVICE void wgmma_reclaim(float (&d)[Size]) {
+template <class Sum, int Size>
+TILEGEMM_DEVICE void wgmma_reclaim(Sum (&d)[Size]) {
   pin(d);
 }
 

@@ -9,12 +9,43 @@
 namespace tilegemm {
 
 // The numbers are stable: new types are only added at the end.
-enum class Type { f16 = 0, bf16 = 1, f32 = 2 };
+enum class Type { f16 = 0, bf16 = 1, f32 = 2, e4m3 = 3, e5m2 = 4, s8 = 5, u8 = 6, s32 = 7, tf32 = 8 };
 
-template <OutputElement T>
-inline constexpr Type type_of = std::is_same_v<T, __half>  ? Type::f16
-                                : std::is_same_v<T, float> ? Type::f32
-                                                           : Type::bf16;
+namespace detail {
+
+template <class T, class... All>
+constexpr Type type_among() {
+  static_assert((std::is_same_v<T, All> || ...), "tilegemm: this is not an element type of any matrix");
+  int number = 0;
+  static_cast<void>(((std::is_same_v<T, All> || (++number, false)) || ...));
+  return static_cast<Type>(number);
+}
+
+struct TypeFacts {
+  const char* name;
+  int bytes;
+};
+
+constexpr TypeFacts facts_of(Type type) {
+  switch (type) {
+    case Type::f16: return {"__half", 2};
+    case Type::bf16: return {"__nv_bfloat16", 2};
+    case Type::f32: return {"float", 4};
+    case Type::e4m3: return {"__nv_fp8_e4m3", 1};
+    case Type::e5m2: return {"__nv_fp8_e5m2", 1};
+    case Type::s8: return {"int8_t", 1};
+    case Type::u8: return {"uint8_t", 1};
+    case Type::s32: return {"int", 4};
+    case Type::tf32: return {"Tf32", 4};
+  }
+  return {"?", 1};
+}
+
+}  // namespace detail
+
+template <class T>
+inline constexpr Type type_of = detail::type_among<T, __half, __nv_bfloat16, float, __nv_fp8_e4m3, __nv_fp8_e5m2,
+                                                   std::int8_t, std::uint8_t, int, Tf32>();
 
 struct AnyView {
   const void* data = nullptr;
@@ -37,7 +68,7 @@ struct AnyView {
 
   std::int64_t lines() const { return detail::outer_of(order, rows, cols); }
   std::int64_t line_length() const { return detail::inner_of(order, rows, cols); }
-  int element_bytes() const { return type == Type::f32 ? 4 : 2; }
+  int element_bytes() const { return detail::facts_of(type).bytes; }
   bool empty() const { return rows == 0 || cols == 0; }
 
   AnyView transposed() const {

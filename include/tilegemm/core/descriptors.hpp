@@ -9,7 +9,21 @@ namespace tilegemm {
 namespace detail {
 
 // The question that a descriptor answers. A Config may answer each once.
-enum class Axis { unknown, tile, stages, warpgroups, cluster, loader, producer, guest, reserve, split, swap };
+enum class Axis {
+  unknown,
+  tile,
+  stages,
+  warpgroups,
+  cluster,
+  loader,
+  producer,
+  guest,
+  reserve,
+  split,
+  swap,
+  accumulation,
+  demands
+};
 
 inline constexpr int largest_cluster = 8;
 
@@ -89,11 +103,29 @@ struct Reserve {
   static constexpr int bytes = Bytes;
 };
 
+// FP8 sums stay in the tensor core, which keeps only some 14 bits of them: faster, and far off where K is long.
+struct FastAccumulation {
+  static constexpr auto axis = detail::Axis::accumulation;
+};
+
 // Descriptors in any order. Whatever is left out is derived.
 template <class... Descriptors>
 struct Config {};
 
 namespace detail {
+
+// What a Pipeline's operands ask of its Config. The defaults are those of 16-bit views.
+template <int ElementBytes = 2, bool IsFp8 = false, bool IsInteger = false, bool Gathers = false, int BlockA = 0,
+          int BlockB = 0, int PackedBytes = 0>
+struct Demands {
+  static constexpr auto axis = Axis::demands;
+  static constexpr int element_bytes = ElementBytes;
+  static constexpr bool is_fp8 = IsFp8, is_integer = IsInteger;
+  static constexpr bool gathers = Gathers;                  // TMA cannot load one of the operands.
+  static constexpr int a_block = BlockA, b_block = BlockB;  // The rows of A, and columns of B, that share a scale.
+  static constexpr bool is_scaled = BlockA > 0;
+  static constexpr int packed_bytes = PackedBytes;  // Of a block of int4 weights.
+};
 
 template <class Descriptor>
 inline constexpr Axis axis_of = Axis::unknown;

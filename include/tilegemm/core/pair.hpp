@@ -1,7 +1,7 @@
 // Two matrices that act as one operand.
 #pragma once
 
-#include <tilegemm/core/view.hpp>
+#include <tilegemm/core/batch.hpp>
 
 namespace tilegemm {
 namespace detail {
@@ -11,10 +11,7 @@ enum class Pairing {
   joined,  // The second continues the first along K.
 };
 
-// Where the second matrix lies from the first.
-enum class Along { across, down };
-
-// `Part` is a view, or what a kernel loads one from.
+// `Where` the second lies from the first. `Part` is a view, a batch, or what a kernel loads one from.
 template <Pairing How, Along Where, class Part>
 struct Pair {
   using Element = typename Part::Element;
@@ -23,9 +20,13 @@ struct Pair {
   Part first, second;
 
   TILEGEMM_HOST_DEVICE constexpr auto transposed() const {
-    constexpr Along turned = Where == Along::across ? Along::down : Along::across;
-    return Pair<How, turned, decltype(first.transposed())>{first.transposed(), second.transposed()};
+    return Pair<How, opposite(Where), Transposed<Part>>{first.transposed(), second.transposed()};
   }
+};
+
+template <Pairing How, Along Where, class Part, class V>
+struct Rebase<Pair<How, Where, Part>, V> {
+  using type = Pair<How, Where, Rebased<Part, V>>;
 };
 
 template <class T>
@@ -52,9 +53,10 @@ TILEGEMM_HOST_DEVICE constexpr auto& first_of(Operand& operand) {
 
 template <Pairing How, Along Where, class First, class Second>
 TILEGEMM_HOST_DEVICE constexpr Pair<How, Where, ReadOnly<First>> pair_up(First first, Second second) {
-  constexpr bool alike = std::is_same_v<ReadOnly<First>, ReadOnly<Second>>;
-  static_assert(alike, "tilegemm: the two matrices of one operand must have the same element type and order");
-  if constexpr (alike) return {first, second};
+  constexpr bool plain = is_view<First> || is_batch<First>, alike = std::is_same_v<ReadOnly<First>, ReadOnly<Second>>;
+  static_assert(plain, "tilegemm: the two matrices of one operand are views or batches");
+  static_assert(!plain || alike, "tilegemm: the two matrices of one operand must have the same element type and order");
+  if constexpr (plain && alike) return {first, second};
   else return {};
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <tilegemm/core/element.hpp>
 #include <tilegemm/core/math.hpp>
 
 namespace tilegemm {
@@ -19,9 +20,28 @@ struct Coord {
   friend TILEGEMM_HOST_DEVICE constexpr bool operator==(Coord a, Coord b) { return a.row == b.row && a.col == b.col; }
 };
 
+// A coordinate in one matrix of a batch, or with the number of its group.
+struct Position : Coord {
+  int matrix = 0;
+
+  Position() = default;
+  TILEGEMM_HOST_DEVICE constexpr Position(int row, int col, int matrix = 0) : Coord{row, col}, matrix(matrix) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  TILEGEMM_HOST_DEVICE constexpr Position(Coord at, int matrix = 0) : Coord(at), matrix(matrix) {}
+
+  friend TILEGEMM_HOST_DEVICE constexpr Position operator+(Position a, Coord b) {
+    return {a.row + b.row, a.col + b.col, a.matrix};
+  }
+};
+
 enum class Order { row_major, col_major };
 
 namespace detail {
+
+// A direction in a matrix: across its columns, or down its rows.
+enum class Along { across, down };
+
+TILEGEMM_HOST_DEVICE constexpr Along opposite(Along way) { return way == Along::down ? Along::across : Along::down; }
 
 TILEGEMM_HOST_DEVICE constexpr Order opposite(Order order) {
   return order == Order::row_major ? Order::col_major : Order::row_major;
@@ -110,6 +130,13 @@ TILEGEMM_HOST_DEVICE constexpr ColMajor<T> col_major(T* data, std::int64_t rows,
   return {data, rows, cols, rows};
 }
 
+// Floats as an operand, each rounded to 11 significant bits.
+template <class T, Order StorageOrder>
+requires std::is_same_v<const T, const float> TILEGEMM_HOST_DEVICE View<const Tf32, StorageOrder> tf32(
+    View<T, StorageOrder> view) {
+  return {reinterpret_cast<const Tf32*>(view.data), view.rows, view.cols, view.ld};
+}
+
 namespace detail {
 
 template <class T>
@@ -118,8 +145,29 @@ inline constexpr bool is_view = false;
 template <class T, Order StorageOrder>
 inline constexpr bool is_view<View<T, StorageOrder>> = true;
 
-template <class V>
-using ReadOnly = View<const typename V::Element, V::order>;
+// An operand is a view inside some wrappers, each of which specializes this to put another view in its place.
+template <class Operand, class V>
+struct Rebase {
+  using type = std::conditional_t<is_view<Operand>, V, Operand>;
+};
+
+template <class Operand, class V>
+using Rebased = typename Rebase<Operand, V>::type;
+
+template <class Operand>
+using ReadOnly = Rebased<Operand, View<const typename Operand::Element, Operand::order>>;
+
+template <class Operand>
+using Transposed = decltype(Operand{}.transposed());
+
+// The rows and columns of an operand, or of the first matrix inside it.
+template <class Operand>
+TILEGEMM_HOST_DEVICE constexpr Coord size_of(const Operand& operand) {
+  if constexpr (requires { operand.rows; }) return {static_cast<int>(operand.rows), static_cast<int>(operand.cols)};
+  else if constexpr (requires { operand.first; }) return size_of(operand.first);
+  else if constexpr (requires { operand.values; }) return size_of(operand.values);
+  else return size_of(operand.view);
+}
 
 }  // namespace detail
 }  // namespace tilegemm

@@ -10,8 +10,18 @@ namespace tilegemm::detail {
 namespace emulation {
 
 inline void land(const Thread::Copy& copy) {
-  std::memset(copy.to, 0, 16);
+  std::memset(copy.to, 0, copy.size);
   if (copy.bytes > 0) std::memcpy(copy.to, copy.from, copy.bytes);
+}
+
+inline void start_copy(std::uint32_t to, const void* from, int bytes, int size) {
+  if (bytes < 0 || bytes > size) fail(Problem::out_of_range, "cp.async cannot read ", bytes, " bytes");
+  check_global("cp.async", from, bytes, size);
+  Thread& thread = self();
+  if (thread.copy_access == 0) thread.copy_access = new_access(Access::cp_async);
+  const Thread::Copy copy{Tracker(*thread.block, thread.copy_access).write(to, size, size), from, bytes, size};
+  if (lands_at_once()) land(copy);
+  else thread.copies.push_back(copy);
 }
 
 }  // namespace emulation
@@ -19,15 +29,10 @@ inline void land(const Thread::Copy& copy) {
 namespace arch {
 
 inline void copy_async(std::uint32_t to, const void* from, int bytes, Site = {}) {
-  using namespace emulation;
-  if (bytes < 0 || bytes > 16) fail(Problem::out_of_range, "cp.async cannot read ", bytes, " bytes");
-  check_global("cp.async", from, bytes, 16);
-  Thread& thread = self();
-  if (thread.copy_access == 0) thread.copy_access = new_access(Access::cp_async);
-  const Thread::Copy copy{Tracker(*thread.block, thread.copy_access).write(to, 16, 16), from, bytes};
-  if (lands_at_once()) land(copy);
-  else thread.copies.push_back(copy);
+  emulation::start_copy(to, from, bytes, 16);
 }
+
+inline void copy_word_async(std::uint32_t to, const void* from, Site = {}) { emulation::start_copy(to, from, 4, 4); }
 
 inline bool commits_arrive() { return emulator::settings().capability >= 90; }
 

@@ -77,6 +77,13 @@ inline CUresult context_id(CUcontext, unsigned long long* id) {
   return CUDA_SUCCESS;
 }
 
+inline CUresult set_attribute(CUfunction kernel, CUfunction_attribute attribute, int value) {
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return CUDA_SUCCESS;
+  if (value < 0 || value > emulator::settings().shared_bytes) return CUDA_ERROR_INVALID_VALUE;
+  runtime().set_shared_limit(kernel, value);
+  return CUDA_SUCCESS;
+}
+
 // Stands for a kernel whose launch bounds are `threads`.
 inline std::atomic<int> marker_threads = 0;
 inline const void* marker(int threads) {
@@ -252,12 +259,16 @@ TILEGEMM_RUNTIME cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attribute
   return cudaSuccess;
 }
 
+TILEGEMM_RUNTIME cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* kernel) {
+  return TILEGEMM_EMULATION::answer(function, const_cast<void*>(kernel));
+}
+
+// Like the real one, it clears a pending error.
 TILEGEMM_RUNTIME cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   using namespace TILEGEMM_EMULATION;
-  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
-  if (value < 0 || value > tilegemm::emulator::settings().shared_bytes) return set_error(cudaErrorInvalidValue);
-  runtime().set_shared_limit(kernel, value);
-  return cudaSuccess;
+  const CUresult result = set_attribute(static_cast<CUfunction>(const_cast<void*>(kernel)),
+                                        static_cast<CUfunction_attribute>(attribute), value);
+  return last_error = result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 // Registers are unknown here, and the SMs are not grouped, so only shared memory counts.
@@ -276,6 +287,7 @@ TILEGEMM_RUNTIME cudaError_t cudaGetDriverEntryPointByVersion(const char* name, 
   *function = nullptr;
   if (std::string_view(name) == "cuCtxGetCurrent") *function = reinterpret_cast<void*>(current_context);
   if (std::string_view(name) == "cuCtxGetId") *function = reinterpret_cast<void*>(context_id);
+  if (std::string_view(name) == "cuFuncSetAttribute") *function = reinterpret_cast<void*>(set_attribute);
   if (std::string_view(name) == "cuTensorMapEncodeTiled") *function = reinterpret_cast<void*>(encode_tensor_map);
   return cudaSuccess;
 }

@@ -188,7 +188,7 @@ struct Thread {
   struct Copy {
     char* to;
     const void* from;
-    int bytes;
+    int bytes, size;  // What is read, and what is written.
   };
   std::vector<Copy> copies;
   int copy_access = 0;

@@ -21,8 +21,9 @@ inline TensorDescription describe(const CUtensorMap& map) {
 // One box on its way between global and shared memory.
 class Box {
  public:
-  Box(const CUtensorMap& map, int inner, int outer, std::uint32_t address, bool store)
-      : outer_(outer), address_(address) {
+  Box(const CUtensorMap& map, arch::Corner corner, std::uint32_t address, bool store)
+      : outer_(corner.outer), address_(address) {
+    const auto [inner, outer, matrix] = corner;
     if (!arch::hopper()) fail(Problem::invalid_operation, "TMA is not on the portable path");
     tensor_ = describe(map);
     first_byte_ = std::int64_t{inner} * tensor_.element_bytes;
@@ -30,13 +31,18 @@ class Box {
       fail(Problem::misaligned, "a TMA box starts at element ", inner, " of its lines, not on 16 bytes");
     if (address % 128 != 0)
       fail(Problem::misaligned, "a TMA box is at shared address ", address, ", not a multiple of 128");
-    if (store && (inner < 0 || outer < 0)) fail(Problem::out_of_range, "a TMA store starts at a negative coordinate");
+    if (store && (inner < 0 || outer < 0 || matrix < 0))
+      fail(Problem::out_of_range, "a TMA store starts at a negative coordinate");
+    if (matrix < 0 || matrix >= tensor_.matrices) tensor_.lines = 0;
+    else tensor_.data += matrix * tensor_.matrix_stride;
     // The hardware clips a store only to whole chunks.
     if (store) tensor_.line_bytes = round_up(tensor_.line_bytes, 16);
     check_lines();
   }
 
   int bytes() const { return tensor_.box_bytes * tensor_.box_lines; }
+
+  bool rounds_to_tf32() const { return tensor_.rounds_to_tf32; }
 
   // Calls move(shared offset, global address, bytes inside the tensor) for each 16-byte chunk.
   template <class Move>
@@ -70,8 +76,11 @@ class Box {
 inline void load_box(const Box& box, int rank, std::uint32_t to, std::uint32_t barrier) {
   deliver(Access::tma_load, rank, to, box.bytes(), barrier, [box](char* shared) {
     box.for_each_chunk([&](std::uint32_t offset, const char* global, std::size_t bytes) {
-      std::memset(shared + offset, 0, 16);
-      if (bytes > 0) std::memcpy(shared + offset, global, bytes);
+      std::uint32_t words[4]{};
+      if (bytes > 0) std::memcpy(words, global, bytes);
+      if (box.rounds_to_tf32())
+        for (std::uint32_t& word : words) word = round_to_tf32(word);
+      std::memcpy(shared + offset, words, sizeof words);
     });
   });
 }
@@ -82,31 +91,42 @@ namespace arch {
 
 inline void prefetch_tensor_map(const CUtensorMap&) {}
 
-inline void tma_prefetch(const CUtensorMap& map, int /*inner*/, int /*outer*/, Site = {}) {
+inline void tma_prefetch(const CUtensorMap& map, Corner, Site = {}) {
   if (hopper()) emulation::describe(map);
 }
 
 inline std::uint64_t cache_policy(bool) { return 0; }
 
-inline void tma_load(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
+inline void tma_load(std::uint32_t to, const CUtensorMap& map, Corner at, std::uint32_t barrier,
                      std::uint64_t /*policy*/, Site = {}) {
   using namespace emulation;
-  load_box(Box(map, inner, outer, to, false), self().block->rank, to, barrier);
+  load_box(Box(map, at, to, false), self().block->rank, to, barrier);
   self().tick();
 }
 
-inline void tma_multicast(std::uint32_t to, const CUtensorMap& map, int inner, int outer, std::uint32_t barrier,
+inline void bulk_load(std::uint32_t to, const void* from, int bytes, std::uint32_t barrier, std::uint64_t /*policy*/,
+                      Site = {}) {
+  using namespace emulation;
+  if (!hopper()) fail(Problem::invalid_operation, "TMA is not on the portable path");
+  if (bytes % 16 != 0) fail(Problem::misaligned, "a bulk copy has ", bytes, " bytes, not a multiple of 16");
+  check_global("TMA", from, bytes, 16);
+  deliver(Access::tma_load, self().block->rank, to, bytes, barrier,
+          [=](char* shared) { std::memcpy(shared, from, bytes); });
+  self().tick();
+}
+
+inline void tma_multicast(std::uint32_t to, const CUtensorMap& map, Corner at, std::uint32_t barrier,
                           std::uint16_t ranks, Site = {}) {
   using namespace emulation;
-  const Box box(map, inner, outer, to, false);
+  const Box box(map, at, to, false);
   for (int rank = 0; rank < 16; ++rank)
     if ((ranks >> rank & 1) != 0) load_box(box, rank, to, barrier);
   self().tick();
 }
 
-inline void tma_store(const CUtensorMap& map, int inner, int outer, std::uint32_t from, Site = {}) {
+inline void tma_store(const CUtensorMap& map, Corner at, std::uint32_t from, Site = {}) {
   using namespace emulation;
-  const Box box(map, inner, outer, from, true);
+  const Box box(map, at, from, true);
   const int access = new_access(Access::tma_store);
   const char* shared = Tracker(*self().block, access).read(from, box.bytes(), 128);
   const auto copy = [box, shared] {

@@ -13,13 +13,15 @@
 namespace tilegemm::detail {
 namespace emulation {
 
-// `extent` rows of A or columns of B, by 16 of K, as a matrix descriptor lays them out.
+// `extent` rows of A or columns of B, by 32 bytes of K, as a matrix descriptor lays them out.
 struct SharedOperand {
   std::uint64_t descriptor;
   bool transposed;
   int extent;
+  Format format;
 
   // Calls visit(address, index, k) for each 16-byte chunk, which runs along K, or along the index if transposed.
+  // Only 16-bit elements can be transposed.
   template <class Visit>
   void for_each_chunk(const Visit& visit) const {
     const auto field = [&](int first_bit) { return static_cast<std::uint32_t>(descriptor >> first_bit & 0x3fff) << 4; };
@@ -31,7 +33,7 @@ struct SharedOperand {
         if (!transposed) offset = index / 8 * stride + index % 8 * width + k / 8 * (mode == 0 ? leading : 16);
         else if (mode == 0) offset = index / 8 * stride + k / 8 * leading + k % 8 * 16;
         else offset = 2 * index / width * leading + 2 * index % width + k / 8 * stride + k % 8 * width;
-        visit(swizzle(start + offset, width), index, k);
+        visit(swizzle(start + offset, width), index, 2 * k / format.bytes);
       }
   }
 
@@ -42,35 +44,36 @@ struct SharedOperand {
   }
 
   // Element (index, k) goes to index * index_step + k * k_step.
-  std::vector<float> gather(Block& block, float (*decode)(std::uint16_t), int index_step, int k_step) const {
-    std::vector<float> values(std::size_t{16} * extent);
+  std::vector<float> gather(Block& block, int index_step, int k_step) const {
+    std::vector<float> values(static_cast<std::size_t>(format.depth()) * extent);
     for_each_chunk([&](std::uint32_t address, int index, int k) {
-      std::uint16_t chunk[8];
-      std::memcpy(chunk, shared_bytes(block, address, 16, 16), sizeof chunk);
-      for (int i = 0; i < 8; ++i)
-        values[index * index_step + k * k_step + i * (transposed ? index_step : k_step)] = decode(chunk[i]);
+      const char* chunk = shared_bytes(block, address, 16, 16);
+      float* value = &values[index * index_step + k * k_step];
+      for (int byte = 0, i = 0; byte < 16; byte += format.bytes, i += transposed ? index_step : k_step)
+        value[i] = format.decode(chunk + byte);
     });
     return values;
   }
 };
 
+// An accumulator's registers are only ever copied, so they may be floats or ints.
+using AnyRegister = std::uint32_t __attribute__((may_alias));
+
 struct Wgmma {
-  float* d;
+  AnyRegister* d;
   int width;
   const std::uint32_t* register_a;
   SharedOperand a, b;
-  bool accumulate;
-  float (*decode)(std::uint16_t);
+  bool accumulate, integers;
 };
 
 inline constexpr std::uint32_t first_ticket = 0x7f800001, ticket_count = 0x3fffff;
 
 // The ticket that all of these registers hold, or 0 if they hold values.
-inline std::uint32_t ticket_in(const float* registers, int count) {
+inline std::uint32_t ticket_in(const AnyRegister* registers, int count) {
   std::uint32_t ticket = 0;
   for (int i = 0; i < count; ++i) {
-    std::uint32_t bits;
-    std::memcpy(&bits, registers + i, sizeof bits);
+    std::uint32_t bits = registers[i];
     if (bits - first_ticket >= ticket_count) bits = 0;
     if (i > 0 && bits != ticket)
       fail(Problem::register_in_flight, "finds that register ", i, " of an accumulator was touched in flight");
@@ -100,7 +103,7 @@ inline void open(SharedInstruction& instruction, const Wgmma& wgmma, std::uint32
   if (flight.values.size() != std::size_t{64} * wgmma.width)
     fail(Problem::register_in_flight, "chains wgmmas of different widths");
   flight.last_instruction = thread.position;
-  if (wgmma.register_a != nullptr) instruction.register_a.resize(std::size_t{64} * 16);
+  if (wgmma.register_a != nullptr) instruction.register_a.resize(std::size_t{64} * wgmma.a.format.depth());
 
   const Epoch retired{thread.block->first_warp_actor + thread.index / 128 * 4, static_cast<int>(thread.position)};
   Tracker tracker(*thread.block, new_access(Access::wgmma, retired));
@@ -108,10 +111,11 @@ inline void open(SharedInstruction& instruction, const Wgmma& wgmma, std::uint32
   wgmma.b.track(tracker, instruction.writes);
 
   instruction.execute = [&instruction, &flight, &block = *thread.block, wgmma] {
+    const int depth = wgmma.a.format.depth();
     const std::vector<float> a =
-        wgmma.register_a != nullptr ? std::move(instruction.register_a) : wgmma.a.gather(block, wgmma.decode, 16, 1);
-    const std::vector<float> b = wgmma.b.gather(block, wgmma.decode, 1, wgmma.width);
-    multiply_add(flight.values.data(), a.data(), b.data(), 64, wgmma.width);
+        wgmma.register_a != nullptr ? std::move(instruction.register_a) : wgmma.a.gather(block, depth, 1);
+    const std::vector<float> b = wgmma.b.gather(block, 1, wgmma.width);
+    multiply_add(flight.values.data(), a.data(), b.data(), 64, wgmma.width, depth, wgmma.integers);
   };
 }
 
@@ -132,15 +136,13 @@ inline void issue(const Wgmma& wgmma) {
   for (const int write : instruction.writes) check_after_write(write, Access::wgmma);
   thread.last_wgmma = thread.position;
 
-  if (wgmma.register_a != nullptr)
-    for (int i = 0; i < 8; ++i)
-      instruction.register_a[fragment_row(place, i) * 16 + fragment_col(place, i)] =
-          wgmma.decode(static_cast<std::uint16_t>(wgmma.register_a[i / 2] >> i % 2 * 16));
+  if (wgmma.register_a != nullptr) spread_a(wgmma.a.format, wgmma.register_a, place, instruction.register_a.data());
   if (ticket == 0) {
     std::vector<float>& values = group.flights[instruction.accumulator].values;
     for (int i = 0; i < size; ++i) {
-      if (wgmma.accumulate) values[fragment_row(place, i) * wgmma.width + fragment_col(place, i)] = wgmma.d[i];
-      std::memcpy(wgmma.d + i, &instruction.accumulator, sizeof(float));
+      if (wgmma.accumulate)
+        std::memcpy(&values[fragment_row(place, i) * wgmma.width + fragment_col(place, i)], wgmma.d + i, sizeof(float));
+      wgmma.d[i] = instruction.accumulator;
     }
   }
   if (instruction.is_issued() && lands_at_once()) execute_until(group, thread.position);
@@ -161,7 +163,7 @@ inline void wait_for_wgmma(std::size_t newest) {
   std::erase_if(thread.lent, [&](const auto& tile) { return tile.second <= end; });
 }
 
-inline void reclaim(float* d, int size) {
+inline void reclaim(AnyRegister* d, int size) {
   Thread& thread = self();
   thread.registers_fenced = false;
   const std::uint32_t ticket = ticket_in(d, size);
@@ -170,34 +172,34 @@ inline void reclaim(float* d, int size) {
   if (flight.last_instruction > thread.retired)
     fail(Problem::register_in_flight, "reads an accumulator that no wait has covered");
   const int place = thread.index % 128;
-  for (int i = 0; i < size; ++i) d[i] = flight.values[fragment_row(place, i) * 2 * size + fragment_col(place, i)];
+  for (int i = 0; i < size; ++i)
+    std::memcpy(d + i, &flight.values[fragment_row(place, i) * 2 * size + fragment_col(place, i)], sizeof(float));
   if (--flight.holders == 0) warpgroup_of(thread).flights.erase(ticket);
+}
+
+template <class Form, class Sum, int Size>
+void issue(Sum (&d)[Size], const std::uint32_t* register_a, std::uint64_t a, std::uint64_t b) {
+  issue({reinterpret_cast<AnyRegister*>(d),
+         2 * Size,
+         register_a,
+         {a, Form::transpose_a, 64, format_of<typename Form::A>},
+         {b, Form::transpose_b, 2 * Size, format_of<typename Form::B>},
+         Form::accumulate,
+         std::is_same_v<Sum, int>});
 }
 
 }  // namespace emulation
 
 namespace arch {
 
-template <class Form, int Size>
-void wgmma(float (&d)[Size], std::uint64_t a, std::uint64_t b, Site = {}) {
-  emulation::issue({d,
-                    2 * Size,
-                    nullptr,
-                    {a, Form::transpose_a, 64},
-                    {b, Form::transpose_b, 2 * Size},
-                    Form::accumulate,
-                    emulation::decode<typename Form::Element>});
+template <class Form, class Sum, int Size>
+void wgmma(Sum (&d)[Size], std::uint64_t a, std::uint64_t b, Site = {}) {
+  emulation::issue<Form>(d, nullptr, a, b);
 }
 
 template <class Form, int Size>
 void wgmma(float (&d)[Size], const std::uint32_t* a, std::uint64_t b, Site = {}) {
-  emulation::issue({d,
-                    2 * Size,
-                    a,
-                    {},
-                    {b, Form::transpose_b, 2 * Size},
-                    Form::accumulate,
-                    emulation::decode<typename Form::Element>});
+  emulation::issue<Form>(d, a, 0, b);
 }
 
 inline void wgmma_fence(Site = {}) {
@@ -223,9 +225,9 @@ void pin(Word (&)[Size]) {
   emulation::self().registers_fenced = false;
 }
 
-template <int Size>
-void wgmma_reclaim(float (&d)[Size], Site = {}) {
-  emulation::reclaim(d, Size);
+template <class Sum, int Size>
+void wgmma_reclaim(Sum (&d)[Size], Site = {}) {
+  emulation::reclaim(reinterpret_cast<emulation::AnyRegister*>(d), Size);
 }
 
 inline void scheduling_barrier() {}

@@ -38,9 +38,10 @@ struct Ending {
   static constexpr bool is_identity = std::is_same_v<Steps, Identity>;
   static constexpr bool is_transposed = Transposed;
   static constexpr int outputs = sizeof...(Views);
+  static constexpr bool has_batch = (is_batch<Views> || ...);
   using First = TypeAt<0, Views..., RowMajor<float>>;
   // With no epilogue there are no coordinates to swap, and both ways are one kernel.
-  using Turned = Ending<Steps, !Transposed && !is_identity, decltype(Views{}.transposed())...>;
+  using Turned = Ending<Steps, !Transposed && !is_identity, detail::Transposed<Views>...>;
 
   Steps steps;
   Tuple<Views...> views;
@@ -53,14 +54,14 @@ struct Ending {
     return width;
   }
 
-  TILEGEMM_DEVICE void prefetch(Coord origin, Coord size, Coord extent) const {
+  TILEGEMM_DEVICE void prefetch(Position origin, Coord size, Coord extent) const {
     const Coord end = origin + size;
     steps.template prefetch<Transposed>(origin, {smaller(end.row, extent.row), smaller(end.col, extent.col)});
   }
 
   // Returns what belongs in the first output, and stores the others.
-  template <int SpareRegisters, int Rows, int Cols, int Layers>
-  TILEGEMM_DEVICE Product<Rows, Cols> run(Product<Rows, Cols, Layers> product) const {
+  template <int SpareRegisters, int Rows, int Cols, int Layers, class Sum>
+  TILEGEMM_DEVICE auto run(Product<Rows, Cols, Layers, Sum> product) const {
     if constexpr (is_identity && Layers == 1 && outputs == 1) {
       return product;
     } else {
@@ -89,14 +90,15 @@ struct Ending {
   }
 
  private:
-  template <int Width, int Rows, int Cols, int Layers>
-  static TILEGEMM_DEVICE Product<slab_rows, Width, Layers> piece_of(const Product<Rows, Cols, Layers>& product,
+  // In floats, whatever the sums are.
+  template <int Width, int Rows, int Cols, int Layers, class Sum>
+  static TILEGEMM_DEVICE Product<slab_rows, Width, Layers> piece_of(const Product<Rows, Cols, Layers, Sum>& product,
                                                                     int slab, int part) {
     Product<slab_rows, Width, Layers> piece{{}, product.origin + Coord{slab * slab_rows, part * Width}, product.extent};
     TILEGEMM_UNROLL
     for (int i = 0; i < piece.values.size; ++i) {
       const int layer = i / (Width / 2), first = ((slab * Layers + layer) * Cols + part * Width) / 2;
-      piece.values.set(i, product.values.get(first + i % (Width / 2)));
+      piece.values.set(i, to_float(product.values.get(first + i % (Width / 2))));
     }
     return piece;
   }
@@ -107,8 +109,8 @@ TILEGEMM_HOST_DEVICE constexpr Ending<Steps, false, Views...> ending(const Steps
   return {steps, to.views};
 }
 
-template <class Steps, class T, Order StorageOrder>
-TILEGEMM_HOST_DEVICE constexpr auto ending(const Steps& steps, View<T, StorageOrder> to) {
+template <class Steps, class D>
+TILEGEMM_HOST_DEVICE constexpr auto ending(const Steps& steps, const D& to) {
   return ending(steps, outputs(to));
 }
 
@@ -116,8 +118,8 @@ TILEGEMM_HOST_DEVICE constexpr auto ending(const Steps& steps, View<T, StorageOr
 
 // Runs the epilogue on a product, and writes the result to its place in `d`: a view, outputs() or no_output.
 // An epilogue with reductions must come from with_epilogue().
-template <int Rows, int Cols, int Layers, class D, Epilogue Steps>
-TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers> product, const D& d, const Steps& epilogue,
+template <int Rows, int Cols, int Layers, class Sum, class D, Epilogue Steps>
+TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers, Sum> product, const D& d, const Steps& epilogue,
                            detail::arch::Site = {}) {
   detail::ending(epilogue, d).store(std::move(product));
 }

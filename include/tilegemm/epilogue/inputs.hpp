@@ -3,20 +3,23 @@
 
 #include <cstdint>
 
+#include <tilegemm/core/batch.hpp>
 #include <tilegemm/epilogue/load.hpp>
 #include <tilegemm/tile/product.hpp>
 
 namespace tilegemm {
 
-// A number, or with on_device() one that is read when the kernel runs.
+// A number, or with on_device() or per_matrix() one that is read when the kernel runs.
 struct Scalar {
   float value = 0;
   const float* pointer = nullptr;
-  bool is_on_device = false;
+  bool is_on_device = false, is_per_matrix = false;
 
   TILEGEMM_HOST_DEVICE constexpr Scalar(float number) : value(number) {}  // NOLINT(google-explicit-constructor)
 
-  TILEGEMM_DEVICE float get() const { return is_on_device ? detail::arch::load_global(pointer) : value; }
+  TILEGEMM_DEVICE float get(int matrix = 0) const {
+    return is_on_device ? detail::arch::load_global(pointer + (is_per_matrix ? matrix : 0)) : value;
+  }
 };
 
 TILEGEMM_HOST_DEVICE constexpr Scalar on_device(const float* pointer) {
@@ -26,15 +29,25 @@ TILEGEMM_HOST_DEVICE constexpr Scalar on_device(const float* pointer) {
   return scalar;
 }
 
+// One value for each matrix of a batch, or for each group.
+TILEGEMM_HOST_DEVICE constexpr Scalar per_matrix(const float* values) {
+  Scalar scalar = on_device(values);
+  scalar.is_per_matrix = true;
+  return scalar;
+}
+
 namespace detail {
 
 template <class T>
-concept EpilogueElement = OutputElement<T> || std::is_same_v<T, int>;
+concept EpilogueElement = Float16<T> || std::is_same_v<T, float> || std::is_same_v<T, int>;
 
 // One line of a matrix of D's shape, which stands for all of its lines: row-major, it has a value for each column.
 template <class T, Order StorageOrder>
 struct Vector {
+  using Element = T;
+
   const T* data;
+  std::int64_t stride;  // From one matrix's to the next.
 };
 
 // How each kind of input is read. An int travels in the bits of a float.
@@ -47,27 +60,29 @@ struct Reader<Scalar> {
   static constexpr int bytes_per_element = 0;
 
   template <bool Transposed, int Cols>
-  static TILEGEMM_DEVICE float fetch(Scalar scalar, Coord /*origin*/, Coord /*extent*/) {
-    return scalar.get();
+  static TILEGEMM_DEVICE float fetch(Scalar scalar, Position origin, Coord /*extent*/) {
+    return scalar.get(origin.matrix);
   }
   template <bool Transposed>
-  static TILEGEMM_DEVICE void prefetch(Scalar, Coord /*origin*/, Coord /*end*/) {}
+  static TILEGEMM_DEVICE void prefetch(Scalar, Position /*origin*/, Coord /*end*/) {}
   static TILEGEMM_DEVICE float get(float value, int /*index*/) { return value; }
 };
 
 template <class T, Order StorageOrder, bool Repeats>
 struct ArrayReader {
   using Value = std::conditional_t<std::is_same_v<T, int>, int, float>;
-  using Stored = std::conditional_t<InputElement<T>, T, float>;
+  using Stored = std::conditional_t<Float16<T>, T, float>;
   // A thread's two rows share a vector's values.
   static constexpr int bytes_per_element = sizeof(T) / (Repeats ? 2 : 1);
 
   // As the kernel sees it, up to `end`.
   template <bool Transposed, class Input>
-  static TILEGEMM_DEVICE auto view(const Input& input, Coord end) {
+  static TILEGEMM_DEVICE auto view(const Input& input, int matrix, Coord end) {
+    const auto one = matrix_of(input, matrix);
     View<const Stored, Transposed ? opposite(StorageOrder) : StorageOrder> seen{
-        reinterpret_cast<const Stored*>(input.data), end.row, end.col};
-    if constexpr (!Repeats) seen.ld = input.ld;
+        reinterpret_cast<const Stored*>(one.data), end.row, end.col};
+    if constexpr (Repeats) seen.data += matrix * one.stride;
+    else seen.ld = one.ld;
     return seen;
   }
 
@@ -78,17 +93,17 @@ struct ArrayReader {
   };
 
   template <bool Transposed, int Cols, class Input>
-  static TILEGEMM_DEVICE auto fetch(const Input& input, Coord origin, Coord extent) {
-    const auto seen = view<Transposed>(input, extent);
+  static TILEGEMM_DEVICE auto fetch(const Input& input, Position origin, Coord extent) {
+    const auto seen = view<Transposed>(input, origin.matrix, extent);
     constexpr int mask = !Repeats ? ~0 : decltype(seen)::order == Order::row_major ? ~2 : 2;
     return Fetched<Cols, mask>{load_from<slab_rows, Cols, Repeats>(seen, origin)};
   }
 
   // One warp asks L2 for each 128 bytes from `origin` to `end`.
   template <bool Transposed, class Input>
-  static TILEGEMM_DEVICE void prefetch(const Input& input, Coord origin, Coord end) {
+  static TILEGEMM_DEVICE void prefetch(const Input& input, Position origin, Coord end) {
     constexpr int per_request = 128 / sizeof(T), lines_at_once = warp_size / 4;
-    const auto part = view<Transposed>(input, end).slice(origin.row, origin.col, end.row, end.col);
+    const auto part = view<Transposed>(input, origin.matrix, end).slice(origin.row, origin.col, end.row, end.col);
     const int length = static_cast<int>(part.line_length());
     const int lines = Repeats ? smaller(static_cast<int>(part.lines()), 1) : static_cast<int>(part.lines());
     TILEGEMM_NO_UNROLL
@@ -102,7 +117,7 @@ struct ArrayReader {
   template <int Cols, int Mask>
   static TILEGEMM_DEVICE Value get(const Fetched<Cols, Mask>& fetched, int index) {
     const auto& words = Registers::of(fetched.tile)[0];
-    if constexpr (InputElement<T>) return widen_half<T>(words[(index & Mask) / 2], (index & Mask) % 2);
+    if constexpr (Float16<T>) return widen_half<T>(words[(index & Mask) / 2], (index & Mask) % 2);
     else return reinterpret_bits<Value>(words[index & Mask]);
   }
 };
@@ -113,6 +128,9 @@ struct Reader<Vector<T, StorageOrder>> : ArrayReader<T, StorageOrder, true> {};
 template <class T, Order StorageOrder>
 struct Reader<View<T, StorageOrder>> : ArrayReader<std::remove_const_t<T>, StorageOrder, false> {};
 
+template <class V>
+struct Reader<Batch<V>> : Reader<V> {};
+
 // After a mistake's one error, a scalar takes its place, so that no others follow.
 template <class Given>
 TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given) {
@@ -120,9 +138,10 @@ TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given
     return Scalar(given);
   } else if constexpr (!requires { Reader<Given>::bytes_per_element; }) {
     static_assert(never<Given>,
-                  "tilegemm: an epilogue's input is a number, a view, tg::on_device, tg::per_row or tg::per_col");
+                  "tilegemm: an epilogue's input is a number, a view, a batch, tg::on_device, tg::per_matrix, "
+                  "tg::per_row or tg::per_col");
     return Scalar(0);
-  } else if constexpr (!EpilogueElement<std::remove_cvref_t<decltype(*given.data)>>) {
+  } else if constexpr (!EpilogueElement<typename Given::Element>) {
     static_assert(never<Given>, "tilegemm: an epilogue's input holds __half, __nv_bfloat16, float or int");
     return Scalar(0);
   } else {
@@ -152,7 +171,7 @@ struct Inputs {
   }
 
   template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch([[maybe_unused]] Coord origin, [[maybe_unused]] Coord end) const {
+  TILEGEMM_DEVICE void prefetch([[maybe_unused]] Position origin, [[maybe_unused]] Coord end) const {
     unpack(declared, [&](const Declared&... input) {
       (Reader<Declared>::template prefetch<Transposed>(input, origin, end), ...);
     });
@@ -161,16 +180,16 @@ struct Inputs {
 
 }  // namespace detail
 
-// M values, one for each row of D.
+// M values, one for each row of D. With a stride, each matrix of a batch, or each group, has its own.
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::col_major> per_row(const T* values) {
-  return {values};
+TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::col_major> per_row(const T* values, std::int64_t stride = 0) {
+  return {values, stride};
 }
 
 // N values, one for each column of D.
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::row_major> per_col(const T* values) {
-  return {values};
+TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::row_major> per_col(const T* values, std::int64_t stride = 0) {
+  return {values, stride};
 }
 
 }  // namespace tilegemm

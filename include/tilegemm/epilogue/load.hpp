@@ -87,6 +87,8 @@ TILEGEMM_DEVICE RegisterTile<T, Rows, Cols> load_from(View<const T, StorageOrder
 // is zero.
 template <int Rows, int Cols, class T, Order StorageOrder>
 TILEGEMM_DEVICE auto load(View<T, StorageOrder> from, Coord origin, detail::arch::Site = {}) {
+  static_assert(detail::Float16<std::remove_const_t<T>> || std::is_same_v<const T, const float>,
+                "tilegemm: load() reads __half, __nv_bfloat16 or float");
   return detail::load_from<Rows, Cols, false>(detail::ReadOnly<decltype(from)>(from), origin);
 }
 

@@ -21,7 +21,8 @@ template <class... Numbers>
 Values(Numbers...) -> Values<sizeof...(Numbers)>;
 
 // A step has these members:
-//   bytes_per_element           the registers that its inputs take
+//   reduces                     whether it has a reduction
+//   bytes_per_element            the registers that its inputs take
 //   run<Transposed>(piece)      on a Product of one slab, in a kernel that may be computing the transposed problem
 //   prefetch<Transposed>(...)   a hint from one warp, shortly before the product is ready
 //   for_each_part(visit)        shows the host its inputs and reductions
@@ -31,7 +32,7 @@ concept Epilogue = Step::is_epilogue;
 namespace detail {
 
 struct Identity {
-  static constexpr bool is_epilogue = true;
+  static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = 0;
 
   template <bool Transposed, class Piece>
@@ -39,14 +40,14 @@ struct Identity {
     return piece;
   }
   template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Coord /*origin*/, Coord /*end*/) const {}
+  TILEGEMM_DEVICE void prefetch(Position /*origin*/, Coord /*end*/) const {}
   template <class Visit>
   void for_each_part(const Visit&) {}
 };
 
 template <class First, class Second>
 struct Then {
-  static constexpr bool is_epilogue = true;
+  static constexpr bool is_epilogue = true, reduces = First::reduces || Second::reduces;
   static constexpr int bytes_per_element = First::bytes_per_element + Second::bytes_per_element;
 
   First first;
@@ -57,7 +58,7 @@ struct Then {
     return second.template run<Transposed>(first.template run<Transposed>(std::move(piece)));
   }
   template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
+  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
     first.template prefetch<Transposed>(origin, end);
     second.template prefetch<Transposed>(origin, end);
   }
@@ -75,7 +76,7 @@ TILEGEMM_HOST_DEVICE constexpr Then<First, Second> operator|(const First& first,
 
 // The coordinate is optional.
 template <class Function, class... Arguments>
-TILEGEMM_DEVICE auto call_at(const Function& function, [[maybe_unused]] Coord at, Arguments... arguments) {
+TILEGEMM_DEVICE auto call_at(const Function& function, [[maybe_unused]] Position at, Arguments... arguments) {
   if constexpr (requires { function(at, arguments...); }) return function(at, arguments...);
   else return function(arguments...);
 }
@@ -84,13 +85,13 @@ template <class Function, class... Arguments>
 concept CallableAt = requires(const Function& function, Arguments... arguments) {
   function(arguments...);
 }
-|| requires(const Function& function, Arguments... arguments) { function(Coord{}, arguments...); };
+|| requires(const Function& function, Arguments... arguments) { function(Position{}, arguments...); };
 
 // Returns call(D's coordinate, each layer's value) for element `i` of a piece.
 template <bool Transposed, class Piece, class Call, int... Layer>
 TILEGEMM_DEVICE auto with_element(const Piece& piece, int i, const Call& call, std::integer_sequence<int, Layer...>) {
-  const Coord at = piece.origin + piece.values.coord(i);
-  return call(Transposed ? Coord{at.col, at.row} : at, piece.values.get(Layer * Piece::cols / 2 + i)...);
+  const Position at = piece.origin + piece.values.coord(i);
+  return call(Transposed ? Position{at.col, at.row, at.matrix} : at, piece.values.get(Layer * Piece::cols / 2 + i)...);
 }
 
 template <int>
@@ -109,7 +110,7 @@ TILEGEMM_DEVICE constexpr int count_results() {
                 "tilegemm: an epilogue's function takes a tg::Coord if it likes, then a float for each of an element's "
                 "values (two from gated weights), then one argument for each input");
   if constexpr (CallableAt<Function, Arguments...>) {
-    constexpr int count = values_in<decltype(call_at(std::declval<Function>(), Coord{}, Arguments{}...))>;
+    constexpr int count = values_in<decltype(call_at(std::declval<Function>(), Position{}, Arguments{}...))>;
     static_assert(count > 0, "tilegemm: an epilogue's function returns a float, or tg::Values{...} for several");
     return count;
   } else {
@@ -119,7 +120,7 @@ TILEGEMM_DEVICE constexpr int count_results() {
 
 template <class Function, class... Declared>
 struct Map {
-  static constexpr bool is_epilogue = true;
+  static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
 
   Function function;
@@ -130,7 +131,7 @@ struct Map {
     return run<Transposed>(piece, std::make_integer_sequence<int, Piece::layers>{});
   }
   template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
+  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
     inputs.template prefetch<Transposed>(origin, end);
   }
   template <class Visit>
@@ -155,7 +156,7 @@ struct Map {
             result.values.set(i, piece.values.get(i));
             if (!wanted(i)) continue;
             const Values<count> values = with_inputs(i, [&](auto... input) {
-              const auto call = [&](Coord at, auto... value) { return call_at(function, at, value..., input...); };
+              const auto call = [&](Position at, auto... value) { return call_at(function, at, value..., input...); };
               return with_element<Transposed>(piece, i, call, layers);
             });
             TILEGEMM_UNROLL
@@ -174,9 +175,9 @@ struct Map {
 
 }  // namespace detail
 
-// Replaces each element with function(value, each input's value at that element), which may also take a tg::Coord
-// first. It is called exactly once for each element of D. A function with `static constexpr bool pure = true` may also
-// be called on padding, which saves checking the edges.
+// Replaces each element with function(value, each input's value at that element), which may also take a tg::Coord or
+// a tg::Position first. It is called exactly once for each element of D. A function with `static constexpr bool pure =
+// true` may also be called on padding, which saves checking the edges.
 template <class Function, class... Given>
 TILEGEMM_HOST_DEVICE constexpr detail::Map<Function, detail::InputFor<Given>...> map(const Function& function,
                                                                                      const Given&... inputs) {

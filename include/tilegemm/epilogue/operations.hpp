@@ -59,7 +59,7 @@ struct Gate : Pure {
 // With a beta of zero, C is not even read.
 template <class C>
 struct Add {
-  static constexpr bool is_epilogue = true;
+  static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = Reader<InputFor<C>>::bytes_per_element;
 
   Scalar beta;
@@ -67,13 +67,13 @@ struct Add {
 
   template <bool Transposed, class Piece>
   TILEGEMM_DEVICE Product<slab_rows, Piece::cols> run(Piece piece) const {
-    const float factor = beta.get();
+    const float factor = beta.get(piece.origin.matrix);
     if (factor == 0) return piece.layer(0);
     return map(PlusScaled{}, factor, c).template run<Transposed>(std::move(piece));
   }
   template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
-    if (beta.get() != 0) Reader<C>::template prefetch<Transposed>(c, origin, end);
+  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
+    if (beta.get(origin.matrix) != 0) Reader<C>::template prefetch<Transposed>(c, origin, end);
   }
   template <class Visit>
   void for_each_part(const Visit& visit) {
@@ -87,28 +87,29 @@ struct Add {
 // alpha * x. An alpha of zero gives zero, whatever x is.
 TILEGEMM_HOST_DEVICE constexpr auto scale(Scalar alpha) { return map(detail::Scale{}, alpha); }
 
-// x + beta * c. `c` may be D itself.
-template <class T, Order StorageOrder>
-TILEGEMM_HOST_DEVICE constexpr detail::Add<View<const T, StorageOrder>> add(Scalar beta, View<T, StorageOrder> c) {
+// x + beta * c, for a view or a batch. `c` may be D itself.
+template <class C>
+requires(detail::is_view<C> || detail::is_batch<C>) TILEGEMM_HOST_DEVICE
+    constexpr detail::Add<detail::ReadOnly<C>> add(Scalar beta, C c) {
   return {beta, c};
 }
 
-// Adds one of N values to each column.
+// Adds one of N values to each column. The stride is as for per_col().
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr auto bias(const T* values) {
-  return map(detail::Plus{}, per_col(values));
+TILEGEMM_HOST_DEVICE constexpr auto bias(const T* values, std::int64_t stride = 0) {
+  return map(detail::Plus{}, per_col(values, stride));
 }
 
 // Multiplies each row by one of M values.
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr auto scale_rows(const T* values) {
-  return map(detail::Times{}, per_row(values));
+TILEGEMM_HOST_DEVICE constexpr auto scale_rows(const T* values, std::int64_t stride = 0) {
+  return map(detail::Times{}, per_row(values, stride));
 }
 
 // Multiplies each column by one of N values.
 template <class T>
-TILEGEMM_HOST_DEVICE constexpr auto scale_cols(const T* values) {
-  return map(detail::Times{}, per_col(values));
+TILEGEMM_HOST_DEVICE constexpr auto scale_cols(const T* values, std::int64_t stride = 0) {
+  return map(detail::Times{}, per_col(values, stride));
 }
 
 TILEGEMM_HOST_DEVICE constexpr auto clamp(Scalar low, Scalar high) { return map(detail::Clamp{}, low, high); }

@@ -75,7 +75,7 @@ TILEGEMM_DEVICE constexpr bool is_state() {
 template <Per Each, class State, class T, class... Declared>
 struct Reduce {
   static_assert(EpilogueElement<T>, "tilegemm: a reduction's results are __half, __nv_bfloat16, float or int");
-  static constexpr bool is_epilogue = true;
+  static constexpr bool is_epilogue = true, reduces = true;
   static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
 
   T* results;
@@ -91,7 +91,7 @@ struct Reduce {
     return piece;
   }
   template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Coord origin, Coord end) const {
+  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
     inputs.template prefetch<Transposed>(origin, end);
   }
   template <class Visit>
@@ -108,7 +108,7 @@ struct Reduce {
         leave_states<Transposed>(piece, [&](State& state, int i) {
           if (!piece.contains(piece.origin + piece.values.coord(i))) return;
           with_inputs(i, [&](auto... input) {
-            const auto add = [&](Coord at, auto... value) { call_at(AddTo<State>{state}, at, value..., input...); };
+            const auto add = [&](Position at, auto... value) { call_at(AddTo<State>{state}, at, value..., input...); };
             with_element<Transposed>(piece, i, add, layers);
           });
         });

@@ -4,19 +4,22 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <tilegemm/epilogue/copy_out.hpp>
 #include <tilegemm/epilogue/store.hpp>
 #include <tilegemm/pipeline/tma_source.hpp>
 
 namespace tilegemm {
 
-// D, as tg::prepare describes it to a StagedStore. Any view will do: what TMA cannot write, threads do.
-template <OutputElement T, Order StorageOrder>
+// D, as tg::prepare describes it to a StagedStore: a view, a batch or indexed rows. What TMA cannot write, threads do.
+template <detail::Storable D>
 struct StoreTarget {
+  using Element = typename D::Element;
+  static constexpr Order order = D::order;
   // What one warp stores at a time.
-  using Piece = SharedTile<T, detail::warp_rows, 128 / sizeof(T), StorageOrder>;
+  using Piece = SharedTile<Element, detail::warp_rows, 128 / sizeof(Element), order>;
 
   detail::TensorMap map;
-  View<T, StorageOrder> view;
+  D view;
   // How much of each line the map covers. TMA clips a store only to whole 16 bytes, so it stops at the last of those.
   int mapped_length = 0;
 
@@ -34,10 +37,12 @@ inline constexpr int staging_bytes_per_warpgroup = 4 * warp_rows * 128;
 
 // Stores one warpgroup's products. Each warp stages its own rows in `Buffers` buffers, so warps never wait for each
 // other. A product narrower than a piece is stored at once from its registers, as all are on the portable path.
-template <class Target, int Rows, int Cols, int Buffers>
+// A `Ragged` product may start anywhere, and its extent may end inside D.
+template <class Target, int Rows, int Cols, int Buffers, bool Ragged = false>
 class StagedStore {
   using Piece = typename Target::Piece;
   using T = typename Piece::Element;
+  using D = decltype(Target::view);
 
  public:
   struct Storage {
@@ -59,15 +64,18 @@ class StagedStore {
   }
 
   // Takes a product, rounded to D's type, to be stored by advance() or flush().
-  TILEGEMM_DEVICE void take(const Product<Rows, Cols>& product, detail::arch::Site = {}) {
-    TILEGEMM_IF (detail::arch::hopper() && Cols >= Piece::cols) {
+  template <class Sum>
+  TILEGEMM_DEVICE void take(const Product<Rows, Cols, 1, Sum>& product, detail::arch::Site = {}) {
+    TILEGEMM_IF (detail::arch::hopper() && pieces > 0) {
       catch_up();
-      const auto& d = target_.view;
+      const Coord size = detail::size_of(target_.view);
       tile_ = product.values.template convert<T>();
       origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
-      const int end = by_rows ? origin_.col + Cols : origin_.row + Rows;
-      by_tma_ = detail::smaller(end, static_cast<int>(d.line_length())) <= target_.mapped_length;
-      next_ = origin_.row < static_cast<int>(d.rows) && origin_.col < static_cast<int>(d.cols) ? 0 : pieces;
+      if constexpr (Ragged)
+        end_ = {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)};
+      const int far = by_rows ? origin_.col + Cols : origin_.row + Rows;
+      by_tma_ = !detail::is_indexed<D> && detail::smaller(far, by_rows ? size.col : size.row) <= target_.mapped_length;
+      next_ = origin_.row < end().row && origin_.col < end().col ? 0 : pieces;
     } else {
       store(product, target_.view);
     }
@@ -81,7 +89,7 @@ class StagedStore {
   // Stores all that are left.
   TILEGEMM_DEVICE void flush(detail::arch::Site = {}) {
     // A whole product at once is how a kernel ends, where each instruction shows.
-    if (next_ == 0 && by_tma_) {
+    if (!Ragged && next_ == 0 && by_tma_) {
       detail::static_for<pieces>([&](auto piece) {
         send(piece.value, true, [&](std::uint32_t buffer) { stage<decltype(piece)::value>(buffer); });
       });
@@ -99,9 +107,24 @@ class StagedStore {
   }
 
  private:
-  static constexpr int pieces_across = Cols >= Piece::cols ? ceil_div(Cols, Piece::cols) : 0;
-  static constexpr int pieces = Rows / detail::slab_rows * pieces_across;
   static constexpr bool by_rows = Piece::order == Order::row_major;
+  // A thread's neighbours along a line must be neighbours in D, and fill two bytes.
+  static constexpr bool is_staged = Cols >= Piece::cols && (by_rows || sizeof(T) > 1) && !requires {
+    requires !D::picks_lines;
+  };
+  static constexpr int pieces_across = is_staged ? ceil_div(Cols, Piece::cols) : 0;
+  static constexpr int pieces = Rows / detail::slab_rows * pieces_across;
+
+  TILEGEMM_DEVICE Coord end() const { return Ragged ? end_ : detail::size_of(target_.view); }
+  TILEGEMM_DEVICE int matrix() const { return detail::is_batch<D> ? origin_.matrix : 0; }
+
+  // TMA knows only where all of D ends.
+  TILEGEMM_DEVICE bool suits_tma(Coord at) const {
+    const Coord size = detail::size_of(target_.view);
+    return (at.row + Piece::rows <= end_.row || end_.row == size.row) &&
+           (at.col + Piece::cols <= end_.col || end_.col == size.col) &&
+           detail::inner_of(Piece::order, at.row, at.col) * sizeof(T) % detail::chunk_bytes == 0;
+  }
 
   // The last piece of a slab moves left until it is whole, and so may write some columns a second time.
   static TILEGEMM_DEVICE constexpr Coord start_of(unsigned piece) {
@@ -130,11 +153,13 @@ class StagedStore {
     detail::arch::fence_async_proxy();
     detail::arch::sync_warp();
 
-    if (!by_tma) {
-      copy_out(buffer, at);
+    if (!by_tma || (Ragged && !suits_tma(at))) {
+      detail::copy_out<Piece>(buffer, detail::matrix_of(target_.view, matrix()), at, end());
     } else if (detail::arch::elect_one()) {
-      detail::arch::tma_store(target_.map.encoded, detail::inner_of(Piece::order, at.row, at.col),
-                              detail::outer_of(Piece::order, at.row, at.col), buffer);
+      detail::arch::tma_store(
+          target_.map.encoded,
+          {detail::inner_of(Piece::order, at.row, at.col), detail::outer_of(Piece::order, at.row, at.col), matrix()},
+          buffer);
     }
     detail::arch::commit_stores();
   }
@@ -152,10 +177,18 @@ class StagedStore {
         detail::arch::store_matrices<!by_rows>(buffer + offset,
                                                {words[word], words[word + 1], words[word + 2], words[word + 3]});
       }
+    } else if constexpr (sizeof(T) == 1) {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Piece::cols / 4; ++i) {
+        const int row = i % 2 * 8, col = i / 2 * 8;
+        detail::arch::store_shared(
+            buffer + Piece::advance(Piece::offset(lane / 4, col % 32 + lane % 4 * 2), row, col / 32 * 32),
+            detail::element_of<std::uint16_t>(words[(first + col) / 8], i % 2));
+      }
     } else {
       TILEGEMM_UNROLL
       for (int i = 0; i < Piece::cols / 2; i += 2) {
-        const float2 pair{words[first / 2 + i], words[first / 2 + i + 1]};
+        const uint2 pair = detail::pack_pair<T>(words[first / 2 + i], words[first / 2 + i + 1]);
         const int row = i / 2 % 2 * 8, col = i / 4 * 8;
         if constexpr (by_rows) {
           detail::arch::store_shared(buffer + Piece::advance(Piece::offset(lane / 4, lane % 4 * 8), row, 4 * col),
@@ -170,34 +203,13 @@ class StagedStore {
     }
   }
 
-  // Neighbouring lanes write neighbouring elements of a line.
-  TILEGEMM_DEVICE void copy_out(std::uint32_t buffer, Coord at) const {
-    constexpr int per_line = Piece::line_bytes / sizeof(T), across = detail::smaller(per_line, detail::warp_size);
-    constexpr int lines_at_once = detail::warp_size / across;
-    const auto& d = target_.view;
-    const Coord size{detail::smaller(static_cast<int>(d.rows) - at.row, Piece::rows),
-                     static_cast<int>(d.cols) - at.col};
-    const int lines = detail::smaller(detail::outer_of(Piece::order, size.row, size.col), Piece::lines);
-    const int length = detail::inner_of(Piece::order, size.row, size.col), place = detail::lane() % across;
-    std::int64_t offset = (detail::outer_of(Piece::order, at.row, at.col) + detail::lane() / across) * d.ld +
-                          detail::inner_of(Piece::order, at.row, at.col) + place;
-    TILEGEMM_NO_UNROLL
-    for (int line = detail::lane() / across; line < lines; line += lines_at_once, offset += lines_at_once * d.ld) {
-      TILEGEMM_UNROLL
-      for (int more = 0; more < per_line; more += across)
-        if (place + more < length)
-          detail::arch::store_global(
-              d.data + offset + more,
-              detail::arch::load_shared<T>(buffer + Piece::offset(line, (place + more) * sizeof(T))));
-    }
-  }
-
   const Target& target_;
   int warp_;
   std::uint32_t buffers_;
   unsigned buffer_ = 0;
   RegisterTile<T, Rows, Cols> tile_{detail::Uninitialized{}};
-  Coord origin_;
+  Position origin_;
+  Coord end_;
   bool by_tma_ = false;
   int next_ = pieces;
 };

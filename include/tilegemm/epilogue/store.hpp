@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include <tilegemm/pipeline/chunk.hpp>
+#include <tilegemm/pipeline/indexed_loader.hpp>
 #include <tilegemm/tile/pending.hpp>
 #include <tilegemm/tile/product.hpp>
 
@@ -23,18 +23,39 @@ TILEGEMM_DEVICE void store_within(const Tile& tile, View<T, StorageOrder> to, Co
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::size; i += 2) {
       const Coord at = Tile::step_to(i);
-      const float2 pair{to_float(tile.get(i)), to_float(tile.get(i + 1))};
-      if (!inside(at)) continue;
-      if constexpr (std::is_same_v<T, float>) arch::store_global(reinterpret_cast<float2*>(&mine[at]), pair);
-      else arch::store_global(reinterpret_cast<std::uint32_t*>(&mine[at]), pack_pair<T>(pair.x, pair.y));
+      auto pair = pack_pair<T>(tile.get(i), tile.get(i + 1));
+      if (inside(at)) arch::store_global(reinterpret_cast<decltype(pair)*>(&mine[at]), pair);
     }
   } else {
     TILEGEMM_UNROLL
     for (int i = 0; i < Tile::size; ++i)
-      if (const Coord at = Tile::step_to(i); inside(at))
-        arch::store_global(&mine[at], from_float<T>(to_float(tile.get(i))));
+      if (const Coord at = Tile::step_to(i); inside(at)) arch::store_global(&mine[at], convert_element<T>(tile.get(i)));
   }
 }
+
+template <class Tile, class V, Along Where>
+TILEGEMM_DEVICE void store_within(const Tile& tile, const Indexed<V, Where>& to, Coord origin, Coord end) {
+  constexpr bool down = Where == Along::down;
+  // The elements that share an index follow each other, so that it is loaded once.
+  constexpr int slab_size = Tile::cols / 2, sharers = down ? slab_size / 2 : 2;
+  TILEGEMM_UNROLL
+  for (int shared = 0; shared < Tile::size / sharers; ++shared) {
+    const int first = down ? shared / 2 * slab_size + shared % 2 * 2 : shared / 2 * 4 + shared % 2;
+    const Coord start = origin + Tile::coord(first);
+    const int picked = start.row < end.row && start.col < end.col ? pick(to, down ? start.row : start.col) : -1;
+    TILEGEMM_UNROLL
+    for (int j = 0; j < sharers; ++j) {
+      const int i = first + (down ? j / 2 * 4 + j % 2 : 2 * j);
+      if (const Coord at = origin + Tile::coord(i); picked >= 0 && at.row < end.row && at.col < end.col)
+        arch::store_global(&to.view(down ? picked : at.row, down ? at.col : picked),
+                           convert_element<typename V::Element>(tile.get(i)));
+    }
+  }
+}
+
+// What a result can be stored to.
+template <class D>
+concept Storable = (is_view<D> || is_batch<D> || is_indexed<D>)&&OutputElement<typename D::Element>;
 
 }  // namespace detail
 
@@ -46,12 +67,12 @@ TILEGEMM_DEVICE void store(const RegisterTile<From, Rows, Cols>& tile, View<T, S
   detail::store_within(tile, to, origin, {static_cast<int>(to.rows), static_cast<int>(to.cols)});
 }
 
-// Writes a product to its place in D.
-template <int Rows, int Cols, OutputElement T, Order StorageOrder>
-TILEGEMM_DEVICE void store(const Product<Rows, Cols>& product, View<T, StorageOrder> d, detail::arch::Site = {}) {
-  const Coord end{detail::smaller(product.extent.row, static_cast<int>(d.rows)),
-                  detail::smaller(product.extent.col, static_cast<int>(d.cols))};
-  detail::store_within(product.values, d, product.origin, end);
+// Writes a product to its place in D: a view, a batch or indexed rows.
+template <int Rows, int Cols, class Sum, detail::Storable D>
+TILEGEMM_DEVICE void store(const Product<Rows, Cols, 1, Sum>& product, const D& d, detail::arch::Site = {}) {
+  const Coord size = detail::size_of(d);
+  detail::store_within(product.values, detail::matrix_of(d, product.origin.matrix), product.origin,
+                       {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)});
 }
 
 template <class... Groups, class... Destination>

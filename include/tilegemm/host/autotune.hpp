@@ -30,15 +30,16 @@ inline std::vector<Trial> shortlist(const Call& call, const Catalogue& catalogue
 // the one whose turn it is. Inputs that are too large for L2 anyway are used as they are.
 class Rehearsal {
  public:
-  Rehearsal(const Call& call, std::size_t cold_bytes) : call_(call), d_(compact(call.d)) {
-    const std::size_t inputs = room_for(call.a) + room_for(call.b);
+  Rehearsal(const Call& call, std::size_t cold_bytes) : call_(call), d_(compact(call.d.stored)) {
+    const std::size_t inputs = room_for(call.a.matrix.stored) + room_for(call.b.matrix.stored);
     copies_ = inputs >= cold_bytes ? 0 : static_cast<int>(smaller(ceil_div(cold_bytes, inputs), 64));
-    workspace_bytes_ = round_up(repack_bytes(call.a, call.b), 256) + most_partial_bytes(call);
+    workspace_bytes_ = round_up(repack_bytes(call), 256) + most_partial_bytes(call);
     filler_bytes_ = cold_bytes;
   }
 
   std::size_t bytes() const {
-    return filler_bytes_ + room_for(d_) + copies_ * (room_for(call_.a) + room_for(call_.b)) + workspace_bytes_;
+    return filler_bytes_ + room_for(d_) +
+           copies_ * (room_for(call_.a.matrix.stored) + room_for(call_.b.matrix.stored)) + workspace_bytes_;
   }
 
   Status place(void* memory) {
@@ -47,7 +48,7 @@ class Rehearsal {
     call_.d = take(d_);
     calls_.assign(larger(copies_, 1), call_);
     for (int copy = 0; copy < copies_; ++copy)
-      for (AnyView* input : {&calls_[copy].a, &calls_[copy].b}) {
+      for (AnyView* input : {&calls_[copy].a.matrix.stored, &calls_[copy].b.matrix.stored}) {
         const AnyView original = std::exchange(*input, take(*input));
         TILEGEMM_TRY(
             arch::copy(const_cast<void*>(input->data), original.data, span_of(original), call_.options.stream));

@@ -7,23 +7,21 @@
 #include <tilegemm/host/check.hpp>
 #include <tilegemm/host/image.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
-#include <tilegemm/schedule/schedule.hpp>
+#include <tilegemm/schedule/many.hpp>
 
 namespace tilegemm::detail {
 
-// A call that has passed its checks. Unless it is gated, a column-major D has become the transposed problem.
-struct Call {
-  AnyView a, b, d;
+// A call that has passed its checks. Where A and B are plain, a column-major D has become the transposed problem.
+struct Call : Matrices {
   Options options;
-  AnyView a2 = {}, b2 = {};
   const Extras* extras = &no_extras;
   Device device = {};
   Path path = Path::none;
   const Residency* residency = nullptr;
 
-  std::int64_t depth() const { return a.cols + (extras->joined ? a2.cols : 0); }
+  std::int64_t depth() const { return a.matrix.cols + a.second.cols; }
   int steps(int tile_k) const {
-    return static_cast<int>(ceil_div(a.cols, tile_k) + ceil_div(depth() - a.cols, tile_k));
+    return static_cast<int>(ceil_div(a.matrix.cols, tile_k) + ceil_div(a.second.cols, tile_k));
   }
   int layers() const { return extras->gated ? 2 : 1; }
 
@@ -44,7 +42,10 @@ struct Call {
 struct Candidate {
   int tile_m, tile_n, tile_k;  // If it is swapped, M counts D's columns.
   int warpgroups, stages, stage_bytes, blocks_per_sm;
+  int element_bytes, packed_bytes;
+  Adding adding;
   int a_panel_width, b_panel_width;
+  Order a_order, b_order;
   bool swapped, defers_store, splits_k;
   bool is_flexible;  // It takes any Spread, and not only its own.
   Spread own_spread;
@@ -79,7 +80,7 @@ inline std::size_t partial_bytes(const Call& call, bool swapped, int parts) {
 inline std::size_t most_partial_bytes(const Call& call) {
   const std::int64_t m = call.d.rows, n = call.d.cols * call.layers();
   const std::int64_t limit = smaller(smaller(call.depth(), 1 << 24) * (m + n), 32 << 20);
-  return call.depth() < 1024 || m * n > limit / 8 ? 0 : limit;
+  return call.extras->many != Many::no || call.depth() < 1024 || m * n > limit / 8 ? 0 : limit;
 }
 
 }  // namespace tilegemm::detail

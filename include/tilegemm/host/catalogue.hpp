@@ -7,15 +7,18 @@
 
 namespace tilegemm::detail {
 
-// In place of a Config: whichever kernel the cost model picks.
+// In place of a Config: whichever kernel the cost model picks. So is FastAccumulation on its own.
 struct Automatic {};
+
+template <class C>
+inline constexpr bool is_automatic = std::is_same_v<C, Automatic> || std::is_same_v<C, FastAccumulation>;
 
 template <int M, int N, int K, class... More>
 using Flexible = Config<Tile<M, N, K>, Cluster<1, 1>, SplitK<1>, More...>;
 
 // Its sums would take longer to exchange than a split could save.
-template <int M, int N>
-using Large = Config<Tile<M, N, 64>, Cluster<1, 1>>;
+template <int M, int N, int K = 64, class... More>
+using Large = Config<Tile<M, N, K>, Cluster<1, 1>, More...>;
 
 // Leaves half of the SM's shared memory to a second block.
 using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
@@ -23,61 +26,95 @@ using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup
 template <class... Configs>
 struct Configurations {};
 
+// `K` is 128 bytes of K. A step has a fixed cost, so small tiles take twice that.
 // clang-format off
-#ifdef TILEGEMM_QUICK_BUILD
-template <class End>
-using HopperKernels = Configurations<Flexible<128, 128, 64>, Flexible<64, 16, 128, Swap, Paired>>;
-
-template <class B>
-using GatedKernelsFor = Configurations<Flexible<128, 128, 64>, Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>>;
-#else
 template <class... Largest>
 using CommonKernels = Configurations<
     // Sizes in small steps, so that the tiles can fill whole waves of SMs.
     Largest..., Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
     Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 144, 64>, Flexible<128, 128, 64>,
     Flexible<128, 64, 64>, Flexible<64, 192, 64>, Flexible<64, 128, 64>,
-    // Small problems, and a narrow D. A step has a fixed cost, so small tiles take deeper ones.
+    // Small problems, and a narrow D.
     Flexible<64, 96, 128>, Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
     Flexible<64, 8, 128, Swap, Paired>, Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>,
     Flexible<64, 48, 128, Swap>>;
 
-// The largest tile leaves no registers for an epilogue.
-template <class End>
-using HopperKernels = std::conditional_t<End::is_identity, CommonKernels<Large<256, 192>>, CommonKernels<>>;
+// For other types, and for many problems.
+template <int K>
+using FewerKernels = Configurations<
+    Large<128, 256, K>, Flexible<128, 192, K>, Flexible<128, 128, K>, Flexible<64, 128, K>, Flexible<64, 64, K, Paired>,
+    Flexible<64, 16, 2 * K, Swap, Paired>, Flexible<64, 32, 2 * K, Swap, Paired>, Flexible<128, 64, K, Swap>>;
+
+// A partial sum takes the registers of a wider tile. With a scale for each column, so do the scales.
+template <class... Wide>
+using PromotedKernels = Configurations<
+    Wide..., Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<64, 128, 128>,
+    Flexible<64, 16, 256, Swap, Paired>, Flexible<64, 32, 256, Swap, Paired>, Flexible<128, 64, 128, Swap>>;
+
+using Int4Kernels = Configurations<
+    Flexible<128, 192, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
+    Flexible<256, 16, 128>, Flexible<128, 16, 128>, Flexible<64, 16, 128, Paired>>;
 
 // Row-major gated weights need widths that are multiples of 128.
-template <class... Widths>
+template <int K, class... Widths>
 using GatedKernels = Configurations<
-    Large<128, 256>, Widths..., Flexible<128, 128, 64>, Flexible<64, 128, 64>,
-    Flexible<128, 16, 64, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, 64, Swap, Warpgroups<1>, Paired>>;
-
-template <class B>
-using GatedKernelsFor = std::conditional_t<B::order == Order::row_major, GatedKernels<>,
-    GatedKernels<Large<128, 224>, Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 64, 64>>>;
-#endif
-
-using PortableKernels = Configurations<
-    Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
-    Config<Tile<64, 64, 64>, CpAsync, NoProducer, Stages<4>>>;
-
-using PortableFusedKernels = Configurations<Config<Tile<128, 128, 64>, CpAsync, NoProducer, Stages<3>>>;
+    Widths..., Flexible<128, 128, K>, Flexible<64, 128, K>,
+    Flexible<128, 16, K, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, K, Swap, Warpgroups<1>, Paired>>;
 // clang-format on
 
-template <class A, class B, class End, Path Only, class... Configs>
-static Catalogue catalogue_of(Configurations<Configs...>) {
-  static constexpr Candidate kernels[]{candidate<Configs, A, B, End, Only>()...};
-  return {kernels, static_cast<int>(std::size(kernels)), execute<0>};
+template <class J, bool IsFast>
+static constexpr auto hopper_kernels() {
+  using B = typename J::B;
+  constexpr int k = 128 / J::element_bytes;
+
+#ifdef TILEGEMM_QUICK_BUILD
+  if constexpr (is_int4<B>) return Configurations<Flexible<128, 64, 128>, Flexible<64, 16, 128, Paired>>{};
+  else if constexpr (is_gated<B>)
+    return Configurations<Flexible<128, 128, k>, Flexible<128, 16, k, Swap, Warpgroups<1>, Paired>>{};
+  else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};
+#else
+  constexpr bool promotes = is_scaled<B> || (Float8<typename B::Element> && !IsFast);
+  constexpr bool is_common = J::element_bytes == 2 && J::kind == Many::no && !J::has_loose_rows;
+  if constexpr (is_int4<B>) return Int4Kernels{};
+  else if constexpr (is_gated<B> && promotes) return GatedKernels<k, Large<256, 128, k>>{};
+  else if constexpr (is_gated<B> && is_common && B::order == Order::col_major)
+    return GatedKernels<k, Large<128, 256>, Large<128, 224>, Flexible<128, 192, 64>, Flexible<128, 160, 64>,
+                        Flexible<128, 64, 64>>{};
+  else if constexpr (is_gated<B>) return GatedKernels<k, Large<128, 256, k>>{};
+  else if constexpr (requires { requires B::block_cols == 1; }) return PromotedKernels<>{};
+  else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
+  else if constexpr (!is_common) return FewerKernels<k>{};
+  // The largest tile leaves no registers for an epilogue.
+  else if constexpr (J::End::is_identity) return CommonKernels<Large<256, 192>>{};
+  else return CommonKernels<>{};
+#endif
 }
 
-template <class C, class A, class B, class End>
+template <class J>
+constexpr auto portable_kernels() {
+  using B = typename J::B;
+  if constexpr (is_int4<B>) return Configurations<Config<Tile<128, 64, 128>, CpAsync, NoProducer, Stages<3>>>{};
+  else if constexpr (J::element_bytes == 2 && J::End::is_identity && !is_gated<B> && J::kind == Many::no)
+    return Configurations<Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
+                          Config<Tile<64, 64, 64>, CpAsync, NoProducer, Stages<4>>>{};
+  else return Configurations<Config<Tile<128, 128, 128 / J::element_bytes>, CpAsync, NoProducer, Stages<3>>>{};
+}
+
+template <class J, Path Only, bool IsFast, class... Configs>
+static Catalogue catalogue_of(Configurations<Configs...>) {
+  static constexpr Candidate kernels[]{
+      candidate<std::conditional_t<IsFast, WithDefaults<Configs, FastAccumulation>, Configs>, J, Only>()...};
+  return {kernels, static_cast<int>(std::size(kernels)),
+          execute<Bits<J::element_bytes>, needs_k_along_lines(J::element_bytes, J::has_loose_rows)>};
+}
+
+template <class C, class J>
 static Catalogue catalogue([[maybe_unused]] Path path) {
-  using Hopper = std::conditional_t<is_gated<B>, GatedKernelsFor<B>, HopperKernels<End>>;
-  using Portable = std::conditional_t<End::is_identity && !is_gated<B>, PortableKernels, PortableFusedKernels>;
-  if constexpr (!std::is_same_v<C, Automatic>) return catalogue_of<A, B, End, Path::none>(Configurations<C>{});
-  else if (path == Path::hopper) return catalogue_of<A, B, End, Path::hopper>(Hopper{});
-  else return catalogue_of<A, B, End, Path::portable>(Portable{});
+  constexpr bool is_fast = std::is_same_v<C, FastAccumulation>;
+  if constexpr (!is_automatic<C>) return catalogue_of<J, Path::none, false>(Configurations<C>{});
+  else if (path == Path::hopper) return catalogue_of<J, Path::hopper, is_fast>(hopper_kernels<J, is_fast>());
+  else return catalogue_of<J, Path::portable, is_fast>(portable_kernels<J>());
 }
 
 }  // namespace tilegemm::detail

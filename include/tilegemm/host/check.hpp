@@ -1,112 +1,62 @@
 // Refuses bad arguments before anything is launched, naming the argument and the numbers.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <initializer_list>
-#include <vector>
+#include <span>
 
 #include <tilegemm/arch/runtime.hpp>
-#include <tilegemm/core/any_view.hpp>
+#include <tilegemm/host/arguments.hpp>
+#include <tilegemm/host/overlap.hpp>
 
 namespace tilegemm::detail {
 
-// TMA's limit on a leading dimension, which holds on every path so that none is a special case.
+// TMA's limit on a stride, which holds on every path so that none is a special case.
 inline constexpr std::int64_t max_stride_bytes = (std::int64_t{1} << 40) - 16;
 inline constexpr std::int64_t max_span_bytes = std::int64_t{1} << 56;
 
-struct Argument {
-  const char* name;
-  AnyView view;
-  bool is_matrix = false;  // It must have D's shape.
-};
-
-// What a call has beside A, B and D.
-struct Extras {
-  AnyView a2, b2;  // The second of each pair.
-  bool gated = false, joined = false;
-  std::vector<Argument> inputs;   // The epilogue's.
-  std::vector<Argument> outputs;  // Unless D is the only one.
-  std::vector<Argument> results;  // Of reductions.
-  bool has_d = true;
-  const void* epilogue = nullptr;
-
-  std::array<const std::vector<Argument>*, 3> lists() const { return {&inputs, &outputs, &results}; }
-};
-
-inline const Extras no_extras;
-
-inline std::array<Argument, 3> arguments_of(const AnyView& a, const AnyView& b, const AnyView& d) {
-  return {{{"A", a}, {"B", b}, {"D", d}}};
-}
-
 inline std::string kind_of(const AnyView& view) {
-  const char* type = view.type == Type::f16    ? "__half"
-                     : view.type == Type::bf16 ? "__nv_bfloat16"
-                     : view.type == Type::f32  ? "float"
-                                               : "?";
-  return text(view.order == Order::row_major ? "RowMajor<" : "ColMajor<", type, ">");
-}
-
-// The bytes that an argument covers: `count` runs of `length`, each `stride` after the last.
-struct Footprint {
-  std::int64_t start, count, length, stride;
-
-  std::int64_t end() const { return start + (count - 1) * stride + length; }
-};
-
-inline Footprint footprint(const void* data, std::int64_t bytes) {
-  return {reinterpret_cast<std::intptr_t>(data), 1, bytes, bytes};
-}
-
-inline Footprint footprint(const AnyView& view) {
-  if (view.empty()) return footprint(view.data, 0);
-  const Footprint line = footprint(view.data, view.line_length() * view.element_bytes());
-  return view.lines() == 1 ? line : Footprint{line.start, view.lines(), line.length, view.ld * view.element_bytes()};
-}
-
-// Exact, so that two slices side by side in one buffer do not count.
-inline bool overlap(Footprint a, Footprint b) {
-  if (a.count * a.length == 0 || b.count * b.length == 0 || a.end() <= b.start || b.end() <= a.start) return false;
-  if (a.count > b.count) std::swap(a, b);
-  const auto first_run_ending_after = [](const Footprint& runs, std::int64_t address) {
-    return address < runs.start + runs.length ? 0 : (address - runs.start - runs.length) / runs.stride + 1;
-  };
-  const std::int64_t first = first_run_ending_after(a, b.start);
-  // With equal strides, every later run meets what the second did.
-  const std::int64_t last = a.stride == b.stride ? smaller(first + 2, a.count) : a.count;
-  for (std::int64_t run = first; run < last; ++run) {
-    const std::int64_t start = a.start + run * a.stride, other = first_run_ending_after(b, start);
-    if (other < b.count && b.start + other * b.stride < start + a.length) return true;
-  }
-  return false;
+  return text(view.order == Order::row_major ? "RowMajor<" : "ColMajor<", facts_of(view.type).name, ">");
 }
 
 inline Status check_size(const Argument& argument) {
-  const char* name = argument.name;
-  const AnyView& view = argument.view;
-  if (view.rows < 0 || view.cols < 0 || view.rows > max_extent || view.cols > max_extent)
-    return refuse(Code::invalid_shape, name, " is ", view.rows, " x ", view.cols, "; sizes go from 0 to ", max_extent);
-  return {};
+  const AnyMatrix& matrix = argument.matrix;
+  const auto check = [&](std::int64_t rows, std::int64_t cols) {
+    if (rows >= 0 && cols >= 0 && rows <= max_extent && cols <= max_extent) return Status{};
+    return refuse(Code::invalid_shape, argument.name, " is ", rows, " x ", cols, "; sizes go from 0 to ", max_extent);
+  };
+  if (matrix.count < 0 || matrix.count > max_extent)
+    return refuse(Code::invalid_shape, argument.name, " is a batch of ", matrix.count, "; counts go from 0 to ",
+                  max_extent);
+  if (matrix.is_indexed) TILEGEMM_TRY(check(matrix.stored.rows, matrix.stored.cols));
+  return check(matrix.rows, matrix.cols);
 }
 
-// The pointer of an empty view, and the leading dimension of a single line, may be anything.
+// The pointer of an empty view, the leading dimension of a single line and the stride of a single matrix may be
+// anything.
 inline Status check_layout(const Argument& argument) {
   const char* name = argument.name;
-  const AnyView& view = argument.view;
-  if (view.empty()) return {};
+  const AnyMatrix& matrix = argument.matrix;
+  const AnyView& view = matrix.stored;
+  if (matrix.distinct() == 0) return {};
   if (view.data == nullptr)
-    return refuse(Code::invalid_pointer, name, " is ", view.rows, " x ", view.cols, " but its pointer is null");
-  if (const auto excess = reinterpret_cast<std::uintptr_t>(view.data) % view.element_bytes(); excess != 0)
-    return refuse(Code::invalid_pointer, name, "'s pointer is ", excess, " past a multiple of its ",
-                  view.element_bytes(), "-byte element");
+    return refuse(Code::invalid_pointer, name, " is ", matrix.rows, " x ", matrix.cols, " but its pointer is null");
+  const int alignment = matrix.is_packed ? 16 : view.element_bytes();
+  if (const auto excess = reinterpret_cast<std::uintptr_t>(view.data) % alignment; excess != 0)
+    return refuse(Code::invalid_pointer, name, "'s pointer is ", excess, " past a multiple of its ", alignment,
+                  matrix.is_packed ? "-byte chunks" : "-byte element");
+  const auto most = [&](std::int64_t count) {
+    return smaller(max_stride_bytes, max_span_bytes / count) / view.element_bytes();
+  };
+  if (matrix.stride < 0 || matrix.stride > most(matrix.count))
+    return refuse(Code::invalid_stride, name, "'s matrices are ", matrix.stride, " apart; that goes from 0 to ",
+                  most(matrix.count));
   if (view.lines() == 1) return {};
   if (view.ld < view.line_length())
     return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, " but its ",
                   view.order == Order::row_major ? "rows" : "columns", " are ", view.line_length(), " long");
-  const std::int64_t most = smaller(max_stride_bytes, max_span_bytes / view.lines()) / view.element_bytes();
-  if (view.ld > most)
-    return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, "; the most it can be is ", most);
+  if (view.ld > most(view.lines()))
+    return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, "; the most it can be is ",
+                  most(view.lines()));
   return {};
 }
 
@@ -122,90 +72,127 @@ inline Status check_reachable(const char* name, const void* pointer, cudaStream_
                 ", and the current device cannot reach it");
 }
 
-inline Status check_view(const Argument& argument, cudaStream_t stream) {
+inline Status check_reachable(std::span<const Argument> arguments, cudaStream_t stream) {
+  for (const auto& [name, matrix, is_like_d] : arguments)
+    if (matrix.distinct() > 0 && matrix.stored.data != nullptr)
+      TILEGEMM_TRY(check_reachable(name, matrix.stored.data, stream));
+  return {};
+}
+
+inline Status check_reachable(const Extras& extras, cudaStream_t stream) {
+  for (const auto* list : extras.lists()) TILEGEMM_TRY(check_reachable(*list, stream));
+  return {};
+}
+
+// An argument on its own.
+inline Status check_alone(const Argument& argument, cudaStream_t stream) {
   TILEGEMM_TRY(check_size(argument));
   TILEGEMM_TRY(check_layout(argument));
-  return argument.view.empty() ? Status{} : check_reachable(argument.name, argument.view.data, stream);
+  return check_reachable(std::span(&argument, 1), stream);
 }
 
-inline Status check_shapes(const AnyView& a, const AnyView& b, const AnyView& d) {
-  for (const Argument& argument : arguments_of(a, b, d)) TILEGEMM_TRY(check_size(argument));
-  if (a.cols != b.rows || d.rows != a.rows || d.cols != b.cols)
-    return refuse(Code::invalid_shape, "A is ", a.rows, " x ", a.cols, ", B is ", b.rows, " x ", b.cols, " and D is ",
-                  d.rows, " x ", d.cols, "; they must be M x K, K x N and M x N");
-  return {};
+inline Status check_shapes(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& d) {
+  if (a.cols == b.rows && d.rows == a.rows && d.cols == b.cols) return {};
+  return refuse(Code::invalid_shape, "A is ", a.rows, " x ", a.cols, ", B is ", b.rows, " x ", b.cols, " and D is ",
+                d.rows, " x ", d.cols, "; they must be M x K, K x N and M x N");
 }
 
-inline Status check_apart(const char* name, Footprint written, std::initializer_list<Argument> others) {
+inline Status check_scales(const char* name, const Factor& factor) {
+  if (factor.block == Coord{}) return {};
+  const AnyView& values = factor.matrix.stored;
+  const std::int64_t rows = ceil_div(values.rows, factor.block.row), cols = ceil_div(values.cols, factor.block.col);
+  if (factor.scales.rows == rows && factor.scales.cols == cols) return {};
+  return refuse(Code::invalid_shape, name, " is ", values.rows, " x ", values.cols, " in blocks of ", factor.block.row,
+                " x ", factor.block.col, ", so its scales must be ", rows, " x ", cols, ", not ", factor.scales.rows,
+                " x ", factor.scales.cols);
+}
+
+inline Status check_count(const Argument& argument, const Extras& extras) {
+  if (!argument.matrix.is_batch || argument.matrix.count == extras.count) return {};
+  return refuse(Code::invalid_shape, argument.name, " is a batch of ", argument.matrix.count, " and the call has ",
+                extras.count);
+}
+
+inline Status check_apart(const char* name, Footprints written, std::span<const Argument> others) {
   for (const Argument& other : others)
-    if (overlap(written, footprint(other.view)))
+    if (const Footprints theirs = footprints(other.matrix); overlap(written, theirs))
       return refuse(Code::overlap, name, " overlaps ", other.name, ", which starts ",
-                    footprint(other.view).start - written.start, " bytes from it");
+                    theirs.first.start - written.first.start, " bytes from it");
   return {};
 }
 
-// An output may be the very same view as an input matrix, since each element is read before it is written.
-inline Status check_written(const Argument& written, const Extras& extras, std::initializer_list<Argument> operands) {
-  const AnyView& view = written.view;
-  if (!view.writable) return refuse(Code::invalid_pointer, written.name, " was made from a pointer to const");
-  TILEGEMM_TRY(check_apart(written.name, footprint(view), operands));
+inline bool have_same_places(const AnyMatrix& one, const AnyMatrix& other) {
+  const AnyView &x = one.stored, &y = other.stored;
+  return x.data == y.data && x.element_bytes() == y.element_bytes() && x.order == y.order &&
+         (x.ld == y.ld || x.lines() == 1) && one.stride == other.stride && one.is_indexed == other.is_indexed;
+}
+
+// An output may be the very same as an input matrix, since each element is read before it is written.
+inline Status check_written(const Argument& written, const Extras& extras, std::span<const Argument> operands) {
+  const AnyMatrix& matrix = written.matrix;
+  const Footprints mine = footprints(matrix);
+  if (!matrix.stored.writable) return refuse(Code::invalid_pointer, written.name, " was made from a pointer to const");
+  if (!matrix.empty() && matrix.count > 1 && (matrix.stride == 0 || mine.meet(mine.first, 1)))
+    return refuse(Code::overlap, written.name, "'s matrices are ", matrix.stride, " apart, and overlap each other");
+  TILEGEMM_TRY(check_apart(written.name, mine, operands));
   for (const auto* list : extras.lists())
     for (const Argument& other : *list) {
-      const bool in_place = list == &extras.inputs && written.is_matrix && other.is_matrix &&
-                            other.view.data == view.data && other.view.element_bytes() == view.element_bytes() &&
-                            other.view.order == view.order && (other.view.ld == view.ld || view.lines() == 1);
-      if (&other != &written && !in_place) TILEGEMM_TRY(check_apart(written.name, footprint(view), {other}));
+      const bool in_place =
+          list == &extras.inputs && written.is_like_d && other.is_like_d && have_same_places(matrix, other.matrix);
+      if (&other != &written && !in_place) TILEGEMM_TRY(check_apart(written.name, mine, {&other, 1}));
     }
   return {};
 }
 
-inline Status check_extras(const Extras& extras, std::int64_t m, std::int64_t n,
-                           std::initializer_list<Argument> operands) {
+inline Status check_extras(const Extras& extras, std::int64_t m, std::int64_t n, std::span<const Argument> operands) {
+  const bool has_work = m * n > 0 && extras.count > 0;
   for (const auto* list : extras.lists())
     for (const Argument& argument : *list) {
-      const AnyView& view = argument.view;
-      if (argument.is_matrix && (view.rows != m || view.cols != n))
-        return refuse(Code::invalid_shape, argument.name, " is ", view.rows, " x ", view.cols, " and must be M x N, ",
-                      m, " x ", n);
-      if (list == &extras.results || m * n > 0) TILEGEMM_TRY(check_layout(argument));
+      const AnyMatrix& matrix = argument.matrix;
+      if (argument.is_like_d && (matrix.rows != m || matrix.cols != n))
+        return refuse(Code::invalid_shape, argument.name, " is ", matrix.rows, " x ", matrix.cols,
+                      " and must be M x N, ", m, " x ", n);
+      TILEGEMM_TRY(check_size(argument));
+      TILEGEMM_TRY(check_count(argument, extras));
+      if (list == &extras.results || has_work) TILEGEMM_TRY(check_layout(argument));
     }
+  if (!has_work && extras.results.empty()) return {};
   for (const auto* list : {&extras.outputs, &extras.results})
     for (const Argument& written : *list) TILEGEMM_TRY(check_written(written, extras, operands));
   return {};
 }
 
-inline Status check_extras_reachable(const Extras& extras, cudaStream_t stream) {
-  for (const auto* list : extras.lists())
-    for (const Argument& argument : *list)
-      if (!argument.view.empty() && argument.view.data != nullptr)
-        TILEGEMM_TRY(check_reachable(argument.name, argument.view.data, stream));
-  return {};
-}
-
-inline Status check_second_shapes(const AnyView& a, const AnyView& b, const AnyView& d, const Extras& extras) {
-  const AnyView& second_a = extras.joined ? extras.a2 : a;
-  if (Status status = check_shapes(second_a, extras.b2, d); !status.ok())
+inline Status check_second_shapes(const Matrices& in, const Extras& extras) {
+  const AnyMatrix &a = in.a.matrix, &second_a = extras.joined ? in.a.second : a;
+  if (Status status = check_shapes(second_a, in.b.second, in.d); !status.ok())
     return {status.code(),
             text(status.message(), extras.joined ? " in the second product too" : " for the up weights too")};
-  const std::int64_t total = extras.joined ? a.cols + second_a.cols : 2 * b.cols;
+  const std::int64_t total = extras.joined ? a.cols + second_a.cols : 2 * in.d.cols;
   if (total > max_extent)
     return refuse(Code::invalid_shape, "the two ", extras.joined ? "K" : "N", " add up to ", total, "; the most is ",
                   max_extent);
   return {};
 }
 
+inline bool has_work(const Matrices& in, const Extras& extras) { return !in.d.empty() && extras.count > 0; }
+
 // All that can be told of D = A * B without a GPU.
-inline Status check_product(const AnyView& a, const AnyView& b, const AnyView& d, const Extras& extras = no_extras) {
-  TILEGEMM_TRY(check_shapes(a, b, d));
-  if (extras.gated || extras.joined) TILEGEMM_TRY(check_second_shapes(a, b, d, extras));
-  if (d.empty()) return check_extras(extras, d.rows, d.cols, {});
-  const std::initializer_list<Argument> operands{
-      {"A", a}, {"B", b}, {"the second A", extras.a2}, {"the second B", extras.b2}};
+inline Status check_product(const Matrices& in, const Extras& extras = no_extras) {
+  const auto operands = in.operands();
+  const Argument d{"D", in.d, true};
+  for (const Argument& operand : operands) TILEGEMM_TRY(check_size(operand));
+  TILEGEMM_TRY(check_size(d));
+  TILEGEMM_TRY(check_shapes(in.a.matrix, in.b.matrix, in.d));
+  if (extras.gated || extras.joined) TILEGEMM_TRY(check_second_shapes(in, extras));
+  TILEGEMM_TRY(check_scales("A", in.a));
+  TILEGEMM_TRY(check_scales("B", in.b));
+  for (const Argument& operand : operands) TILEGEMM_TRY(check_count(operand, extras));
+  if (!has_work(in, extras)) return check_extras(extras, in.d.rows, in.d.cols, {});
   for (const Argument& operand : operands) TILEGEMM_TRY(check_layout(operand));
-  TILEGEMM_TRY(check_extras(extras, d.rows, d.cols, operands));
+  TILEGEMM_TRY(check_extras(extras, in.d.rows, in.d.cols, operands));
   if (!extras.has_d || !extras.outputs.empty()) return {};
-  TILEGEMM_TRY(check_layout({"D", d}));
-  return check_written({"D", d, true}, extras, operands);
+  TILEGEMM_TRY(check_layout(d));
+  return check_written(d, extras, operands);
 }
 
 }  // namespace tilegemm::detail
@@ -215,7 +202,7 @@ namespace tilegemm {
 // What gemm() checks of each view, for one that goes to a kernel of your own. The stream matters only if it
 // is being captured, and the view was allocated in that capture.
 inline Status check(const AnyView& view, cudaStream_t stream = nullptr) {
-  return detail::check_view({"the view", view}, stream);
+  return detail::check_alone({"the view", view}, stream);
 }
 
 }  // namespace tilegemm

@@ -27,13 +27,15 @@ template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
   constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
   const std::size_t room = most_partial_bytes(call);
-  // A cluster starts only when one group of SMs has room for all of it, and another kernel may leave scattered ones.
-  const int most_blocks = call.is_capped() ? 2 : largest_cluster;
   for (const Candidate& kernel : catalogue) {
     if (!kernel.is_flexible) {
       visit(Choice{&kernel, call.path == Path::hopper ? kernel.own_spread : Spread{}});
       continue;
     }
+    // A cluster starts only when one group of SMs has room for all of it, and another kernel may leave scattered ones.
+    // Blocks that could share an SM were seen not to start there even in twos.
+    const int scattered = kernel.blocks_per_sm == 1 ? 2 : 1,
+              most_blocks = call.is_capped() ? scattered : largest_cluster;
     const Coord extent = kernel.extent(call);
     const std::int64_t rows = ceil_div(extent.row, kernel.tile_m), cols = ceil_div(extent.col, kernel.tile_n);
     for (const Coord patch : patches) {
@@ -53,7 +55,8 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
         };
         offer(1);
         // As many parts as give each SM one block, or two. Clusters stay small, to start on scattered SMs.
-        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= 2; ++per_sm) {
+        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= scattered;
+             ++per_sm) {
           const auto affordable =
               static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
           const auto parts =
@@ -81,7 +84,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
   struct Question {
     const Candidate* catalogue = nullptr;
     unsigned long long context = 0;
-    std::int64_t m = 0, n = 0, k = 0, depth = 0;
+    std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0;
     int max_sms = 0;
     bool batch_invariant = false;
     bool operator==(const Question&) const = default;
@@ -91,8 +94,9 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
     Choice answer;
   };
   thread_local Entry memory[256];
-  const Question question{catalogue.first, call.device.context, call.d.rows,          call.d.cols,
-                          call.a.cols,     call.depth(),        call.options.max_sms, call.options.batch_invariant};
+  const Question question{catalogue.first,    call.device.context,  call.d.rows,
+                          call.d.cols,        call.a.matrix.cols,   call.depth(),
+                          call.extras->count, call.options.max_sms, call.options.batch_invariant};
   std::uint64_t hash = reinterpret_cast<std::uintptr_t>(catalogue.first);
   for (const std::int64_t size : {question.m, question.n, question.k}) hash = (hash ^ size) * 0x9e3779b97f4a7c15;
   Entry& entry = memory[hash >> 56];

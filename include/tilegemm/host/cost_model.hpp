@@ -46,7 +46,7 @@ struct OperandLoad {
   double l2_time;      // For one pass over all of it.
   double memory_load;  // Its bytes, and what their order costs.
 
-  OperandLoad(Order order, double rows, double k, int tile_rows, int tile_k, int panel_width, int sharers) {
+  OperandLoad(Order order, double rows, double k, double tile_rows, double tile_k, int panel_width, int sharers) {
     const bool along_k = order == Order::row_major;
     const double panel = panel_width / 2.0, overhang = std::ceil(k / tile_k) * tile_k - k;
     const double loaded = along_k ? rows : std::ceil(rows / panel) * panel;
@@ -58,7 +58,7 @@ struct OperandLoad {
         static_cast<int>(line_bytes % chunk_bytes != 0 ? 128 : smaller(line_bytes & -line_bytes, 128));
     const double width = panel_width / 128.0, straddling = (1 - alignment / 128.0) * width;
 
-    step_bytes = 2 * std::min<double>(tile_rows, loaded) * tile_k;
+    step_bytes = 2 * std::min(tile_rows, loaded) * tile_k;
     memory_load = 2 * rows * k * (1 + rates::short_visit * (1 + straddling) * 64 / (along_k ? tile_k : tile_rows));
     step_delay = step_bytes / panel_width / sharers *
                  (straddling * rates::straddling_line + (alignment < 32 ? rates::split_sector : 0));
@@ -68,23 +68,38 @@ struct OperandLoad {
   }
 };
 
+// How many patches of `size` cover a group of this mean length, where the lengths vary by about as much as that.
+inline double expected_patches(double mean, double size) {
+  const double ratio = mean / size;
+  return std::min(mean, ratio < 1 ? 1 + ratio * ratio / 2 : ratio + 0.5);
+}
+
+// K is counted in pairs of bytes, in which every type multiplies at one rate. `rows` and `cols` are one problem's.
 inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Spread spread) {
   const Coord extent = kernel.extent(call);
-  const double m = kernel.tile_m, n = kernel.tile_n, k = kernel.tile_k, rows = extent.row, cols = extent.col;
-  const auto depth = static_cast<double>(call.depth());
-  const double output_bytes = 1.0 * call.d.element_bytes() / call.layers();
-  const double patches_down = std::ceil(rows / (m * spread.down)),
-               patches_across = std::ceil(cols / (n * spread.across));
-  const double clusters = patches_down * patches_across * spread.parts, blocks = clusters * spread.cluster_size();
-  const double steps = ceil_div(call.steps(kernel.tile_k), spread.slices());
+  const Many many = call.extras->many;
+  const auto count = static_cast<double>(call.extras->count);
+  const bool ragged_rows = many == Many::row_groups && !kernel.swapped,
+             ragged_cols = many == Many::row_groups && kernel.swapped;
+  const double m = kernel.tile_m, n = kernel.tile_n, k = kernel.tile_k * kernel.element_bytes / 2.0;
+  const double rows = extent.row / (ragged_rows ? count : 1), cols = extent.col / (ragged_cols ? count : 1);
+  const double depth =
+      static_cast<double>(call.depth()) * kernel.element_bytes / 2 / (many == Many::depth_groups ? count : 1);
+  const double output_bytes = 1.0 * call.d.stored.element_bytes() / call.layers();
+  const double patches_down =
+      ragged_rows ? expected_patches(rows, m * spread.down) : std::ceil(rows / (m * spread.down));
+  const double patches_across =
+      ragged_cols ? expected_patches(cols, n * spread.across) : std::ceil(cols / (n * spread.across));
+  const double clusters = count * patches_down * patches_across * spread.parts,
+               blocks = clusters * spread.cluster_size();
+  const double steps =
+      many == Many::depth_groups ? depth / k + 1 : ceil_div(call.steps(kernel.tile_k), spread.slices());
   const double alone = std::max(call.resident(1, spread.cluster_size()), 1), turns = std::ceil(clusters / alone);
   const double waves = std::ceil(clusters / std::max(call.resident(kernel.blocks_per_sm, spread.cluster_size()), 1));
 
-  const Order left = call.a.order, right = opposite(call.b.order);
-  const OperandLoad a(kernel.swapped ? right : left, rows, depth, kernel.tile_m, kernel.tile_k, kernel.a_panel_width,
-                      spread.across);
-  const OperandLoad b(kernel.swapped ? left : right, cols, depth, kernel.tile_n, kernel.tile_k, kernel.b_panel_width,
-                      spread.down);
+  const double density = kernel.packed_bytes > 0 ? kernel.packed_bytes / (2 * slab_rows * k) : 1;
+  const OperandLoad a(kernel.a_order, rows, depth * density, m, k * density, kernel.a_panel_width, spread.across);
+  const OperandLoad b(opposite(kernel.b_order), cols, depth, n, k, kernel.b_panel_width, spread.down);
 
   const double delay = a.step_delay + b.step_delay;
   const double multiply =
@@ -98,12 +113,13 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
       rates::next_tile + (kernel.defers_store ? smooth_maximum<4>({multiply, store}) : multiply + store);
   const double sm = (multiply + (turns - 1) * later_turn) * (1 + rates::per_sharer * (spread.down * spread.across - 1));
 
-  const double d_bytes = output_bytes * rows * cols, memory_bytes = 2 * depth * (rows + cols) + d_bytes;
+  const double d_bytes = count * output_bytes * rows * cols,
+               memory_bytes = count * 2 * depth * (rows * density + cols) + d_bytes;
   const double crowd = steps * k / 64 * (std::min(patches_down, alone) + std::min(patches_across, alone));
-  const double l2 =
-      a.l2_time * patches_across + b.l2_time * patches_down + d_bytes / rates::l2 + crowd * rates::crowded_line;
+  const double l2 = count * (a.l2_time * patches_across + b.l2_time * patches_down) + d_bytes / rates::l2 +
+                    crowd * rates::crowded_line;
   const double idle = std::max(1 - blocks / turns / call.device.sms, 0.0);
-  const double memory = (a.memory_load + b.memory_load + d_bytes) * (1 + rates::idle_sms * idle) /
+  const double memory = (count * (a.memory_load + b.memory_load) + d_bytes) * (1 + rates::idle_sms * idle) /
                         (rates::of_peak_memory * call.device.memory_bytes_per_nanosecond);
   const double clustered = spread.cluster_size() > 2 ? memory_bytes / std::min(blocks, alone * spread.cluster_size()) /
                                                            rates::clustered_sm_memory

@@ -20,7 +20,7 @@ namespace detail {
 
 template <class... Listed>
 static Status dispatch(const AnyView& a, const AnyView& b, const AnyView& d, const Options& options) {
-  if (!d.writable) TILEGEMM_TRY(check_product(a, b, d));
+  if (!d.writable) TILEGEMM_TRY(check_product({{a}, {b}, d}));
   Status status;
   const auto attempt = [&]<class Each>(Each) {
     if (!is_a<typename Each::A>(a) || !is_a<typename Each::B>(b) || !is_a<typename Each::D>(d)) return false;
@@ -43,6 +43,6 @@ static Status dispatch(const AnyView& a, const AnyView& b, const AnyView& d, con
     return detail::dispatch<__VA_ARGS__>(a, b, d, options);                                           \
   }                                                                                                   \
   std::size_t dynamic_workspace_bytes(const AnyView& a, const AnyView& b, const AnyView& d) {         \
-    return detail::workspace_bound(a, b, d);                                                          \
+    return detail::workspace_bound({{a}, {b}, d});                                                    \
   }                                                                                                   \
   }

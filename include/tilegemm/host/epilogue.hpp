@@ -12,38 +12,36 @@
 namespace tilegemm {
 namespace detail {
 
-// To the checks, an int is as good as a float.
-template <class T, Order StorageOrder>
-AnyView checkable(View<T, StorageOrder> view) {
-  using Element = std::remove_const_t<T>;
-  return {view.data,    type_of<std::conditional_t<InputElement<Element>, Element, float>>,
-          StorageOrder, view.rows,
-          view.cols,    view.ld};
-}
-
 struct ListArguments {
   Extras& extras;
   std::int64_t m, n;
 
   void operator()(const Scalar& scalar) const {
-    if (scalar.is_on_device) extras.inputs.push_back({"the epilogue's scalar", row_major(scalar.pointer, 1, 1)});
+    if (scalar.is_on_device)
+      extras.inputs.push_back(
+          {"the epilogue's scalar", row_major(scalar.pointer, 1, scalar.is_per_matrix ? extras.count : 1)});
   }
   template <class T, Order StorageOrder>
   void operator()(const Vector<T, StorageOrder>& vector) const {
     const bool per_col = StorageOrder == Order::row_major;
     extras.inputs.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input",
-                             checkable(row_major(vector.data, 1, per_col ? n : m))});
+                             batched(row_major(vector.data, 1, per_col ? n : m), extras.count, vector.stride)});
   }
-  template <class T, Order StorageOrder>
-  void operator()(const View<T, StorageOrder>& matrix) const {
-    extras.inputs.push_back({"the epilogue's matrix", checkable(matrix), true});
+  template <class Matrix>
+  requires(is_view<Matrix> || is_batch<Matrix>) void operator()(const Matrix& matrix) const {
+    extras.inputs.push_back({"the epilogue's matrix", matrix, true});
   }
   template <Per Each, class... Rest>
   void operator()(const Reduce<Each, Rest...>& reduction) const {
     const std::int64_t count = Each == Per::row ? m : Each == Per::col ? n : 1;
-    extras.results.push_back({"the reduction's result", checkable(row_major(reduction.results, 1, count))});
+    extras.results.push_back({"the reduction's result", row_major(reduction.results, 1, count)});
   }
 };
+
+inline void list_output(Extras& extras, const AnyMatrix& output) {
+  extras.outputs.push_back({"an output", output, true});
+  if (output.is_indexed) extras.inputs.push_back(index_of("an output's index", output));
+}
 
 template <class Visit>
 struct OnlyReductions {
@@ -102,12 +100,12 @@ static Status with_epilogue(const D& d, Steps epilogue, std::int64_t m, std::int
   const auto end = ending(epilogue, d);
   Extras extras;
   epilogue.for_each_part(ListArguments{extras, m, n});
-  for_each_of(end.views, [&](auto view) { extras.outputs.push_back({"an output", view, true}); });
+  for_each_of(end.views, [&](auto view) { list_output(extras, view); });
   TILEGEMM_TRY(check_size({"D", row_major<float>(nullptr, m, n)}));
   TILEGEMM_TRY(check_extras(extras, m, n, {}));
   Device device;
   TILEGEMM_TRY(current_device(device));
-  TILEGEMM_TRY(check_extras_reachable(extras, options.stream));
+  TILEGEMM_TRY(check_reachable(extras, options.stream));
 
   const Coord extent{static_cast<int>(m), static_cast<int>(n)};
   const Coord slot{warp_rows, end.piece_cols(Pipe::tile_n, usual_spare_registers)};

@@ -8,45 +8,43 @@
 
 namespace tilegemm {
 
-// Computes d = epilogue(a * b) with fp32 accumulation, in stream order. The matrices are views or mdspans.
-// With a Config, runs that kernel; where D is column-major, the tile's M then counts D's columns.
-template <class C = detail::Automatic, detail::Operand A, detail::Operand B, detail::Output D, Epilogue Steps>
+// Computes d = epilogue(a * b) in stream order. The matrices are views, mdspans, or what batched(), scaled() and the
+// like make of views. With a Config, runs that kernel; where D is column-major, the tile's M may then count D's
+// columns.
+template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D, Epilogue Steps>
 static Status gemm(const A& a, const B& b, const D& d, Steps epilogue, const Options& options = {}) {
   using namespace detail;
-  const auto run = [&](const AnyView& left, const AnyView& right, const AnyView& result, const Extras& extras,
-                       auto types) {
+  const auto run = [&]<class J>(const Matrices& in, const Extras& extras, J) {
     Call call;
-    TILEGEMM_TRY(make_call(call, left, right, result, options, extras));
-    if (result.empty()) {
+    TILEGEMM_TRY(make_call(call, in, options, extras));
+    if (!has_work(in, extras)) {
       // A reduction over nothing still has results.
-      place_reductions(epilogue, {static_cast<int>(result.rows), static_cast<int>(result.cols)}, {1, 1});
+      place_reductions(epilogue, size_of(in.d), {1, 1});
       return merge_reductions(epilogue, options);
     }
-    const Catalogue kernels = catalogue_for<C>(types)(call.path);
+    const Catalogue kernels = catalogue<C, J>(call.path);
     return kernels.execute(call, choose(call, kernels));
   };
   return with_arguments(a, b, d, epilogue, run);
 }
 
-template <class C = detail::Automatic, detail::Operand A, detail::Operand B, detail::Output D>
+template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D>
 static Status gemm(const A& a, const B& b, const D& d, const Options& options = {}) {
   return gemm<C>(a, b, d, detail::Identity{}, options);
 }
 
 // The most scratch memory that gemm<C>(a, b, d, epilogue) needs, on any GPU. Given that much, it never allocates.
-template <class C = detail::Automatic, detail::Operand A, detail::Operand B, detail::Output D,
+template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D,
           Epilogue Steps = detail::Identity>
 std::size_t workspace_bytes(const A& a, const B& b, const D& d, Steps epilogue = {}) {
   using namespace detail;
-  constexpr int own_parts = std::is_same_v<C, Automatic> ? 0 : Find<C, SplitK<1>>::clusters;
+  constexpr int own_parts = is_automatic<C> ? 0 : Find<C, SplitK<1>>::clusters;
   std::size_t bytes = 0;
-  const auto measure = [&](const AnyView& left, const AnyView& right, const AnyView& result, const Extras& extras,
-                           auto) {
-    TILEGEMM_TRY(check_product(left, right, result, extras));
-    const Coord extent{static_cast<int>(result.rows), static_cast<int>(result.cols)};
+  const auto measure = [&]<class J>(const Matrices& in, const Extras& extras, J) {
+    TILEGEMM_TRY(check_product(in, extras));
     // No kernel's pieces are smaller than this, in either direction.
-    bytes = workspace_bound(left, right, result, extras, own_parts, is_swapped<C>) +
-            place_reductions(epilogue, extent, {8, 8});
+    bytes =
+        workspace_bound(in, extras, own_parts, is_swapped<C, J>) + place_reductions(epilogue, size_of(in.d), {8, 8});
     return Status{};
   };
   static_cast<void>(with_arguments(a, b, d, epilogue, measure));

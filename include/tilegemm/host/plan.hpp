@@ -12,7 +12,7 @@ namespace detail {
 
 struct PlanAccess;
 
-using MakeCall = Status (*)(Call&, const AnyView&, const AnyView&, const AnyView&, const Options&, const Extras&);
+using MakeCall = Status (*)(Call&, const Matrices&, const Options&, const Extras&);
 
 inline std::string describe(const Candidate& kernel) {
   return text("tile ", kernel.tile_m, "x", kernel.tile_n, "x", kernel.tile_k, kernel.swapped ? " swapped" : "");
@@ -95,7 +95,7 @@ class Plan {
   Status accept(detail::Call& call, const AnyView& a, const AnyView& b, const AnyView& d,
                 const Options& options) const {
     if (make_call_ == nullptr) return detail::refuse(Code::unsupported, "this plan is empty; fill it with make_plan");
-    TILEGEMM_TRY(make_call_(call, a, b, d, options, detail::no_extras));
+    TILEGEMM_TRY(make_call_(call, {{a}, {b}, d}, options, detail::no_extras));
     if (!problem_.matches({a, b, d}))
       return detail::refuse(Code::invalid_shape, "the plan is for ", problem_.words(), ", not for ",
                             Problem{a, b, d}.words());
@@ -116,7 +116,7 @@ struct detail::PlanAccess {
   static Status make(Plan& result, CatalogueFor catalogue_for, MakeCall make_call, const AnyView& a, const AnyView& b,
                      const AnyView& d, const Options& options) {
     Plan plan;
-    TILEGEMM_TRY(make_call(plan.call_, a, b, d, options, no_extras));
+    TILEGEMM_TRY(make_call(plan.call_, {{a}, {b}, d}, options, no_extras));
     plan.make_call_ = make_call;
     plan.problem_ = {a, b, d};
     if (!d.empty()) {
@@ -131,12 +131,13 @@ struct detail::PlanAccess {
 // Makes the choice that gemm<C>(a, b, d, options) would, and launches nothing.
 template <class C = detail::Automatic, detail::Matrix A, detail::Matrix B, detail::Matrix D>
 static Status make_plan(Plan& plan, const A& a, const B& b, const D& d, const Options& options = {}) {
-  return detail::with_views(a, b, d, [&](auto left, auto right, auto result) {
-    using End = decltype(detail::ending(detail::Identity{}, result));
-    if constexpr (!detail::types_are_valid<decltype(left), decltype(right), End>) return Status{};
+  return detail::with_views(a, b, d, [&]<class Left, class Right>(Left left, Right right, auto result) {
+    using namespace detail;
+    using End = decltype(ending(Identity{}, result));
+    if constexpr (!types_are_valid<Many::no, Left, Right, End>) return Status{};
     else
-      return detail::PlanAccess::make(plan, detail::catalogue_for<C, decltype(left), decltype(right), End>(),
-                                      detail::make_call<0>, left, right, result, options);
+      return PlanAccess::make(plan, catalogue<C, decltype(job_of<Left, Right, End, Many::no>())>, make_call<0>, left,
+                              right, result, options);
   });
 }
 

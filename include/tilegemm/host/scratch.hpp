@@ -10,7 +10,7 @@
 
 namespace tilegemm::detail {
 
-inline Status check_workspace(const Options& options, std::size_t needed, std::initializer_list<Argument> others,
+inline Status check_workspace(const Options& options, std::size_t needed, std::span<const Argument> others,
                               const Extras& extras) {
   const Workspace& workspace = options.workspace;
   if (needed == 0 || (workspace.data == nullptr && workspace.bytes == 0)) return {};
@@ -19,9 +19,8 @@ inline Status check_workspace(const Options& options, std::size_t needed, std::i
   if (workspace.data == nullptr || !is_aligned(workspace.data, chunk_bytes))
     return refuse(Code::invalid_pointer, "the workspace must start on a 16-byte boundary, and not be null");
   TILEGEMM_TRY(check_reachable("the workspace", workspace.data, options.stream));
-  const Footprint used = footprint(workspace.data, static_cast<std::int64_t>(needed));
-  for (const auto* list : extras.lists())
-    for (const Argument& other : *list) TILEGEMM_TRY(check_apart("the workspace", used, {other}));
+  const Footprints used{footprint(workspace.data, static_cast<std::int64_t>(needed))};
+  for (const auto* list : extras.lists()) TILEGEMM_TRY(check_apart("the workspace", used, *list));
   return check_apart("the workspace", used, others);
 }
 

@@ -2,12 +2,29 @@
 #pragma once
 
 #include <tilegemm/core/descriptors.hpp>
+#include <tilegemm/pipeline/mainloop.hpp>
 #include <tilegemm/pipeline/split_sum.hpp>
 
 namespace tilegemm::detail {
 
 inline constexpr int max_shared_bytes = 232448;
 inline constexpr int max_parts = 128;
+
+template <class Operand>
+inline constexpr bool is_mappable = is_view<Operand> || is_batch<Operand> || is_pair<Operand> || is_int4<Operand>;
+
+template <class A, class B>
+constexpr auto demands_of() {
+  using T = typename B::Element;
+  constexpr bool gathers = !is_mappable<ValuesOf<A>> || !is_mappable<ValuesOf<B>>;
+  if constexpr (is_scaled<A> && is_scaled<B>) return Demands<1, true, false, gathers, A::block_rows, B::block_cols>{};
+  else if constexpr (is_int4<A>) return Demands<2, false, false, gathers, 0, 0, Int4Block<A::group>::bytes>{};
+  else return Demands<sizeof(T), Float8<T>, Int8<T>, gathers>{};
+}
+
+// A Config with what its operands demand.
+template <class C, class A, class B, class Asked = decltype(demands_of<A, B>())>
+using Demanding = std::conditional_t<std::is_same_v<Asked, Demands<>>, C, WithDefaults<C, Asked>>;
 
 // The numbers of a Config, valid or not.
 template <class C>
@@ -21,22 +38,46 @@ struct Geometry {
   static constexpr bool uses_tma = std::is_same_v<Find<C, CpAsync>, Tma>;
   static constexpr bool is_guest = Lookup<C, Guest>::given;
 
+  using Demand = Find<C, Demands<>>;
+  static constexpr int element_bytes = Demand::element_bytes;
+  static constexpr bool decodes = Demand::packed_bytes > 0;
+  static constexpr bool promotes = Demand::is_scaled || (Demand::is_fp8 && !Lookup<C, FastAccumulation>::given);
+
   static constexpr int natural_warpgroups = Asked::m == 64 ? 1 : has_tile && Asked::m % 192 == 0 ? 3 : 2;
   static constexpr int warpgroups = Find<C, Warpgroups<natural_warpgroups>>::count;
   static constexpr int m = has_tile ? Asked::m : 64 * warpgroups;
-  static constexpr int n = has_tile ? Asked::n : warpgroups == 3 ? 192 : 256;
-  static constexpr int k = has_tile ? Asked::k : 64;
+  static constexpr int n = has_tile              ? Asked::n
+                           : promotes || decodes ? (warpgroups == 3 ? 64 : 128)
+                           : warpgroups == 3     ? 192
+                                                 : 256;
+  static constexpr int k = has_tile ? Asked::k : decodes ? 128 : 128 / element_bytes;
+  static constexpr int slabs = m / larger(warpgroups, 1) / slab_rows;
 
-  static constexpr int stage_bytes = larger(round_up(2 * m * k, 1024) + round_up(2 * k * n, 1024), 1);
+  static constexpr int a_bytes = decodes ? m / slab_rows * Demand::packed_bytes : element_bytes * m * k;
+  static constexpr int stage_bytes = larger(round_up(a_bytes, 1024) + round_up(element_bytes * k * n, 1024) +
+                                                scale_bytes(m, Demand::a_block, k) + scale_bytes(n, Demand::b_block, k),
+                                            1);
   static constexpr int reserved = Find<C, Reserve<0>>::bytes;
   static constexpr int stages_that_fit = larger(smaller((max_shared_bytes - reserved - 1024) / stage_bytes, 63), 0);
   static constexpr int stages = Find<C, Stages<larger(smaller(stages_that_fit, 16), 2)>>::count;
 
   // What a multiplying thread needs beside its accumulators, found by compiling the whole space of configurations.
   static constexpr int working_registers = has_producer ? 32 : 64;
-  static constexpr RegisterSplit registers = split_registers(warpgroups, has_producer, uses_tma, is_guest);
+  static constexpr RegisterSplit registers =
+      split_registers(warpgroups, has_producer, !uses_tma || Demand::gathers, is_guest);
   static constexpr int accumulators = m / larger(warpgroups, 1) * n / warpgroup_size;
-  static constexpr int accumulators_that_fit = registers.multiplying - working_registers;
+  static constexpr int free_registers = registers.multiplying - working_registers;
+
+  // A partial sum, with a scale for each of its columns if they differ; or a step of decoded weights.
+  static constexpr int partial_registers = promotes ? n / 2 + (Demand::b_block == 1 ? n / 4 : 0) : 0;
+  static constexpr bool overlaps =
+      slabs == 1 && k == promotion_depth && accumulators + 2 * partial_registers <= free_registers;
+  static constexpr int loop_registers = decodes ? 32 * slabs : (overlaps ? 2 : 1) * partial_registers;
+  static constexpr Adding adding = decodes     ? Adding::decoded
+                                   : !promotes ? Adding::chained
+                                   : overlaps  ? Adding::overlapped
+                                               : Adding::in_turns;
+  static constexpr int accumulators_that_fit = free_registers - loop_registers;
   // ptxas checks each single wgmma against the count at entry, whatever setmaxnreg adds later.
   static constexpr int widest = smaller((registers.at_entry - 26) / 4 * 8, 256);
 };
@@ -48,7 +89,7 @@ struct DescriptorRule : std::bool_constant<axis_of<Descriptor> != Axis::unknown 
   static_assert(axis_of<Descriptor> != Axis::unknown,
                 "tilegemm: this is not a descriptor; a Config lists Tile, Stages, Warpgroups, Cluster, SplitK, Swap, "
                 "CpAsync or Tma, "
-                "Producer or NoProducer, Guest and Reserve");
+                "Producer or NoProducer, Guest, Reserve and FastAccumulation");
   static_assert(axis_of<Descriptor> == Axis::unknown || Times == 1,
                 "tilegemm: this Config has two descriptors of one kind; keep one");
 };
@@ -79,9 +120,21 @@ struct WidthRule : std::bool_constant<(N >= 8 && N <= 256 && N % 8 == 0)> {
   static_assert(WidthRule::value, "tilegemm: the tile's N must be a multiple of 8, from 8 to 256");
 };
 
-template <int K>
-struct DepthRule : std::bool_constant<(K >= 16 && K <= 256 && K % 16 == 0)> {
-  static_assert(DepthRule::value, "tilegemm: the tile's K must be a multiple of 16, from 16 to 256");
+template <int N, bool IsInteger>
+struct IntegerWidthRule : std::bool_constant<!IsInteger || is_integer_width(N)> {
+  static_assert(IntegerWidthRule::value, "tilegemm: for integers the tile's N must be 8, 24 or a multiple of 16");
+};
+
+template <int K, int Multiple>
+struct DepthRule : std::bool_constant<(K >= Multiple && K <= 256 && K % Multiple == 0)> {
+  static_assert(
+      DepthRule::value,
+      "tilegemm: the tile's K is at most 256, and a multiple of 32 bytes, or of 128 where FP8 sums are promoted");
+};
+
+template <int K, bool Decodes>
+struct PackedDepthRule : std::bool_constant<!Decodes || K == 128> {
+  static_assert(PackedDepthRule::value, "tilegemm: for int4 weights the tile's K must be 128");
 };
 
 template <int M, int N, int K>
@@ -134,7 +187,9 @@ struct PartialSumsRule : std::bool_constant<Needed <= StageBytes> {
 // Stops at the first rule that is broken.
 template <class C, class G = Geometry<C>>
 inline constexpr bool obeys_rules = std::conjunction_v<
-    ConfigRule<C>, WarpgroupsRule<G::warpgroups>, RowsRule<G::m, G::warpgroups>, WidthRule<G::n>, DepthRule<G::k>,
+    ConfigRule<C>, WarpgroupsRule<G::warpgroups>, RowsRule<G::m, G::warpgroups>, WidthRule<G::n>,
+    IntegerWidthRule<G::n, G::Demand::is_integer>, PackedDepthRule<G::k, G::decodes>,
+    DepthRule<G::k, G::promotes ? promotion_depth : 32 / G::element_bytes>,
     ClusterRule<G::ClusterShape::m, G::ClusterShape::n, G::Split::blocks>,
     SplitRule<G::Split::clusters, G::is_guest && G::splits_k>,
     MulticastRule<G::ClusterShape::size, G::uses_tma, G::is_guest>,
@@ -146,7 +201,7 @@ inline constexpr bool obeys_rules = std::conjunction_v<
 
 // After its one error, a bad Config is replaced with a harmless one, so that no others follow.
 template <class C>
-using Harmless = Config<Tile<64, 8, 16>, Stages<2>, Find<C, CpAsync>, Find<C, NoProducer>,
+using Harmless = Config<Tile<64, 8, 128>, Stages<2>, Find<C, Demands<>>, Find<C, CpAsync>, Find<C, NoProducer>,
                         std::conditional_t<Lookup<C, Guest>::given, Guest, SplitK<1>>>;
 
 template <class C>

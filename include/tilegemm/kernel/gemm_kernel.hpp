@@ -5,7 +5,7 @@
 #include <tilegemm/epilogue/staged_store.hpp>
 #include <tilegemm/kernel/pipeline.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
-#include <tilegemm/schedule/schedule.hpp>
+#include <tilegemm/schedule/many.hpp>
 
 namespace tilegemm::detail {
 
@@ -15,39 +15,72 @@ using StagingFor =
     Reserve<G::warpgroups *
             staging_bytes_per_warpgroup*(!Lookup<C, Stages<2>>::given && G::stages_that_fit > 8 ? 2 : 1)>;
 
-// The types and sizes of the kernel for one Config, two operands and an Ending. It is also the kernel's launch shape.
-template <class C, class A, class B, class Ends>
+// What a turn multiplies of an operand: all of it, or in a group of K, which runs `Where`, only that group.
+template <Along Where, class Source, class Turn>
+TILEGEMM_DEVICE decltype(auto) operand_in(const Source& source, [[maybe_unused]] const Turn& work) {
+  if constexpr (is_window<ValuesOf<Source>>) {
+    Source part = source;
+    auto& window = values_of(part);
+    (Where == Along::across ? window.start.col : window.start.row) = work.begin;
+    (Where == Along::across ? window.view.cols : window.view.rows) = work.end;
+    return part;
+  } else {
+    return (source);
+  }
+}
+
+// Calls visit() on each TmaSource inside an operand.
+template <class Source, class Visit>
+TILEGEMM_DEVICE void for_each_map([[maybe_unused]] const Source& source, [[maybe_unused]] const Visit& visit) {
+  if constexpr (is_pair<Source>) for_each_map(source.first, visit), for_each_map(source.second, visit);
+  else if constexpr (is_scaled<Source>) for_each_map(source.values, visit);
+  else if constexpr (requires { source.map; }) visit(source);
+}
+
+// The types and sizes of the kernel for one Config, two operands, an Ending and a schedule. It is also the kernel's
+// launch shape.
+template <class C, class A, class B, class Ends, class Turns = Schedule>
 struct Gemm {
   using End = Ends;
   using D = typename End::First;
-  static constexpr int staging_bytes = Geometry<C>::warpgroups * staging_bytes_per_warpgroup;
-  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<C, Tma, Producer, StagingFor<C>>, C>;
+  using Asked = Demanding<C, A, B>;
+  static constexpr int staging_bytes = Geometry<Asked>::warpgroups * staging_bytes_per_warpgroup;
+  using Full = std::conditional_t<ConfigRule<C>::value, WithDefaults<Asked, Tma, Producer, StagingFor<Asked>>, C>;
   using Pipe = Pipeline<Full, A, B>;
   using Numbers = Geometry<Checked<Full>>;
   using Result = typename Pipe::Result;
 
+  static constexpr bool is_single = std::is_same_v<Turns, Schedule>;
+  static constexpr bool is_ragged = requires { requires Turns::kind == Many::row_groups; };
+  static constexpr bool splits_k = Numbers::splits_k && is_single;
+  static_assert(is_single || Numbers::Split::blocks * Numbers::Split::clusters == 1,
+                "tilegemm: batches and groups do not split K");
+
   // Small blocks come in pairs, so that one of the next kernel's can set itself up beside one of this kernel's.
   static constexpr int half_sm = max_shared_bytes / 2 - 1024;
-  static constexpr int blocks_per_sm = Pipe::threads <= 256 && Numbers::has_producer && Numbers::accumulators <= 32 &&
-                                               Pipe::shared_bytes + staging_bytes <= half_sm
-                                           ? 2
-                                           : 1;
-  static constexpr int store_buffers =
-      Pipe::shared_bytes + 2 * staging_bytes <= (blocks_per_sm == 2 ? half_sm : max_shared_bytes) ? 2 : 1;
-  using Target = StoreTarget<typename D::Element, D::order>;
-  using Store = StagedStore<Target, Result::rows, Result::cols, store_buffers>;
+  static constexpr bool is_light = Numbers::accumulators <= 32 && Numbers::accumulators + Numbers::loop_registers <= 80;
+  static constexpr int blocks_per_sm =
+      Pipe::threads <= 256 && Numbers::has_producer && is_light && Pipe::shared_bytes + staging_bytes <= half_sm ? 2
+                                                                                                                 : 1;
 
   // Where a finished tile fits beside the next one's accumulators, it is stored under that one's first steps.
+  // Otherwise each further buffer is a piece that the next tile need not wait for.
   static constexpr bool defers_store =
       Numbers::accumulators / Result::layers * int{sizeof(typename D::Element)} / 4 + 8 <= Pipe::spare_registers;
-  static constexpr int epilogue_registers = smaller(Pipe::spare_registers - 8, 64);
+  static constexpr int store_buffers =
+      larger(smaller(((blocks_per_sm == 2 ? half_sm : max_shared_bytes) - Pipe::shared_bytes) / staging_bytes,
+                     defers_store ? 2 : 4),
+             1);
+  static constexpr int epilogue_registers = smaller(Pipe::spare_registers + Numbers::loop_registers - 8, 64);
+  using Target = StoreTarget<D>;
+  using Store = StagedStore<Target, Result::rows, Result::cols, store_buffers, is_ragged>;
 
   struct Arguments {
     End ending;
     typename Pipe::SourceA a = {};
     typename Pipe::SourceB b = {};
     Target d = {};
-    Schedule schedule = {};
+    Turns schedule = {};
     PartialSums partial = {};
     bool constant_a = false, constant_b = false;
   };
@@ -72,23 +105,31 @@ struct Gemm {
     // Each side waits as late as it can.
     pipe.split(
         [&](auto loader) {
-          in.schedule.for_each(first, [&](Work work) {
-            loader.load(in.a, in.b, work.origin, work.steps, [] { wait_for_previous_grid(); });
+          in.schedule.for_each(first, [&](const auto& work) {
+            loader.load(operand_in<Along::across>(in.a, work), operand_in<Along::down>(in.b, work), work.origin,
+                        work.steps, [] { wait_for_previous_grid(); });
             // A few steps before they are needed: any earlier, and the operands would push them out of L2 again.
             if (threadIdx.x < warp_size)
-              in.ending.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, in.partial.extent);
+              in.ending.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, extent_of(in, work));
           });
         },
         [&](auto multiplier) {
           Store staged(shared.store[multiplier.warpgroup()], in.d);
           wait_for_previous_grid();
-          in.schedule.for_each(first, [&](Work work) {
-            Result product = multiplier.multiply(in.a, in.b, work.origin, work.steps, [&] {
-              if constexpr (defers_store) staged.advance();
-            });
+          in.schedule.for_each(first, [&](const auto& work) {
+            // Tensor cores that rest leave their power to the others.
+            if constexpr (is_ragged && Numbers::has_producer)
+              if (work.origin.row + multiplier.warpgroup() * Result::rows >= extent_of(in, work).row ||
+                  work.origin.col >= extent_of(in, work).col)
+                return multiplier.skip(in.a, in.b);
+            Result product = multiplier.multiply(operand_in<Along::across>(in.a, work),
+                                                 operand_in<Along::down>(in.b, work), work.origin, work.steps, [&] {
+                                                   if constexpr (defers_store) staged.advance();
+                                                 });
+            if constexpr (is_ragged) product.extent = extent_of(in, work);
             // What follows gets the registers of the tile before.
             if constexpr (defers_store) staged.catch_up();
-            if constexpr (Numbers::splits_k) {
+            if constexpr (splits_k) {
               if (in.schedule.spread().deep > 1 && !multiplier.add_up(product)) return;
               if (in.partial.parts > 1) return in.partial.store(product, Schedule::part());
             }
@@ -105,15 +146,20 @@ struct Gemm {
   }
 
  private:
+  // Where the rows and columns end that a turn may write.
+  template <class Turn>
+  static TILEGEMM_DEVICE Coord extent_of(const Arguments& in, [[maybe_unused]] const Turn& work) {
+    Coord extent = in.partial.extent;
+    if constexpr (is_ragged) (Turns::is_swapped ? extent.col : extent.row) = work.end;
+    return extent;
+  }
+
   // A warp for each, so that the misses on their parameters overlap.
   static TILEGEMM_DEVICE void prefetch_maps(const Arguments& in) {
-    const auto prefetch = []<class Source>([[maybe_unused]] const Source& source) {
-      if constexpr (is_tma<Source>) first_of(source).prefetch();
-      if constexpr (is_tma<Source> && is_pair<Source>) source.second.prefetch();
-    };
+    const auto prefetch = [](const auto& source) { source.prefetch(); };
     switch (threadIdx.x) {
-      case warp_size: return prefetch(in.a);
-      case 2 * warp_size: return prefetch(in.b);
+      case warp_size: return for_each_map(in.a, prefetch);
+      case 2 * warp_size: return for_each_map(in.b, prefetch);
       case 3 * warp_size: return in.d.prefetch();
       default: return;
     }
@@ -121,12 +167,14 @@ struct Gemm {
 
   // What may be read before the previous kernel has ended.
   static TILEGEMM_DEVICE void prefetch_constants([[maybe_unused]] const Arguments& in, [[maybe_unused]] Work first) {
-    if constexpr (Numbers::uses_tma) {
+    if constexpr (Numbers::uses_tma && is_single) {
       const int end = in.constant_a || in.constant_b ? smaller(first.steps.end, first.steps.begin + Pipe::stages) : 0;
       TILEGEMM_NO_UNROLL
       for (int step = first.steps.begin; step < end; ++step) {
-        if (in.constant_a) first_of(in.a).prefetch({first.origin.row, step * Pipe::tile_k});
-        if (in.constant_b) first_of(in.b).prefetch({step * Pipe::tile_k, first.origin.col});
+        if (in.constant_a)
+          for_each_map(first_of(in.a), [&](const auto& a) { a.prefetch({first.origin.row, step * Pipe::tile_k}); });
+        if (in.constant_b)
+          for_each_map(first_of(in.b), [&](const auto& b) { b.prefetch({step * Pipe::tile_k, first.origin.col}); });
       }
     }
   }

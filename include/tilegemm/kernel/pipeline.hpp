@@ -18,10 +18,20 @@ namespace detail {
 // What a kernel loads an operand from: the operand itself, or with tg::Tma what tg::prepare makes of it.
 template <class Operand, class Tile, class Team, SharedAlong Shared, class ClusterShape>
 struct SourceFor {
-  using type = std::conditional_t<Team::uses_tma,
+  using type = std::conditional_t<Team::uses_tma && is_mappable<Operand>,
                                   TmaSource<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape,
                                             Shared == SharedAlong::y ? Trim::rows : Trim::cols>,
-                                  std::conditional_t<is_view<Operand>, ReadOnly<Operand>, Operand>>;
+                                  ReadOnly<Operand>>;
+};
+
+template <class Values, int Rows, int Cols, class Tile, class Team, SharedAlong Shared, class ClusterShape>
+struct SourceFor<Scaled<Values, Rows, Cols>, Tile, Team, Shared, ClusterShape> {
+  using type = Scaled<typename SourceFor<Values, Tile, Team, Shared, ClusterShape>::type, Rows, Cols>;
+};
+
+template <class T, int Group, class Tile, class Team, SharedAlong Shared, class ClusterShape>
+struct SourceFor<Int4<T, Group, Order::row_major>, Tile, Team, Shared, ClusterShape> {
+  using type = Int4Source<T, Group, Tile::rows>;
 };
 
 template <Pairing How, Along Where, class Part, class Tile, class Team, SharedAlong Shared, class ClusterShape>
@@ -29,18 +39,47 @@ struct SourceFor<Pair<How, Where, Part>, Tile, Team, Shared, ClusterShape> {
   using type = Pair<How, Where, typename SourceFor<Part, PartTile<How, Where, Tile>, Team, Shared, ClusterShape>::type>;
 };
 
+template <class A, int M, int K>
+struct TileOfA {
+  using type = SharedTile<typename A::Element, M, K, A::order>;
+};
+
+template <class T, int Group, int M, int K>
+struct TileOfA<Int4<T, Group, Order::row_major>, M, K> {
+  using type = Int4Tile<T, Group, M>;
+};
+
+template <class A, class B>
+constexpr bool blocks_agree() {
+  const auto is_side = [](int block) { return block == 1 || block == 128; };
+  if constexpr (!is_scaled<A> || !is_scaled<B>) return is_scaled<A> == is_scaled<B>;
+  else
+    return is_side(A::block_rows) && A::block_cols == promotion_depth && B::block_rows == promotion_depth &&
+           is_side(B::block_cols) && (!is_indexed<ValuesOf<A>> || A::block_rows == 1) &&
+           (!is_indexed<ValuesOf<B>> || B::block_cols == 1);
+}
+
+template <class A, class B>
+struct BlocksRule : std::bool_constant<blocks_agree<A, B>()> {
+  static_assert(BlocksRule::value,
+                "tilegemm: A and B have block scales together; a block is 128 along K, and 1 or 128 the other way, or "
+                "1 for indexed rows");
+};
+
 }  // namespace detail
 
-// Multiplies tiles of operands of types A and B: views, gathers or pairs. Unless the Config says otherwise, the
-// multiplying threads load for themselves with cp.async. All `threads` construct it, make the same calls and destroy it
-// together.
+// Multiplies tiles of operands of types A and B: views, batches, gathers, pairs and so on. Unless the Config says
+// otherwise, the multiplying threads load for themselves with cp.async. All `threads` construct it, make the same calls
+// and destroy it together.
 template <class C, class A, class B>
 class Pipeline {
-  static_assert(InputElement<typename A::Element> && std::is_same_v<typename A::Element, typename B::Element>,
-                "tilegemm: A and B must both be __half or both be __nv_bfloat16");
+  static_assert(!detail::is_int4<B>, "tilegemm: in a Pipeline, int4 weights are A; multiply the transposed problem");
+  static constexpr bool is_valid =
+      std::conjunction_v<detail::ElementsRule<typename A::Element, typename B::Element>, detail::BlocksRule<A, B>>;
 
-  using Geometry = detail::Geometry<detail::Checked<C>>;
-  using Team = Crew<detail::WithDefaults<detail::Checked<C>, Warpgroups<Geometry::warpgroups>>>;
+  using Full = detail::Checked<detail::Demanding<C, A, B>>;
+  using Geometry = detail::Geometry<Full>;
+  using Team = Crew<detail::WithDefaults<Full, Warpgroups<Geometry::warpgroups>>>;
   using ClusterShape = typename Geometry::ClusterShape;
   static_assert(detail::is_joined<A> == detail::is_joined<B>,
                 "tilegemm: tg::side_by_side for A and tg::stacked for B go together");
@@ -49,9 +88,21 @@ class Pipeline {
                 "tilegemm: gated weights with tg::Swap need a tile of 128 rows and Warpgroups<1>");
 
  public:
-  using TileA = SharedTile<typename A::Element, Geometry::m, Geometry::k, A::order>;
+  using TileA = typename detail::TileOfA<A, Geometry::m, Geometry::k>::type;
   using TileB = SharedTile<typename B::Element, Geometry::k, Geometry::n, B::order>;
-  using Storage = typename Ring<Team, Geometry::stages, TileA, TileB>::Storage;
+
+ private:
+  template <class... Scales>
+  using RingWith = Ring<Team, Geometry::stages, TileA, TileB, Scales...>;
+  using Slots = std::conditional_t<
+      Geometry::Demand::is_scaled,
+      RingWith<detail::ScaleTile<detail::Along::down, Geometry::m, Geometry::Demand::a_block, Geometry::k>,
+               detail::ScaleTile<detail::Along::across, Geometry::n, Geometry::Demand::b_block, Geometry::k>>,
+      RingWith<>>;
+  using Sum = detail::SumOf<typename B::Element>;
+
+ public:
+  using Storage = typename Slots::Storage;
 
   // What a tile covers of D, which gated weights halve.
   static constexpr int tile_m = Geometry::m / (detail::is_gated<A> ? 2 : 1);
@@ -62,21 +113,21 @@ class Pipeline {
   static constexpr int threads = Team::threads;
   static constexpr dim3 cluster = dim3(ClusterShape::m, ClusterShape::n, Geometry::Split::blocks);
   static constexpr int shared_bytes = sizeof(Storage);
-  static constexpr int least_shared_bytes = Ring<Team, stages, TileA, TileB>::least_bytes;
+  static constexpr int least_shared_bytes = Slots::least_bytes;
   // What each multiplying thread has left for values of the kernel's own.
   static constexpr int spare_registers = Geometry::accumulators_that_fit - Geometry::accumulators;
 
   // In a cluster, blocks along x must take tiles that share their B, and blocks along y tiles that share their A.
   using SourceA = typename detail::SourceFor<A, TileA, Team, SharedAlong::y, ClusterShape>::type;
   using SourceB = typename detail::SourceFor<B, TileB, Team, SharedAlong::x, ClusterShape>::type;
-  using Result = Product<tile_m / warpgroups, tile_n, detail::is_gated<A> || detail::is_gated<B> ? 2 : 1>;
+  using Result = Product<tile_m / warpgroups, tile_n, detail::is_gated<A> || detail::is_gated<B> ? 2 : 1, Sum>;
 
   // The producer's side. It must load exactly what the consumers multiply, in the same order.
   class Loader {
    public:
     // before() runs once all is ready for the first load.
     template <class Before = detail::DoNothing>
-    TILEGEMM_DEVICE void load(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},
+    TILEGEMM_DEVICE void load(const SourceA& a, const SourceB& b, Position origin, Steps steps = {},
                               const Before& before = {}, detail::arch::Site = {}) const {
       const Loop loop(pipe_.ring_, a, b, origin, steps);
       before();
@@ -96,10 +147,9 @@ class Pipeline {
 
     // This warpgroup's part of the tile of a * b at `origin`. meanwhile() runs once under each step's product.
     template <class Meanwhile = detail::DoNothing>
-    TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},
+    TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Position origin, Steps steps = {},
                                     const Meanwhile& meanwhile = {}, detail::arch::Site = {}) const {
-      const Coord extent{static_cast<int>(detail::view_of(detail::first_of(a)).rows),
-                         static_cast<int>(detail::view_of(detail::first_of(b)).cols)};
+      const Coord extent{detail::size_of(a).row, detail::size_of(b).col};
       const Loop loop(pipe_.ring_, a, b, origin, steps);
       return result(loop.template multiply<!Team::has_producer>(fresh, meanwhile), origin + Coord{first_row(), 0},
                     extent);
@@ -114,6 +164,13 @@ class Pipeline {
                     sum.extent);
     }
 
+    // In place of multiply(), for a warpgroup whose part of the tile is not wanted.
+    TILEGEMM_DEVICE void skip(const SourceA& a, const SourceB& b, Steps steps = {}, detail::arch::Site = {}) const {
+      static_assert(Team::has_producer,
+                    "tilegemm: without a Producer every warpgroup has its part to load, so none can skip()");
+      Loop(pipe_.ring_, a, b, {}, steps).skip();
+    }
+
     // With SplitK: adds the products of the cluster's blocks along z. A warp's rows of the sum end up in one of those
     // blocks, where this returns true. It takes the stages' memory, so nothing may be loaded afterwards.
     [[nodiscard]] TILEGEMM_DEVICE bool add_up(Result& product, detail::arch::Site = {}) const {
@@ -123,10 +180,10 @@ class Pipeline {
 
    private:
     friend Pipeline;
-    using Sums = Accumulator<Geometry::m / warpgroups, Geometry::n>;
+    using Sums = Accumulator<Geometry::m / warpgroups, Geometry::n, Sum>;
 
     TILEGEMM_DEVICE explicit Multiplier(Pipeline& pipe) : pipe_(pipe) {}
-    static TILEGEMM_DEVICE Result result(Sums sums, Coord origin, Coord extent) {
+    static TILEGEMM_DEVICE Result result(Sums sums, Position origin, Coord extent) {
       return {detail::reshaped<decltype(Result::values)>(std::move(sums)), origin, extent};
     }
     TILEGEMM_DEVICE int first_row() const { return warpgroup() * (tile_m / warpgroups); }
@@ -147,7 +204,7 @@ class Pipeline {
   TILEGEMM_DEVICE Pipeline(Storage& storage, Seat seat, detail::arch::Site = {}) : crew_(seat), ring_(storage, crew_) {}
 
   // The simple form, for a pipeline with no producer: see Multiplier.
-  TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Coord origin, Steps steps = {},
+  TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Position origin, Steps steps = {},
                                   detail::arch::Site = {}) {
     return self().multiply(a, b, origin, steps);
   }
@@ -163,8 +220,7 @@ class Pipeline {
   }
 
  private:
-  using Slots = Ring<Team, stages, TileA, TileB>;
-  using Loop = detail::Mainloop<Slots, SourceA, SourceB>;
+  using Loop = detail::Mainloop<Slots, SourceA, SourceB, Geometry::adding>;
 
   TILEGEMM_DEVICE Multiplier self() {
     static_assert(!Team::has_producer, "tilegemm: a pipeline with a Producer multiplies inside split()");

@@ -1,4 +1,4 @@
-// Copies operands whose lines TMA and cp.async cannot read into aligned scratch memory.
+// Copies operands that a kernel cannot read as they lie into scratch memory: aligned, and transposed if need be.
 #pragma once
 
 #include <cstdint>
@@ -15,18 +15,38 @@ struct Repack {
   static constexpr bool waits_for_previous_grid = true;
   static constexpr int chunks_per_thread = 2;
   static constexpr int chunks_per_block = threads * chunks_per_thread;
+  // A transposing block takes a line of the copy for each lane, and this many chunks of each.
+  static constexpr int chunks_across = chunks_per_block / warp_size;
 
-  // One operand of 16-bit elements, with its lines as rows. A job with no rows is no work.
+  // The matrices of one operand. A job with none is no work.
   struct Job {
-    RowMajor<const std::uint16_t> from;
-    uint4* to = nullptr;
+    const void* from = nullptr;
+    std::int64_t ld = 0, stride = 0;  // Of the original, in elements.
+    unsigned matrices = 0;
+    int lines = 0, length = 0;  // Of the copy.
     unsigned chunks_per_line = 0;
+    bool transposes = false;
+    unsigned blocks_each = 0;
+    uint4* to = nullptr;
 
-    TILEGEMM_HOST_DEVICE std::int64_t chunks() const { return from.rows * chunks_per_line; }
-    TILEGEMM_HOST_DEVICE std::int64_t blocks() const { return ceil_div(chunks(), chunks_per_block); }
+    TILEGEMM_HOST_DEVICE std::int64_t chunks_each() const { return std::int64_t{lines} * chunks_per_line; }
+    TILEGEMM_HOST_DEVICE std::int64_t blocks() const { return std::int64_t{matrices} * blocks_each; }
+    std::int64_t chunks() const { return matrices * chunks_each(); }
   };
 
-  static TILEGEMM_DEVICE void copy(const Job& job, std::int64_t block) {
+  template <class T, bool MayTranspose>
+  static TILEGEMM_DEVICE void run(const Job& job, unsigned block) {
+    const unsigned matrix = job.matrices == 1 ? 0 : block / job.blocks_each;
+    const T* const from = static_cast<const T*>(job.from) + matrix * job.stride;
+    uint4* const to = job.to + matrix * job.chunks_each();
+    if constexpr (MayTranspose)
+      if (job.transposes) return transpose(job, from, to, block - matrix * job.blocks_each);
+    copy(job, from, to, block - matrix * job.blocks_each);
+  }
+
+ private:
+  template <class T>
+  static TILEGEMM_DEVICE void copy(const Job& job, const T* from, uint4* to, std::int64_t block) {
     const std::int64_t first = block * chunks_per_block, first_line = first / job.chunks_per_line;
     const auto skipped = static_cast<unsigned>(first - first_line * job.chunks_per_line);
     wait_for_previous_grid();
@@ -35,23 +55,46 @@ struct Repack {
     for (int i = 0; i < chunks_per_thread; ++i) {
       const unsigned index = skipped + i * threads + threadIdx.x;
       const std::int64_t line = first_line + index / job.chunks_per_line;
-      const int start = static_cast<int>(index % job.chunks_per_line * 8),
-                left = static_cast<int>(job.from.cols) - start;
-      chunks[i] = line < job.from.rows && left > 0 ? load_chunk(&job.from(line, start), left) : uint4{};
+      const int start = static_cast<int>(index % job.chunks_per_line * (chunk_bytes / sizeof(T))),
+                left = job.length - start;
+      chunks[i] = line < job.lines && left > 0 ? load_chunk(from + line * job.ld + start, left) : uint4{};
     }
     TILEGEMM_UNROLL
     for (int i = 0; i < chunks_per_thread; ++i) {
       const std::int64_t index = first + i * threads + threadIdx.x;
-      if (index < job.chunks()) arch::store_global(job.to + index, chunks[i]);
+      if (index < job.chunks_each()) arch::store_global(to + index, chunks[i]);
     }
+  }
+
+  // A warp reads along the original's lines, and each thread writes whole sectors.
+  template <class T>
+  static TILEGEMM_DEVICE void transpose(const Job& job, const T* from, uint4* to, unsigned block) {
+    constexpr int per_word = 4 / sizeof(T);
+    const auto down = static_cast<unsigned>(ceil_div(job.lines, warp_size));
+    const int line = static_cast<int>(block % down) * warp_size + lane();
+    const unsigned first = block / down * chunks_across + threadIdx.x / warp_size * chunks_per_thread;
+    wait_for_previous_grid();
+    if (line >= job.lines) return;
+    std::uint32_t words[chunks_per_thread][4]{};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < chunks_per_thread * 4 * per_word; ++i)
+      if (const int place = static_cast<int>(first) * 4 * per_word + i; place < job.length)
+        words[i / per_word / 4][i / per_word % 4] |= std::uint32_t{arch::load_global(from + place * job.ld + line)}
+                                                     << i % per_word * 8 * sizeof(T);
+    TILEGEMM_UNROLL
+    for (int i = 0; i < chunks_per_thread; ++i)
+      if (first + i < job.chunks_per_line)
+        arch::store_global(to + std::int64_t{line} * job.chunks_per_line + first + i,
+                           {words[i][0], words[i][1], words[i][2], words[i][3]});
   }
 };
 
 // Both operands in one launch: the first job's blocks, then the second's.
-template <int>
-static __global__ void __launch_bounds__(Repack::threads) repack_kernel(Repack::Job first, Repack::Job second) {
-  if (blockIdx.x < first.blocks()) Repack::copy(first, blockIdx.x);
-  else Repack::copy(second, blockIdx.x - first.blocks());
+template <class T, bool MayTranspose>
+static __global__ void __launch_bounds__(Repack::threads)
+    repack_kernel(const __grid_constant__ Repack::Job first, const __grid_constant__ Repack::Job second) {
+  if (blockIdx.x < first.blocks()) Repack::run<T, MayTranspose>(first, blockIdx.x);
+  else Repack::run<T, MayTranspose>(second, blockIdx.x - static_cast<unsigned>(first.blocks()));
 }
 
 }  // namespace tilegemm::detail

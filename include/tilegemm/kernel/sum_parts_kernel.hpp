@@ -1,4 +1,4 @@
-// Adds up the fp32 sums of the clusters that shared a K, in a fixed order, and runs the epilogue on the result.
+// Adds up the sums of the clusters that shared a K, in a fixed order, and runs the epilogue on the result.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <tilegemm/arch/wgmma.hpp>
 #include <tilegemm/epilogue/ending.hpp>
 #include <tilegemm/kernel/dependent_launch.hpp>
+#include <tilegemm/pipeline/split_sum.hpp>
 
 namespace tilegemm::detail {
 
@@ -24,8 +25,8 @@ struct PartialSums {
   TILEGEMM_HOST_DEVICE std::int64_t pieces() const { return std::int64_t{ceil_div(extent.row, slab_rows)} * across(); }
   std::int64_t bytes(int layers) const { return parts > 1 ? parts * pieces() * layers * threads * 16 : 0; }
 
-  template <int Rows, int Cols, int Layers>
-  TILEGEMM_DEVICE void store(const Product<Rows, Cols, Layers>& sum, int part) const {
+  template <int Rows, int Cols, int Layers, class Sum>
+  TILEGEMM_DEVICE void store(const Product<Rows, Cols, Layers, Sum>& sum, int part) const {
     const Coord first = sum.origin + sum.values.coord(0), left{extent.row - first.row, extent.col - first.col};
     float4* const mine = quad<Layers>(part, sum.origin, 0);
     TILEGEMM_UNROLL
@@ -34,15 +35,15 @@ struct PartialSums {
       if (slab * slab_rows < left.row && col < left.col)
         arch::store_global(
             mine + std::int64_t{slab} * across() * Layers * threads + (col / piece_cols * Layers + layer) * threads,
-            {sum.values.get(i), sum.values.get(i + 1), sum.values.get(i + 2), sum.values.get(i + 3)});
+            quad_of(&Registers::of(sum.values)[slab][i % (Layers * Cols / 2)]));
     }
   }
 
   // Waits for the kernel that wrote the parts.
-  template <int Layers>
-  TILEGEMM_DEVICE Product<slab_rows, piece_cols, Layers> total(Coord at) const {
+  template <int Layers, class Sum>
+  TILEGEMM_DEVICE Product<slab_rows, piece_cols, Layers, Sum> total(Coord at) const {
     constexpr int at_once = 16 / Layers;
-    Product<slab_rows, piece_cols, Layers> sum{{}, at, extent};
+    Product<slab_rows, piece_cols, Layers, Sum> sum{{}, at, extent};
     auto& words = Registers::of(sum.values)[0];
     const float4* const first_part = quad<Layers>(0, at, 0);
     const std::int64_t stride = pieces() * Layers * threads;
@@ -59,11 +60,7 @@ struct PartialSums {
       // Or ptxas would wait for each load before it starts the next.
       arch::scheduling_barrier();
       TILEGEMM_UNROLL
-      for (int i = 0; i < at_once * Layers; ++i) {
-        const int word = 4 * (i % Layers);
-        words[word] += values[i].x, words[word + 1] += values[i].y;
-        words[word + 2] += values[i].z, words[word + 3] += values[i].w;
-      }
+      for (int i = 0; i < at_once * Layers; ++i) add_quad(&words[4 * (i % Layers)], values[i]);
     }
     return sum;
   }
@@ -82,11 +79,11 @@ struct PartialSums {
 };
 
 // A block for each piece.
-template <class End, int Layers>
+template <class End, int Layers, class Sum>
 static __global__ void __launch_bounds__(PartialSums::threads, 4) sum_parts_kernel(PartialSums sums, End ending) {
   const int piece = static_cast<int>(blockIdx.x);
   const Coord at{piece / sums.across() * slab_rows, piece % sums.across() * PartialSums::piece_cols};
-  ending.store(sums.total<Layers>(at));
+  ending.store(sums.total<Layers, Sum>(at));
 }
 
 }  // namespace tilegemm::detail

@@ -22,13 +22,13 @@ struct RegisterSplit {
   int multiplying;
 };
 
-constexpr RegisterSplit split_registers(int warpgroups, bool has_producer, bool uses_tma, bool guest) {
+constexpr RegisterSplit split_registers(int warpgroups, bool has_producer, bool copies_operands, bool guest) {
   constexpr int register_file = 65536 / warpgroup_size;
   const int all = larger(warpgroups + has_producer, 1);
   const int at_entry = register_file / all >= 256 ? 255 : register_file / all / 8 * 8;
   if (!has_producer || guest || all <= 2) return {at_entry, at_entry, at_entry};
   // setmaxnreg blocks until the block's own pool can serve it, so the parts must not add up to more than that.
-  const int loading = !uses_tma ? 56 : warpgroups == 2 ? 40 : 32;
+  const int loading = copies_operands ? 56 : warpgroups == 2 ? 40 : 32;
   return {at_entry, loading, (all * at_entry - loading) / warpgroups / 8 * 8};
 }
 
@@ -41,6 +41,9 @@ class Crew {
   static constexpr int warpgroups = detail::Find<C, Warpgroups<2>>::count;
   static constexpr bool has_producer = std::is_same_v<detail::Find<C, NoProducer>, Producer>;
   static constexpr bool uses_tma = std::is_same_v<detail::Find<C, CpAsync>, Tma>;
+  // Whether threads load an operand, and whether they load anything: TMA leaves them gathers and block scales.
+  static constexpr bool copies_operands = !uses_tma || detail::Find<C, detail::Demands<>>::gathers;
+  static constexpr bool copies = copies_operands || detail::Find<C, detail::Demands<>>::is_scaled;
   static constexpr bool is_guest = detail::Lookup<C, Guest>::given;
   static constexpr bool shares_loads = uses_tma && !is_guest && detail::Lookup<C, Cluster<1, 1>>::given;
   static constexpr bool splits_k = detail::Lookup<C, SplitK<1>>::given;
@@ -63,7 +66,7 @@ class Crew {
 
   // One warp can feed TMA, but the portable path copies with the whole producer.
   static TILEGEMM_DEVICE int loading_warps() {
-    return has_producer && uses_tma && detail::arch::hopper() ? 1 : copying_threads / detail::warp_size;
+    return has_producer && !copies && detail::arch::hopper() ? 1 : copying_threads / detail::warp_size;
   }
   TILEGEMM_DEVICE bool loads() const { return !has_producer || warp_ < loading_warps(); }
 
@@ -96,7 +99,7 @@ class Crew {
   }
 
  private:
-  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, uses_tma, is_guest);
+  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, copies_operands, is_guest);
   static constexpr bool trades_registers = registers.multiplying != registers.at_entry;
 
   TILEGEMM_DEVICE Crew(int first_warpgroup, int barrier)

@@ -7,8 +7,8 @@
 
 namespace tilegemm {
 
-// An operand of the user's own. It has a view's `Element`, `order`, `rows` and `cols`. chunk(at) is called for every
-// eighth element of each line, and returns where that one and the next seven are, on 16 bytes; or null for zeros.
+// An operand of the user's own. It has a view's `Element`, `order`, `rows` and `cols`. chunk(at) is called for each
+// 16 bytes of a line, and returns where they are, on a 16-byte boundary; or null for zeros.
 template <class Source>
 concept Gather = requires(const Source& source) {
   source.chunk(Coord{});
@@ -33,7 +33,7 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Source& sour
     const T* from = at.row < extent.row && at.col < extent.col ? source.chunk(at) : nullptr;
     const int left = inner_of(Tile::order, extent.row - at.row, extent.col - at.col);
     const std::uint32_t target = to.address + Tile::offset(line, chunk * chunk_bytes);
-    if (from != nullptr) arch::copy_async(target, from, smaller(left, per_chunk) * int{sizeof(T)});
+    if (from != nullptr) copy_chunk(target, from, true, left);
     else arch::store_shared(target, uint4{});
   }
 }

@@ -3,8 +3,9 @@
 
 #include <climits>
 
+#include <tilegemm/pipeline/int4_tile.hpp>
+#include <tilegemm/pipeline/promotion.hpp>
 #include <tilegemm/pipeline/ring.hpp>
-#include <tilegemm/tile/loop.hpp>
 
 namespace tilegemm {
 
@@ -17,13 +18,24 @@ struct Steps {
 
 namespace detail {
 
-template <class Ring, class A, class B>
+// How the products of the steps are added up.
+enum class Adding {
+  chained,     // In the tensor core.
+  decoded,     // Likewise, with A decoded from int4 into registers.
+  in_turns,    // By Promotion.
+  overlapped,  // By Promotion, with two partial sums.
+};
+
+template <class Ring, class A, class B, Adding How>
 class Mainloop {
  public:
-  TILEGEMM_DEVICE Mainloop(Ring& ring, const A& a, const B& b, Coord origin, Steps steps)
+  TILEGEMM_DEVICE Mainloop(Ring& ring, const A& a, const B& b, Position origin, Steps steps)
       : ring_(ring),
-        a_(tile_at(a, {origin.row, 0})),
-        b_(tile_at(b, {0, origin.col})),
+        a_(a),
+        b_(b),
+        origin_(origin),
+        a_share_(values_of(a), {origin.row, 0}),
+        b_share_(values_of(b), {0, origin.col}),
         count_(smaller(steps.end, steps_across<step_depth>(a)) - steps.begin),
         first_k_((steps.backwards ? steps.begin + count_ - 1 : steps.begin) * step_depth),
         stride_(steps.backwards ? -step_depth : step_depth) {
@@ -39,13 +51,28 @@ class Mainloop {
     // One stage is always being multiplied. The others are loading, and each is refilled as its product retires.
     const int ahead = ring_.depth() - 1;
     if constexpr (SelfLoading) load_first(smaller(ahead, count_));
-    return accumulate(
-        std::move(start), count_, [&](int) { return operands(ring_.acquire()); },
-        [&](int step) {
-          if constexpr (SelfLoading)
-            if (step + ahead < count_) load(step + ahead);
-          meanwhile();
-        });
+    const auto under = [&](int step) {
+      if constexpr (SelfLoading)
+        if (step + ahead < count_) load(step + ahead);
+      meanwhile();
+    };
+    if constexpr (How == Adding::chained) {
+      return accumulate(
+          std::move(start), count_, [&](int) { return operands(ring_.acquire()); }, under);
+    } else {
+      Accumulator<Ring::template Tile<0>::rows / Ring::warpgroups, Ring::template Tile<1>::cols> sums;
+      if constexpr (!std::is_same_v<Start, Fresh>) sums = std::move(start);
+      if constexpr (How == Adding::decoded) return add_decoded(ring_, std::move(sums), count_, under);
+      else if constexpr (How == Adding::in_turns)
+        return Promotion<Ring>::in_turns(ring_, std::move(sums), count_, under);
+      else return Promotion<Ring>::overlapped(ring_, std::move(sums), count_, under);
+    }
+  }
+
+  // In place of multiply(), beside a producer.
+  TILEGEMM_DEVICE void skip() const {
+    TILEGEMM_NO_UNROLL
+    for (int step = 0; step < count_; ++step) static_cast<void>(ring_.acquire());
   }
 
  private:
@@ -53,7 +80,10 @@ class Mainloop {
 
   TILEGEMM_DEVICE void load(int step) const {
     const int k = first_k_ + step * stride_;
-    ring_.load(TileAt<A>{a_.source, {a_.origin.row, k}, a_.share}, TileAt<B>{b_.source, {k, b_.origin.col}, b_.share});
+    const TileAt<ValuesOf<A>> a{values_of(a_), {origin_.row, k, origin_.matrix}, a_share_};
+    const TileAt<ValuesOf<B>> b{values_of(b_), {k, origin_.col, origin_.matrix}, b_share_};
+    if constexpr (is_scaled<A>) ring_.load(a, b, tile_at(a_, a.origin), tile_at(b_, b.origin));
+    else ring_.load(a, b);
   }
 
   TILEGEMM_DEVICE void load_first(int count) const {
@@ -62,8 +92,11 @@ class Mainloop {
   }
 
   Ring& ring_;
-  TileAt<A> a_;
-  TileAt<B> b_;
+  const A& a_;
+  const B& b_;
+  Position origin_;
+  TmaShare<ValuesOf<A>> a_share_;
+  TmaShare<ValuesOf<B>> b_share_;
   int count_;
   int first_k_;
   int stride_;

@@ -28,16 +28,16 @@ using PartTile = std::conditional_t<How == Pairing::gated, HalfTile<Tile, Where>
 // How far a tile's origin moves back in the second of a joined pair, which starts on a whole step.
 template <class Tile, Along Where, class Part>
 TILEGEMM_DEVICE Coord seam_of(const Pair<Pairing::joined, Where, Part>& pair) {
-  const auto& first = view_of(pair.first);
-  return Where == Along::across ? Coord{0, -round_up(static_cast<int>(first.cols), Tile::cols)}
-                                : Coord{-round_up(static_cast<int>(first.rows), Tile::rows), 0};
+  const Coord first = size_of(pair.first);
+  return Where == Along::across ? Coord{0, -round_up(first.col, Tile::cols)}
+                                : Coord{-round_up(first.row, Tile::rows), 0};
 }
 
 // How many steps of `Depth` cover A's columns.
 template <int Depth, class Source>
 TILEGEMM_DEVICE int steps_across(const Source& a) {
   if constexpr (is_joined<Source>) return steps_across<Depth>(a.first) + steps_across<Depth>(a.second);
-  else return ceil_div(static_cast<int>(view_of(first_of(a)).cols), Depth);
+  else return ceil_div(size_of(a).col, Depth);
 }
 
 template <Pairing How, Along Where, class Part>
@@ -47,19 +47,19 @@ template <Pairing How, Along Where, class Part>
 requires is_tma<Part>
 class TmaShare<Pair<How, Where, Part>> {
  public:
-  TILEGEMM_DEVICE TmaShare(const Pair<How, Where, Part>& pair, Coord origin)
+  TILEGEMM_DEVICE TmaShare(const Pair<How, Where, Part>& pair, Position origin)
       : first_(pair.first, origin), second_(pair.second, origin) {
     if constexpr (How == Pairing::joined) seam_ = seam_of<typename Part::Tile>(pair);
   }
 
   TILEGEMM_DEVICE int bytes() const { return (How == Pairing::gated ? 2 : 1) * first_.bytes(); }
 
-  TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Coord origin) const {
+  TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Position origin) const {
     if constexpr (How == Pairing::gated) {
       first_.load(to, barrier, origin);
       second_.load(to + Part::Tile::second, barrier, origin);
     } else {
-      const Coord later = origin + seam_;
+      const Position later = origin + seam_;
       if (later.row < 0 || later.col < 0) first_.load(to, barrier, origin);
       else second_.load(to, barrier, later);
     }
@@ -71,13 +71,13 @@ class TmaShare<Pair<How, Where, Part>> {
 };
 
 template <class Tile, int Threads, Pairing How, Along Where, class Part>
-TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Pair<How, Where, Part>& pair, Coord origin) {
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Pair<How, Where, Part>& pair, Position origin) {
   if constexpr (How == Pairing::gated) {
     using Half = HalfTile<Tile, Where>;
     load_tile(Destination<Half, Threads>{to.address, to.thread}, pair.first, origin);
     load_tile(Destination<Half, Threads>{to.address + Half::second, to.thread}, pair.second, origin);
   } else {
-    const Coord later = origin + seam_of<Tile>(pair);
+    const Position later = origin + seam_of<Tile>(pair);
     const bool early = later.row < 0 || later.col < 0;
     load_tile(to, early ? pair.first : pair.second, early ? origin : later);
   }

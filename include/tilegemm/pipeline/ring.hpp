@@ -7,21 +7,22 @@
 #include <tilegemm/arch/mbarrier.hpp>
 #include <tilegemm/pipeline/crew.hpp>
 #include <tilegemm/pipeline/gather_loader.hpp>
+#include <tilegemm/pipeline/indexed_loader.hpp>
 #include <tilegemm/pipeline/pair_source.hpp>
 #include <tilegemm/tile/stage.hpp>
 
 namespace tilegemm {
 
-// The tile of a view, Gather or TmaSource whose first element is at `origin`, which must not be negative.
+// The tile of a view, batch, Gather or TmaSource whose first element is at `origin`, which must not be negative.
 template <class Source>
 struct TileAt {
   const Source& source;
-  Coord origin;
+  Position origin;
   detail::TmaShare<Source> share;
 };
 
 template <class Source>
-TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Coord origin, detail::arch::Site = {}) {
+TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Position origin, detail::arch::Site = {}) {
   return {source, origin, detail::TmaShare<Source>(source, origin)};
 }
 
@@ -110,7 +111,7 @@ class Ring {
   template <class... Sources>
   TILEGEMM_DEVICE void load(TileAt<Sources>... from) {
     static_assert(sizeof...(Sources) == tile_count, "tilegemm: load() takes one tile_at() for each tile of a stage");
-    static_assert(!Team::uses_tma || (detail::is_tma<Sources> && ...),
+    static_assert(Team::copies || (detail::is_tma<Sources> && ...),
                   "tilegemm: with tg::Tma every source is a TmaSource; tg::CpAsync takes views too");
     load_tiles(std::make_integer_sequence<int, tile_count>{}, from...);
     advance(head_);
@@ -121,7 +122,7 @@ class Ring {
     const Cursor at = tail_;
     advance(tail_);
     detail::arch::barrier_wait(full(at.slot), at.phase, "a stage to be filled");
-    if (threads_write()) detail::arch::fence_async_proxy();
+    if (Team::copies_operands) detail::arch::fence_async_proxy();
     return Stage<Ring>(tiles(at.slot), empty(at.slot), crew_.warpgroup());
   }
 
@@ -169,7 +170,7 @@ class Ring {
     return detail::SharedPlace::at(base_).moved(first_slot).moved(stage_bytes, slot);
   }
 
-  static TILEGEMM_DEVICE bool threads_write() { return !Team::uses_tma || !detail::arch::hopper(); }
+  static TILEGEMM_DEVICE bool threads_write() { return Team::copies || !detail::arch::hopper(); }
 
   TILEGEMM_DEVICE int usable_depth() const {
     if (detail::arch::hopper()) return Count;

@@ -14,6 +14,20 @@ constexpr long long split_sum_bytes(int m, int n, int warpgroups, int blocks) {
   return 4LL * round_up(warps, larger(blocks, 1)) * (m / warps) * n;
 }
 
+// Four sums on their way to be added. Ints travel in the bits of floats, and wrap as the tensor core's do.
+template <class Sum>
+TILEGEMM_DEVICE float4 quad_of(const Sum* values) {
+  const auto bits = [&](int i) { return reinterpret_bits<float>(values[i]); };
+  return {bits(0), bits(1), bits(2), bits(3)};
+}
+
+template <class Sum>
+TILEGEMM_DEVICE void add_quad(Sum* values, float4 quad) {
+  using Added = std::conditional_t<std::is_same_v<Sum, int>, unsigned, float>;
+  const auto add = [&](int i, float bits) { values[i] = static_cast<Sum>(values[i] + reinterpret_bits<Added>(bits)); };
+  add(0, quad.x), add(1, quad.y), add(2, quad.z), add(3, quad.w);
+}
+
 struct SplitSum {
   // The warps' rows are dealt out to the blocks. Each warp sends its part to its twin in the owner, which adds them in
   // the order of the senders and returns true. No block waits for one outside its cluster.
@@ -22,6 +36,7 @@ struct SplitSum {
     TILEGEMM_IF (!arch::hopper()) {
       return true;
     } else {
+      using Sum = typename Sums::Element;
       constexpr int warps = 4 * Ring::warpgroups, part_bytes = Sums::size / 4 * quad_bytes;
       const arch::ClusterPlace place = arch::cluster_place();
       const int blocks = static_cast<int>(place.shape.z), me = static_cast<int>(place.block.z);
@@ -37,7 +52,7 @@ struct SplitSum {
       arch::barrier_wait(ring.vacated(), 0, "the blocks that share its K to finish multiplying");
 
       if (owner != me) {
-        for_each_quad(sums, inbox + me * part_bytes, [&](std::uint32_t to, const float* values) {
+        for_each_quad(sums, inbox + me * part_bytes, [&](std::uint32_t to, const Sum* values) {
           arch::send_to_rank(to, quad_of(values), ring.delivered(), first_rank + owner * rank_step);
         });
         return false;
@@ -45,7 +60,7 @@ struct SplitSum {
       // The first two parts commute, so either can stay in its registers. A later one waits its turn in the inbox.
       const bool stays = me < 2;
       if (!stays)
-        for_each_quad(sums, inbox + me * part_bytes, [](std::uint32_t to, float* values) {
+        for_each_quad(sums, inbox + me * part_bytes, [](std::uint32_t to, Sum* values) {
           arch::store_shared(to, quad_of(values));
           values[0] = values[1] = values[2] = values[3] = 0;
         });
@@ -53,10 +68,8 @@ struct SplitSum {
       TILEGEMM_NO_UNROLL
       for (int sender = 0; sender < blocks; ++sender)
         if (sender != me || !stays)
-          for_each_quad(sums, inbox + sender * part_bytes, [](std::uint32_t from, float* values) {
-            const auto part = arch::load_shared<float4>(from);
-            values[0] += part.x, values[1] += part.y, values[2] += part.z, values[3] += part.w;
-          });
+          for_each_quad(sums, inbox + sender * part_bytes,
+                        [](std::uint32_t from, Sum* values) { add_quad(values, arch::load_shared<float4>(from)); });
       return true;
     }
   }
@@ -64,8 +77,6 @@ struct SplitSum {
  private:
   // Four registers of each lane.
   static constexpr int quad_bytes = 16 * warp_size;
-
-  static TILEGEMM_DEVICE float4 quad_of(const float* values) { return {values[0], values[1], values[2], values[3]}; }
 
   template <class Sums, class Visit>
   static TILEGEMM_DEVICE void for_each_quad(Sums& sums, std::uint32_t address, const Visit& visit) {

@@ -56,6 +56,7 @@ struct TmaSource {
   detail::TensorMap map;
   CUtensorMap edge{};               // With a box of only the lines that whole shares leave over.
   View<const Element, order> view;  // What the portable path loads from.
+  std::int64_t stride = 0;          // From one matrix of a batch to the next, or 0 if they are all this one.
   int share_lines = 0;
   bool has_edge = false;
   bool read_once = false;  // No other block will want a tile again.
@@ -68,10 +69,10 @@ struct TmaSource {
   }
 
   // Starts bringing the tile at `origin` into L2. One thread calls it.
-  TILEGEMM_DEVICE void prefetch(Coord origin) const {
+  TILEGEMM_DEVICE void prefetch(Position origin) const {
     if (!view.contains(origin)) return;
-    for_each_box(origin, share().first_line, [&](int /*box*/, int /*panel*/, std::uint32_t, int inner, int outer) {
-      detail::arch::tma_prefetch(map.encoded, inner, outer);
+    for_each_box(origin, share().first_line, [&](int /*box*/, int /*panel*/, std::uint32_t, detail::arch::Corner at) {
+      detail::arch::tma_prefetch(map.encoded, at);
     });
   }
 
@@ -87,16 +88,16 @@ struct TmaSource {
     return left <= 0 ? 0 : left < side && static_cast<unsigned>(start) % side == 0 ? left : side;
   }
 
-  // Calls move(box, panel, offset in the shared tile, inner, outer) for the share from `first_line` on of the tile at
+  // Calls move(box, panel, offset in the shared tile, Corner) for the share from `first_line` on of the tile at
   // `origin`.
   template <class Move>
-  static TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) {
+  TILEGEMM_DEVICE void for_each_box(Position origin, int first_line, const Move& move) const {
     const int inner = detail::inner_of(order, origin.row, origin.col),
               outer = detail::outer_of(order, origin.row, origin.col);
     const auto move_box = [&](int i) {
       const int panel = i / boxes, line = i % boxes * box_lines + first_line;
-      move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width, inner + panel * panel_length,
-           outer + line);
+      move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width,
+           detail::arch::Corner{inner + panel * panel_length, outer + line, stride == 0 ? 0 : origin.matrix});
     };
     // Unrolled, the coordinates of many boxes would not fit in a producer's registers.
     if constexpr (boxes * Tile::panels > 16) {
@@ -117,19 +118,13 @@ inline constexpr bool is_tma = false;
 template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
 inline constexpr bool is_tma<TmaSource<Tile, Along, ClusterShape, Side>> = true;
 
-template <class Source>
-TILEGEMM_HOST_DEVICE const auto& view_of(const Source& source) {
-  if constexpr (is_tma<Source>) return source.view;
-  else return source;
-}
-
 // What a block does for each tile of a source. One thread issues every load of the block, at some ten cycles for
 // each dependent instruction, so all that is the same from step to step is worked out apart, where it can be hoisted.
 template <class Source>
 struct TmaShare {
-  TILEGEMM_DEVICE TmaShare(const Source&, Coord) {}
+  TILEGEMM_DEVICE TmaShare(const Source&, Position) {}
   TILEGEMM_DEVICE int bytes() const { return 0; }
-  TILEGEMM_DEVICE void load(std::uint32_t, std::uint32_t, Coord) const {}
+  TILEGEMM_DEVICE void load(std::uint32_t, std::uint32_t, Position) const {}
 };
 
 template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
@@ -138,7 +133,7 @@ class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
 
  public:
   // For the tiles that lie along K from `origin`. What goes through a shuffle, ptxas would work out at every step.
-  TILEGEMM_DEVICE TmaShare(const Source& source, Coord origin)
+  TILEGEMM_DEVICE TmaShare(const Source& source, Position origin)
       : source_(source), share_(source.share()), policy_(arch::cache_policy(source.read_once)) {
     const int kept = source.kept(origin),
               panels = Source::trims_panels ? ceil_div(kept, Source::panel_length) : Tile::panels;
@@ -152,24 +147,24 @@ class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
   // What this block receives of a tile.
   TILEGEMM_DEVICE int bytes() const { return bytes_; }
 
-  TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Coord origin) const {
+  TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Position origin) const {
     if (share_.ranks == 0) {
-      for_each_box(origin, 0, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
-        arch::tma_load(to + offset, map, inner, outer, barrier, policy_);
+      for_each_box(origin, 0, [&](const CUtensorMap& map, std::uint32_t offset, arch::Corner at) {
+        arch::tma_load(to + offset, map, at, barrier, policy_);
       });
     } else {
-      for_each_box(origin, share_.first_line, [&](const CUtensorMap& map, std::uint32_t offset, int inner, int outer) {
-        arch::tma_multicast(to + offset, map, inner, outer, barrier, static_cast<std::uint16_t>(share_.ranks));
+      for_each_box(origin, share_.first_line, [&](const CUtensorMap& map, std::uint32_t offset, arch::Corner at) {
+        arch::tma_multicast(to + offset, map, at, barrier, static_cast<std::uint16_t>(share_.ranks));
       });
     }
   }
 
  private:
   template <class Move>
-  TILEGEMM_DEVICE void for_each_box(Coord origin, int first_line, const Move& move) const {
-    Source::for_each_box(origin, first_line, [&](int box, int panel, std::uint32_t offset, int inner, int outer) {
+  TILEGEMM_DEVICE void for_each_box(Position origin, int first_line, const Move& move) const {
+    source_.for_each_box(origin, first_line, [&](int box, int panel, std::uint32_t offset, arch::Corner at) {
       const int left = left_ - (Source::trims_panels ? panel : box * Source::box_lines);
-      if (left > 0) move(left < share_lines_ ? source_.edge : source_.map.encoded, offset, inner, outer);
+      if (left > 0) move(left < share_lines_ ? source_.edge : source_.map.encoded, offset, at);
     });
   }
 
@@ -185,8 +180,8 @@ class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
 template <class Tile, int Threads, SharedAlong Along, class ClusterShape, Trim Side>
 TILEGEMM_DEVICE void load_tile([[maybe_unused]] Destination<Tile, Threads> to,
                                [[maybe_unused]] const TmaSource<Tile, Along, ClusterShape, Side>& source,
-                               [[maybe_unused]] Coord origin) {
-  TILEGEMM_IF (!arch::hopper()) load_tile(to, source.view, origin);
+                               [[maybe_unused]] Position origin) {
+  TILEGEMM_IF (!arch::hopper()) load_tile(to, batched(source.view, 0, source.stride), origin);
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <tilegemm/arch/cp_async.hpp>
+#include <tilegemm/core/batch.hpp>
 #include <tilegemm/pipeline/chunk.hpp>
 #include <tilegemm/tile/shared_tile.hpp>
 
@@ -16,55 +17,117 @@ struct Destination {
   int thread;
 };
 
-// Whatever lies outside the view becomes zero.
+// A thread's chunks of a tile. It keeps its place across a panel and moves down by a multiple of 8 lines, so its
+// swizzle never changes.
+template <class Tile, int Threads>
+struct Walk {
+  static constexpr int per_chunk = chunk_bytes / sizeof(typename Tile::Element);
+  static constexpr int chunks_across = Tile::panel_width / chunk_bytes, per_panel = chunks_across * per_chunk;
+  static constexpr int lines_at_once = Threads / chunks_across, passes = ceil_div(Tile::lines, lines_at_once);
+
+  int line;   // Of its first chunk,
+  int place;  // and the element along that.
+  std::uint32_t first;
+
+  TILEGEMM_DEVICE explicit Walk(Destination<Tile, Threads> to)
+      : line(static_cast<int>(static_cast<unsigned>(to.thread) / chunks_across)),
+        place(static_cast<int>(static_cast<unsigned>(to.thread) % chunks_across * per_chunk)),
+        first(to.address + Tile::offset(line, place * sizeof(typename Tile::Element))) {}
+
+  TILEGEMM_DEVICE std::uint32_t target(int panel, int pass) const {
+    return first + panel * Tile::panel_bytes + pass * lines_at_once * Tile::panel_width;
+  }
+  TILEGEMM_DEVICE bool has(int pass) const {
+    return Tile::lines % lines_at_once == 0 || line + pass * lines_at_once < Tile::lines;
+  }
+};
+
+// Copies the elements from `first` up to `count` of a chunk, and zeros for the others. cp.async cannot round to tf32.
+// `count` may lie outside the chunk: ptxas 13.0 miscompiles `max(min(x, 4), 0) == 4`, so nothing compares it clamped.
+template <class T>
+TILEGEMM_DEVICE void copy_chunk(std::uint32_t to, const T* from, bool aligned, int count, int first = 0) {
+  if constexpr (std::is_same_v<T, Tf32>) {
+    const uint4 raw = aligned && first <= 0 && count >= 4 ? arch::load_global(reinterpret_cast<const uint4*>(from))
+                                                          : load_chunk(from, count, first);
+    arch::store_shared(to,
+                       uint4{round_to_tf32(raw.x), round_to_tf32(raw.y), round_to_tf32(raw.z), round_to_tf32(raw.w)});
+  } else if (aligned && first <= 0 && count > 0) {
+    arch::copy_async(to, from, smaller(count, chunk_bytes / sizeof(T)) * sizeof(T));
+  } else {
+    arch::store_shared(to, load_chunk(from, count, first));
+  }
+}
+
+// A view of which all before `start` counts as outside too.
+template <class V>
+struct Window {
+  using Element = typename V::Element;
+  static constexpr Order order = V::order;
+
+  V view;
+  Coord start = {};
+
+  Window<Transposed<V>> transposed() const { return {view.transposed(), {start.col, start.row}}; }
+};
+
+template <class T>
+inline constexpr bool is_window = false;
+
+template <class V>
+inline constexpr bool is_window<Window<V>> = true;
+
+// Whatever lies outside the view becomes zero, and so do the tile's first `skipped` rows and columns.
 template <class Tile, int Threads, class T, Order StorageOrder>
-TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const View<T, StorageOrder>& view, Coord origin) {
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const View<T, StorageOrder>& view, Coord origin,
+                               Coord skipped = {}) {
   static_assert(std::is_same_v<std::remove_const_t<T>, typename Tile::Element> && StorageOrder == Tile::order,
                 "tilegemm: a view must have the element type and the order of the tile that it fills");
-  constexpr int per_chunk = chunk_bytes / sizeof(T), per_panel = Tile::panel_width / sizeof(T);
-  constexpr int chunks_across = Tile::panel_width / chunk_bytes, lines_at_once = Threads / chunks_across;
-  constexpr int passes = ceil_div(Tile::lines, lines_at_once);
-
-  // A thread keeps its place across a panel and moves down by a multiple of 8 lines, so its swizzle never changes.
-  const int line = static_cast<unsigned>(to.thread) / chunks_across;
-  const int chunk = static_cast<unsigned>(to.thread) % chunks_across;
-  const std::uint32_t first = to.address + Tile::offset(line, chunk * chunk_bytes);
-  const auto target = [&](int panel, int pass) {
-    return first + panel * Tile::panel_bytes + pass * lines_at_once * Tile::panel_width;
-  };
-  const auto in_tile = [&](int pass) {
-    return Tile::lines % lines_at_once == 0 || line + pass * lines_at_once < Tile::lines;
-  };
-
+  using Mine = Walk<Tile, Threads>;
+  const Mine mine(to);
   const int outer = outer_of(StorageOrder, origin.row, origin.col),
             inner = inner_of(StorageOrder, origin.row, origin.col);
   const int lines_left = static_cast<int>(view.lines()) - outer;
   const int length_left = static_cast<int>(view.line_length()) - inner;
-  const bool aligned = has_aligned_lines(view) && inner % per_chunk == 0;
-  std::int64_t offset = (outer + line) * view.ld + inner + chunk * per_chunk;
+  const bool aligned = has_aligned_lines(view) && inner % Mine::per_chunk == 0;
+  std::int64_t offset = (outer + mine.line) * view.ld + inner + mine.place;
 
-  if (aligned && lines_left >= Tile::lines && length_left >= Tile::panels * per_panel) {
+  // Floats pass through registers, of which a producer has too few to unroll them.
+  if (sizeof(T) < 4 && aligned && skipped == Coord{} && lines_left >= Tile::lines &&
+      length_left >= Tile::panels * Mine::per_panel) {
     const T* from = view.data + offset;
     TILEGEMM_UNROLL
-    for (int pass = 0; pass < passes; ++pass, from += lines_at_once * view.ld) {
+    for (int pass = 0; pass < Mine::passes; ++pass, from += Mine::lines_at_once * view.ld) {
       TILEGEMM_UNROLL
       for (int panel = 0; panel < Tile::panels; ++panel)
-        if (in_tile(pass)) arch::copy_async(target(panel, pass), from + panel * per_panel, chunk_bytes);
+        if (mine.has(pass)) arch::copy_async(mine.target(panel, pass), from + panel * Mine::per_panel, chunk_bytes);
     }
     return;
   }
 
+  const int skipped_lines = outer_of(StorageOrder, skipped.row, skipped.col),
+            skipped_length = inner_of(StorageOrder, skipped.row, skipped.col);
   TILEGEMM_NO_UNROLL
-  for (int pass = 0; pass < passes && in_tile(pass); ++pass, offset += lines_at_once * view.ld) {
-    const int left = line + pass * lines_at_once < lines_left ? length_left - chunk * per_chunk : 0;
+  for (int pass = 0; pass < Mine::passes && mine.has(pass); ++pass, offset += Mine::lines_at_once * view.ld) {
+    const int line = mine.line + pass * Mine::lines_at_once;
+    const int left = line < lines_left && (skipped_lines == 0 || line >= skipped_lines) ? length_left - mine.place : 0;
     TILEGEMM_NO_UNROLL
     for (int panel = 0; panel < Tile::panels; ++panel) {
-      const int count = larger(smaller(left - panel * per_panel, per_chunk), 0);
-      const T* from = view.data + (count > 0 ? offset + panel * per_panel : 0);
-      if (aligned && count > 0) arch::copy_async(target(panel, pass), from, count * sizeof(T));
-      else arch::store_shared(target(panel, pass), load_chunk(from, count));
+      const int count = left - panel * Mine::per_panel;
+      copy_chunk(mine.target(panel, pass), view.data + (count > 0 ? offset + panel * Mine::per_panel : 0), aligned,
+                 count, skipped_length == 0 ? 0 : skipped_length - mine.place - panel * Mine::per_panel);
     }
   }
+}
+
+template <class Tile, int Threads, class V>
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Window<V>& window, Coord origin) {
+  load_tile(to, window.view, origin,
+            {larger(window.start.row - origin.row, 0), larger(window.start.col - origin.col, 0)});
+}
+
+template <class Tile, int Threads, class V>
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Batch<V>& batch, Position origin) {
+  load_tile(to, batch[origin.matrix], origin);
 }
 
 }  // namespace tilegemm::detail

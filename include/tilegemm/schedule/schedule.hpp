@@ -21,9 +21,25 @@ struct Spread {
 
 // One block's turn: a tile of D, and the part of K to sum over.
 struct Work {
-  Coord origin;
+  Position origin;
   Steps steps;
 };
+
+namespace detail {
+
+// A wave that covers a square of D reads the least of A and B. Returns its height, in patches of this size.
+inline unsigned band_height(unsigned rows, unsigned at_once, unsigned height, unsigned width) {
+  unsigned band = 1;
+  while (band < rows && (band + 1) * (band + 1) * height <= at_once * width) ++band;
+  return band;
+}
+
+// More clusters than the last wave needs would only draw power.
+inline unsigned even_waves(unsigned patches, int resident) {
+  return ceil_div(patches, larger(ceil_div(patches, larger(resident, 1)), 1));
+}
+
+}  // namespace detail
 
 // Built on the host and passed to the kernel. The blocks of a cluster always take the same number of turns, even where
 // some of their tiles lie outside D. Blocks are persistent, unless K is split: then each has one turn.
@@ -43,24 +59,15 @@ class Schedule {
         longer_slices_(steps % spread.slices()),
         snakes_(snakes),
         down_(spread.down) {
-    // More clusters than the last wave needs would only draw power.
-    const unsigned waves = spread.slices() > 1 ? 1 : ceil_div(rows_ * cols_, detail::larger(resident, 1));
-    clusters_ = ceil_div(rows_ * cols_, detail::larger(waves, 1));
+    clusters_ = spread.slices() > 1 ? rows_ * cols_ : detail::even_waves(rows_ * cols_, resident);
     mirrors_d_ = rows_ * cols_ <= static_cast<unsigned>(resident);
-    // A wave that covers a square of D reads the least of A and B.
-    const unsigned at_once = detail::smaller(clusters_, resident);
-    const unsigned height = tile.row * spread.down * layers.row, width = tile.col * spread.across * layers.col;
-    unsigned band = 1;
-    while (band < rows_ && (band + 1) * (band + 1) * height <= at_once * width) ++band;
+    const unsigned band =
+        detail::band_height(rows_, detail::smaller(clusters_, resident), tile.row * spread.down * layers.row,
+                            tile.col * spread.across * layers.col);
     band_patches_ = detail::Divisor(band * cols_);
     band_rows_ = detail::Divisor(band);
     last_band_rows_ = detail::Divisor(rows_ % band);
     whole_bands_ = rows_ / band;
-  }
-
-  // Whether the tiles can be counted in a grid's x.
-  static constexpr bool can_cover(Coord extent, Coord tile) {
-    return (std::int64_t{extent.row} / tile.row + 8) * ceil_div(extent.col, tile.col) <= INT_MAX;
   }
 
   dim3 grid() const {

@@ -29,6 +29,13 @@ struct HoldOf<SharedOperand<Tile, Rows, Hold>> {
   using type = Hold;
 };
 
+template <class Operand, Order Wanted>
+inline constexpr bool is_stored = requires {
+  requires Operand::Tile::order == Wanted;
+};
+
+constexpr bool is_integer_width(int cols) { return cols <= 24 || cols % 16 == 0; }
+
 // An rvalue stage is taken over, and an lvalue borrowed.
 template <class StageReference>
 TILEGEMM_DEVICE auto hold(StageReference&& stage) {
@@ -68,13 +75,18 @@ struct TensorCore;
 template <class A, class B>
 class [[nodiscard]] Operands {
   static_assert(A::cols == B::rows, "tilegemm: A must have as many columns as B has rows");
-  static_assert(std::is_same_v<typename A::Element, typename B::Element>,
-                "tilegemm: A and B must have the same element type; convert() an accumulator first");
-  static_assert(A::rows % 64 == 0 && B::rows % 16 == 0 && B::cols <= 256,
-                "tilegemm: a product has 64n rows per warpgroup, a depth of 16n, and at most 256 columns");
+  using Element = typename B::Element;
+  static constexpr bool is_typed = detail::ElementsRule<typename A::Element, Element>::value;
+  static_assert(A::rows % 64 == 0 && B::rows % detail::instruction_depth<Element> == 0 && B::cols <= 256,
+                "tilegemm: a product has 64n rows per warpgroup, a depth of 32n bytes, and at most 256 columns");
+  static_assert(!is_typed || detail::Float16<Element> ||
+                    (detail::is_stored<A, Order::row_major> && detail::is_stored<B, Order::col_major>),
+                "tilegemm: except in 16-bit types, A must be a row-major shared tile and B a column-major one");
+  static_assert(!detail::Int8<Element> || detail::is_integer_width(B::cols),
+                "tilegemm: a product of integers has 8, 24 or 16n columns");
 
  public:
-  using Result = Accumulator<A::rows, B::cols>;
+  using Result = Accumulator<A::rows, B::cols, detail::SumOf<Element>>;
   using HoldA = typename detail::HoldOf<A>::type;
   using HoldB = typename detail::HoldOf<B>::type;
   static constexpr bool a_in_registers = detail::is_register_tile<A>;

@@ -7,51 +7,50 @@ namespace tilegemm {
 
 // One warpgroup's part of A * B. Its functions speak in the product's coordinates and skip what overhangs its edges.
 // Each element has `Layers` values: two from gated weights, or as many as an epilogue's function returns.
-template <int Rows, int Cols, int Layers = 1>
+template <int Rows, int Cols, int Layers = 1, class Sum = float>
 struct [[nodiscard]] Product {
   static constexpr int rows = Rows, cols = Cols, layers = Layers;
 
   template <class T>
   using PerRow = RowValues<T, Rows>;
 
-  Accumulator<Rows, Cols * Layers> values;  // The layers side by side.
-  Coord origin;                             // Of `values`.
-  Coord extent;                             // M and N.
+  Accumulator<Rows, Cols * Layers, Sum> values;  // The layers side by side.
+  Position origin;                               // Of `values`.
+  Coord extent;                                  // M and N.
 
   TILEGEMM_DEVICE bool contains(Coord at) const { return at.row < extent.row && at.col < extent.col; }
 
-  // Calls visit(Coord, float) on each of this thread's elements.
+  // Calls visit(Coord, Sum) on each of this thread's elements.
   template <class Visit>
   TILEGEMM_DEVICE void for_each(Visit&& visit, detail::arch::Site = {}) const {
     require_one_layer();
-    values.for_each([&](Coord local, float value) {
+    values.for_each([&](Coord local, Sum value) {
       if (contains(origin + local)) visit(origin + local, value);
     });
   }
 
-  // Replaces each of this thread's elements with map(Coord, float).
+  // Replaces each of this thread's elements with map(Coord, Sum).
   template <class Map>
   TILEGEMM_DEVICE void transform(Map&& map, detail::arch::Site = {}) {
     require_one_layer();
-    values.transform([&](Coord local, float value) -> float {
-      return contains(origin + local) ? map(origin + local, value) : value;
-    });
+    values.transform(
+        [&](Coord local, Sum value) -> Sum { return contains(origin + local) ? map(origin + local, value) : value; });
   }
 
-  // Replaces each row's value with fold(value, Coord, float) for each of this thread's elements, from left to right.
+  // Replaces each row's value with fold(value, Coord, Sum) for each of this thread's elements, from left to right.
   template <class T, class Fold>
   TILEGEMM_DEVICE void fold_rows(PerRow<T>& rows, Fold&& fold, detail::arch::Site = {}) const {
     require_one_layer();
     rows.first_row_ = origin.row;
     rows.end_row_ = extent.row;
-    values.fold_rows(rows, [&](T so_far, Coord local, float value) -> T {
+    values.fold_rows(rows, [&](T so_far, Coord local, Sum value) -> T {
       return contains(origin + local) ? fold(so_far, origin + local, value) : so_far;
     });
   }
 
   // A copy of one layer.
-  TILEGEMM_DEVICE Product<Rows, Cols> layer(int index, detail::arch::Site = {}) const {
-    Product<Rows, Cols> one{Accumulator<Rows, Cols>{detail::Uninitialized{}}, origin, extent};
+  TILEGEMM_DEVICE Product<Rows, Cols, 1, Sum> layer(int index, detail::arch::Site = {}) const {
+    Product<Rows, Cols, 1, Sum> one{Accumulator<Rows, Cols, Sum>{detail::Uninitialized{}}, origin, extent};
     TILEGEMM_UNROLL
     for (int i = 0; i < one.values.size; ++i)
       one.values.set(i, values.get((i / (Cols / 2) * Layers + index) * (Cols / 2) + i % (Cols / 2)));

@@ -78,7 +78,7 @@ class RegisterTile {
   TILEGEMM_DEVICE T get(int index, detail::arch::Site = {}) const {
     const Word word = detail::Registers::of(*this)[index / slab_size][index % slab_size / per_word];
     if constexpr (per_word == 1) return word;
-    else return detail::unpack_pair<T>(word, index % 2);
+    else return detail::element_of<T>(word, index % per_word);
   }
 
   TILEGEMM_DEVICE void set(int index, T value, detail::arch::Site = {}) {
@@ -86,8 +86,10 @@ class RegisterTile {
     if constexpr (per_word == 1) {
       word = value;
     } else {
-      const int shift = index % 2 * 16;
-      word = (word & ~(0xffffU << shift)) | Word{detail::reinterpret_bits<std::uint16_t>(value)} << shift;
+      constexpr int bits = 8 * sizeof(T);
+      const int shift = index % per_word * bits;
+      word = (word & ~(((1U << bits) - 1) << shift)) | Word{detail::reinterpret_bits<detail::Bits<sizeof(T)>>(value)}
+                                                           << shift;
     }
   }
 
@@ -121,11 +123,13 @@ class RegisterTile {
     TILEGEMM_UNROLL
     for (int i = 0; i < size; i += 2) {
       const int slab = i / slab_size, first = i % slab_size;
-      if constexpr (std::is_same_v<U, float>) {
-        words[slab][first] = to_float(get(i));
-        words[slab][first + 1] = to_float(get(i + 1));
+      if constexpr (sizeof(U) == 4) {
+        words[slab][first] = detail::convert_element<U>(get(i));
+        words[slab][first + 1] = detail::convert_element<U>(get(i + 1));
       } else {
-        words[slab][first / 2] = detail::pack_pair<U>(to_float(get(i)), to_float(get(i + 1)));
+        const std::uint32_t pair = detail::pack_pair<U>(get(i), get(i + 1));
+        auto& word = words[slab][first * sizeof(U) / 4];
+        word = first * sizeof(U) % 4 == 0 ? pair : word | pair << 16;
       }
     }
     return result;
@@ -140,7 +144,7 @@ class RegisterTile {
 
  private:
   friend detail::Registers;
-  using Word = std::conditional_t<std::is_same_v<T, float>, float, std::uint32_t>;
+  using Word = std::conditional_t<sizeof(T) == 4, T, std::uint32_t>;
   static constexpr int slabs = Rows / detail::slab_rows;
   static constexpr int slab_size = size / slabs;
   static constexpr int per_word = sizeof(Word) / sizeof(T);
@@ -168,8 +172,9 @@ class RegisterTile {
   detail::arch::Lease<detail::Owner::register_tile> lease_;
 };
 
-template <int Rows, int Cols>
-using Accumulator = RegisterTile<float, Rows, Cols>;
+// `Sum` is int for a product of integers.
+template <int Rows, int Cols, class Sum = float>
+using Accumulator = RegisterTile<Sum, Rows, Cols>;
 
 namespace detail {
 

@@ -44,7 +44,7 @@ class RowValues {
   friend class RowValues;
   template <OutputElement, int, int>
   friend class RegisterTile;
-  template <int, int, int>
+  template <int, int, int, class>
   friend struct Product;
   static constexpr int size = Rows / 32;
 

@@ -36,6 +36,11 @@ struct SharedTile {
     return byte / panel_width * panel_bytes + (in_panel ^ swizzle);
   }
 
+  // Where a row starts that is a multiple of 64.
+  static TILEGEMM_HOST_DEVICE constexpr std::uint32_t row_offset(int row) {
+    return offset(detail::outer_of(order, row, 0), sizeof(T) * detail::inner_of(order, row, 0));
+  }
+
   // An offset within the first 32 bytes of a line, moved by a multiple of 8 lines and of 32 bytes. With constant
   // steps this is at most one instruction, where offset() would start again from the lane.
   static TILEGEMM_HOST_DEVICE constexpr std::uint32_t advance(std::uint32_t from, std::uint32_t line,
@@ -46,7 +51,7 @@ struct SharedTile {
 
 namespace detail {
 
-// This lane's offset for ldmatrix or stmatrix on the tile's first 16x16 elements. The four 8x8 matrices go down the
+// This lane's offset for ldmatrix or stmatrix on the tile's first 16 lines by 32 bytes. The four matrices go down the
 // rows first, as the registers of an A operand, an accumulator and a B operand all do.
 template <class Tile>
 TILEGEMM_HOST_DEVICE constexpr std::uint32_t matrix_lane_offset(int lane) {
@@ -54,10 +59,11 @@ TILEGEMM_HOST_DEVICE constexpr std::uint32_t matrix_lane_offset(int lane) {
   return Tile::offset(outer_of(Tile::order, row, col) + lane % 8, 2 * inner_of(Tile::order, row, col));
 }
 
-// The same for the 16x16 elements at (row, col), which are multiples of 16.
+// The same from (row, col) on, which are multiples of that much.
 template <class Tile>
 TILEGEMM_HOST_DEVICE constexpr std::uint32_t matrix_offset(std::uint32_t lane_offset, int row, int col) {
-  return Tile::advance(lane_offset, outer_of(Tile::order, row, col), 2 * inner_of(Tile::order, row, col));
+  return Tile::advance(lane_offset, outer_of(Tile::order, row, col),
+                       sizeof(typename Tile::Element) * inner_of(Tile::order, row, col));
 }
 
 }  // namespace detail

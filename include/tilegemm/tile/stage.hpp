@@ -39,12 +39,16 @@ struct StageAccess {
   static TILEGEMM_DEVICE SharedPlace rows_place(const Stage& stage) {
     using Tile = typename Stage::template Tile<Index>;
     constexpr int rows = Tile::rows / Stage::Ring::warpgroups;
-    constexpr int step = Tile::offset(outer_of(Tile::order, rows, 0), 2 * inner_of(Tile::order, rows, 0));
-    return place<Index>(stage).moved(step, stage.warpgroup_);
+    return place<Index>(stage).moved(Tile::row_offset(rows), stage.warpgroup_);
+  }
+
+  template <class Stage>
+  static TILEGEMM_DEVICE int warpgroup(const Stage& stage) {
+    return stage.warpgroup_;
   }
 };
 
-// This warp's 16 rows of a slab, 16 columns from `col` on, as the four registers of an A operand.
+// This warp's 16 rows of a slab, 32 bytes from `col` on, as the four registers of an A operand.
 template <class Tile>
 TILEGEMM_DEVICE uint4 load_a_fragment(std::uint32_t rows_address, int slab, int col) {
   const std::uint32_t thread =
@@ -85,8 +89,10 @@ class [[nodiscard]] Stage {
   template <int Index = 0>
   TILEGEMM_DEVICE auto load(detail::arch::Site = {}) const {
     using From = Tile<Index>;
-    static_assert(From::rows % (detail::slab_rows * Ring::warpgroups) == 0 && From::cols % 16 == 0,
-                  "tilegemm: only a tile of 64n rows per warpgroup and 16n columns can be loaded into registers");
+    static_assert(
+        detail::Float16<typename From::Element> && From::rows % (detail::slab_rows * Ring::warpgroups) == 0 &&
+            From::cols % 16 == 0,
+        "tilegemm: only a 16-bit tile of 64n rows per warpgroup and 16n columns can be loaded into registers");
     constexpr int rows = From::rows / Ring::warpgroups, fragments = From::cols / 16;
     RegisterTile<typename From::Element, rows, From::cols> tile{detail::Uninitialized{}};
     auto& words = detail::Registers::of(tile);

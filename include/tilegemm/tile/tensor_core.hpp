@@ -26,7 +26,9 @@ struct TensorCore {
   // Starts d = a * b, or d += a * b. On Hopper d is in flight afterwards, until a wait covers the group.
   template <bool Accumulate, class A, class B, class D>
   static TILEGEMM_DEVICE void start(D& d, Operands<A, B>& operands) {
-    TILEGEMM_IF (arch::hopper()) {
+    if constexpr (!Multipliable<typename A::Element, typename B::Element>) {
+      // That has had its one error.
+    } else TILEGEMM_IF (arch::hopper()) {
       issue_group<Accumulate>(d, operands.a_, operands.b_);
     } else {
       if constexpr (!Accumulate) d = D{};
@@ -53,6 +55,9 @@ struct TensorCore {
   }
 
  private:
+  template <class Operand>
+  static constexpr int depth = instruction_depth<typename Operand::Element>;
+
   template <bool Accumulate, class D, class A, class B>
   static TILEGEMM_DEVICE void issue_group(D& d, A& a, const B& b) {
     pin(d);
@@ -60,7 +65,7 @@ struct TensorCore {
     arch::wgmma_fence();
     issue_step<Accumulate>(d, a, b, 0);
     TILEGEMM_UNROLL
-    for (int k = 16; k < B::rows; k += 16) issue_step<true>(d, a, b, k);
+    for (int k = depth<B>; k < B::rows; k += depth<B>) issue_step<true>(d, a, b, k);
     arch::wgmma_commit();
     Registers::lend(d);
     if constexpr (is_register_tile<A>) Registers::lend(a);
@@ -68,17 +73,16 @@ struct TensorCore {
 
   template <bool Accumulate, class D, class A, class B>
   static TILEGEMM_DEVICE void issue_step(D& d, A& a, const B& b, int k) {
-    using Element = typename B::Element;
     constexpr bool b_along_k = B::Tile::order == Order::col_major;
     const std::uint64_t b_descriptor = matrix_descriptor<typename B::Tile, b_along_k>(b.place, k, 0);
     TILEGEMM_UNROLL
     for (int slab = 0; slab < D::rows / slab_rows; ++slab) {
       if constexpr (is_register_tile<A>) {
-        using Form = arch::WgmmaForm<Element, false, !b_along_k, Accumulate>;
+        using Form = arch::WgmmaForm<typename A::Element, typename B::Element, false, !b_along_k, Accumulate>;
         arch::wgmma<Form>(Registers::of(d)[slab], &Registers::of(a)[slab][k / 4], b_descriptor);
       } else {
         constexpr bool a_along_k = A::Tile::order == Order::row_major;
-        using Form = arch::WgmmaForm<Element, !a_along_k, !b_along_k, Accumulate>;
+        using Form = arch::WgmmaForm<typename A::Element, typename B::Element, !a_along_k, !b_along_k, Accumulate>;
         const std::uint64_t a_descriptor = matrix_descriptor<typename A::Tile, a_along_k>(a.place, slab * slab_rows, k);
         arch::wgmma<Form>(Registers::of(d)[slab], a_descriptor, b_descriptor);
       }
@@ -95,13 +99,34 @@ struct TensorCore {
     }
   }
 
+  // Two of a register's four FP8 values, as the f16 that hold them exactly.
+  template <class T>
+  static TILEGEMM_DEVICE std::uint32_t widened(std::uint32_t word, int half) {
+    return reinterpret_bits<std::uint32_t>(
+        __nv_cvt_fp8x2_to_halfraw2(element_of<std::uint16_t>(word, half), fp8_format<T>));
+  }
+
+  // Before sm_89 there is no FP8 instruction. Any order of K will do, so long as A and B agree on it.
+  template <class A, class B>
+  static TILEGEMM_DEVICE void mma(SumOf<A>* d, uint4 a, uint2 b) {
+    if constexpr (Float8<A>) {
+      TILEGEMM_UNROLL
+      for (int half = 0; half < 2; ++half)
+        arch::mma<__half, __half>(
+            d, {widened<A>(a.x, half), widened<A>(a.y, half), widened<A>(a.z, half), widened<A>(a.w, half)},
+            {widened<B>(b.x, half), widened<B>(b.y, half)});
+    } else {
+      arch::mma<A, B>(d, a, b);
+    }
+  }
+
   template <class D, class A, class B>
   static TILEGEMM_DEVICE void multiply_now(D& d, A& a, const B& b) {
     using Tile = typename B::Tile;
     constexpr int slabs = D::rows / slab_rows;
     auto& words = Registers::of(d);
     TILEGEMM_UNROLL
-    for (int k = 0; k < B::rows; k += 16) {
+    for (int k = 0; k < B::rows; k += depth<B>) {
       uint4 rows[slabs];
       TILEGEMM_UNROLL
       for (int slab = 0; slab < slabs; ++slab) rows[slab] = a_fragment(a, slab, k);
@@ -113,8 +138,9 @@ struct TensorCore {
         const uint4 cols = arch::load_matrices<Tile::order == Order::row_major>(b.place.address + offset);
         TILEGEMM_UNROLL
         for (int slab = 0; slab < slabs; ++slab) {
-          arch::mma<typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});
-          if (both) arch::mma<typename B::Element>(&words[slab][col / 2 + 4], rows[slab], {cols.z, cols.w});
+          mma<typename A::Element, typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});
+          if (both)
+            mma<typename A::Element, typename B::Element>(&words[slab][col / 2 + 4], rows[slab], {cols.z, cols.w});
         }
       }
     }

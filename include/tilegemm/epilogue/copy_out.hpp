@@ -1,0 +1,52 @@
+// A warp's copy of a piece from shared memory to D, where TMA cannot make it.
+#pragma once
+
+#include <cstdint>
+
+#include <tilegemm/pipeline/indexed_loader.hpp>
+#include <tilegemm/tile/register_tile.hpp>
+
+namespace tilegemm::detail {
+
+// Where a line of D starts, or null if an index drops it.
+template <class D>
+TILEGEMM_DEVICE typename D::Element* line_of(const D& d, int line) {
+  if constexpr (is_indexed<D>) {
+    const int picked = pick(d, line);
+    return picked < 0 ? nullptr : line_of(d.view, picked);
+  } else {
+    return d.data + line * d.ld;
+  }
+}
+
+// Writes the piece at `at`, as far as `end`. However a line is aligned, the lanes that share it write whole chunks of
+// D, and then the few elements before the first of those and after the last.
+template <class Piece, class D>
+TILEGEMM_DEVICE void copy_out(std::uint32_t buffer, const D& d, Coord at, Coord end) {
+  using T = typename Piece::Element;
+  constexpr int size = sizeof(T), sharers = Piece::line_bytes / chunk_bytes;
+  const int lines = smaller(outer_of(Piece::order, end.row - at.row, end.col - at.col), Piece::lines);
+  const int bytes =
+      smaller(inner_of(Piece::order, end.row - at.row, end.col - at.col), Piece::line_bytes / size) * size;
+  const int chunk = lane() % sharers * chunk_bytes;
+  TILEGEMM_NO_UNROLL
+  for (int line = lane() / sharers; line < lines && bytes > 0; line += warp_size / sharers) {
+    T* const start = line_of(d, outer_of(Piece::order, at.row, at.col) + line);
+    if (is_indexed<D> && start == nullptr) continue;
+    char* const to = reinterpret_cast<char*>(start + inner_of(Piece::order, at.row, at.col));
+    const int head = smaller(static_cast<int>(-reinterpret_cast<std::uintptr_t>(to) % chunk_bytes), bytes);
+    const int whole = (bytes - head) & -chunk_bytes;
+    const auto staged = [&](int byte) { return buffer + Piece::offset(line, byte % Piece::line_bytes); };
+    if (chunk < whole)
+      arch::store_global(reinterpret_cast<uint4*>(to + head + chunk),
+                         chunk_between(arch::load_shared<uint4>(staged(chunk)),
+                                       arch::load_shared<uint4>(staged(chunk + chunk_bytes)), head));
+    TILEGEMM_NO_UNROLL
+    for (int edge = lane() % sharers * size; edge < bytes - whole; edge += sharers * size) {
+      const int byte = edge < head ? edge : edge + whole;
+      arch::store_global(reinterpret_cast<T*>(to + byte), arch::load_shared<T>(staged(byte)));
+    }
+  }
+}
+
+}  // namespace tilegemm::detail

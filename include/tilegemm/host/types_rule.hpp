@@ -1,0 +1,82 @@
+// Which kinds of A, B and D go together, with one sentence for each mistake.
+#pragma once
+
+#include <tilegemm/host/run.hpp>
+
+namespace tilegemm::detail {
+
+template <class Operand>
+inline constexpr bool holds_batch =
+    is_batch<std::remove_cvref_t<decltype(first_of(values_of(std::declval<Operand&>())))>>;
+
+template <class D>
+constexpr bool is_writable() {
+  if constexpr (is_batch<D>) return is_writable<decltype(D::first)>();
+  else if constexpr (is_indexed<D>)
+    return std::is_same_v<D, IndexedRows<decltype(D::view)>> && is_writable<decltype(D::view)>();
+  else if constexpr (is_view<D>) return OutputElement<std::remove_pointer_t<decltype(D::data)>>;
+  else return false;
+}
+
+template <class Input, class Steps, class... D>
+struct OutputsRule
+    : std::bool_constant<(is_writable<D>() && ...) && (!(std::is_same_v<typename D::Element, int> || ...) ||
+                                                       (Int8<Input> && std::is_same_v<Steps, Identity>))> {
+  static constexpr bool writable = (is_writable<D>() && ...);
+  static_assert(writable, "tilegemm: D must be __half, __nv_bfloat16, float, FP8 or int, and not const");
+  static_assert(!writable || OutputsRule::value,
+                "tilegemm: an int D holds the exact sums of 8-bit integers, so it takes no epilogue");
+};
+
+template <class A, class B>
+constexpr bool pairs_agree() {
+  if constexpr (is_pair<A> && is_pair<B>)
+    return std::is_same_v<A, SideBySide<decltype(A::first)>> && std::is_same_v<B, Stacked<decltype(B::first)>>;
+  else if constexpr (is_pair<B>) return std::is_same_v<B, Gated<decltype(B::first)>>;
+  else return !is_pair<A>;
+}
+
+template <class A, class B>
+struct OperandsRule : std::bool_constant<pairs_agree<A, B>() && !is_int4<A> && !(is_int4<B> && B::order == Order::row_major) &&
+                                         !is_indexed<ValuesOf<B>> && (!is_indexed<ValuesOf<A>> || requires {
+  requires std::is_same_v<ValuesOf<A>, IndexedRows<decltype(ValuesOf<A>::view)>>; })> {
+  static_assert(pairs_agree<A, B>(),
+                "tilegemm: tg::gated takes the place of B; tg::side_by_side for A and tg::stacked for B go together");
+  static_assert(!pairs_agree<A, B>() || OperandsRule::value,
+                "tilegemm: int4 weights take the place of B, and indexed rows that of A or D");
+};
+
+template <Many Kind, class A, class B, bool BatchOfD, bool SingleD>
+constexpr bool problems_agree() {
+  constexpr bool has_row_blocks = requires { requires A::block_rows != 1; };
+  if (Kind == Many::no) return !holds_batch<A> && !holds_batch<B>;
+  if (Kind == Many::batch) return BatchOfD;
+  if (Kind == Many::row_groups) return !holds_batch<A> && holds_batch<B> && SingleD && !has_row_blocks;
+  return !holds_batch<A> && !holds_batch<B> && BatchOfD && !SingleD && !is_pair<B> && !is_int4<B> &&
+         !is_indexed<ValuesOf<A>>;
+}
+
+template <Many Kind, class A, class B, class Steps, class... D>
+struct ProblemsRule : std::bool_constant<problems_agree<Kind, A, B, (is_batch<D> && ...), (!is_batch<D> && ...)>() &&
+                                         (Kind == Many::no || !Steps::reduces)> {
+  static constexpr bool agree = problems_agree<Kind, A, B, (is_batch<D> && ...), (!is_batch<D> && ...)>();
+  static_assert(agree || (Kind != Many::no && Kind != Many::batch),
+                "tilegemm: where A, B or an output is a batch, every output must be one");
+  static_assert(agree || Kind != Many::row_groups,
+                "tilegemm: tg::group_rows takes one A, with any scales for single rows, a batch of B, and one D");
+  static_assert(agree || Kind != Many::depth_groups,
+                "tilegemm: tg::group_cols takes views for A and B, with scales if they like, and a batch of D");
+  static_assert(!agree || ProblemsRule::value, "tilegemm: a reduction takes one product, not a batch or groups");
+};
+
+template <Many Kind, class A, class B, class End>
+inline constexpr bool types_are_valid = false;
+
+// Stops at the first rule that is broken.
+template <Many Kind, class A, class B, class Steps, class... D>
+inline constexpr bool types_are_valid<Kind, A, B, Ending<Steps, false, D...>> =
+    std::conjunction_v<ElementsRule<typename A::Element, typename B::Element>,
+                       OutputsRule<typename A::Element, Steps, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
+                       ProblemsRule<Kind, A, B, Steps, D...>>;
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,331 @@
+// Groups of rows and of K, gathers and scatters.
+#include <numeric>
+
+#include "support/fused.hpp"
+
+namespace {
+
+using tg::ColMajor;
+using tg::Config;
+using tg::RowMajor;
+using tg::Stages;
+using tg::Tile;
+using Rows = RowMajor<bf16>;
+using Floats = RowMajor<float>;
+using Ends = std::vector<int>;
+
+template <class Left, class Right, class Output, class... Kernel>
+struct With : Way<Output, Kernel...> {
+  using A = Left;
+  using B = Right;
+};
+
+using Plain = With<Rows, ColMajor<bf16>, Rows>;
+using Gradient = With<ColMajor<bf16>, Rows, Floats>;
+using Clustered =
+    With<ColMajor<__half>, RowMajor<__half>, ColMajor<float>, Config<Tile<128, 64, 32>, tg::Cluster<2, 2>, Stages<2>>>;
+using Swapped =
+    With<Rows, ColMajor<bf16>, Floats, Config<Tile<64, 40, 64>, tg::Swap, tg::CpAsync, tg::NoProducer, Stages<2>>>;
+using Fp8 = With<RowMajor<e4m3>, ColMajor<e4m3>, Floats, Config<Tile<128, 64, 128>, Stages<2>>>;
+
+Ends ends_of(Ends sizes) {
+  std::partial_sum(sizes.begin(), sizes.end(), sizes.begin());
+  return sizes;
+}
+
+// As the documentation says that they count.
+Ends clamped(Ends ends, std::int64_t limit) {
+  int before = 0;
+  for (int& end : ends) before = end = std::clamp(end, before, static_cast<int>(limit));
+  return ends;
+}
+
+// Or the number of groups, for a row past the last.
+std::int64_t group_of(const Ends& ends, std::int64_t row) {
+  return std::upper_bound(ends.begin(), ends.end(), row) - ends.begin();
+}
+
+struct Case {
+  Ends ends;
+  std::int64_t total, n, other;  // What the groups divide, and the other two sizes.
+};
+
+std::vector<Case> cases() {
+  std::mt19937 engine(1);
+  const auto random = [&](int groups, int most, std::int64_t n, std::int64_t other) {
+    Ends sizes(groups);
+    for (int& size : sizes) size = engine() % 4 == 0 ? 0 : static_cast<int>(engine() % most);
+    return Case{ends_of(sizes), ends_of(sizes).back(), n, other};
+  };
+  Ends sparse(70);
+  sparse[3] = 5, sparse[40] = 2, sparse[69] = 20;
+  std::vector<Case> all{{ends_of({0, 1, 0, 129, 0}), 130, 72, 40},
+                        {ends_of({64, 0, 192, 0}), 260, 9, 17},
+                        {ends_of(sparse), 27, 8, 8},
+                        {{30, 7, INT_MIN, 45, INT_MAX, 3}, 50, 70, 16},
+                        {{0, 0}, 0, 8, 8}};
+  if (!emulated)
+    all.insert(all.end(), {random(8, 900, 520, 24), random(100, 40, 520, 136), random(300, 12, 130, 64),
+                           random(3, 9000, 260, 16)});
+  return all;
+}
+
+// `count` matrices, each after the last line of the one before.
+template <class V>
+struct Experts : Typed<V> {
+  static constexpr bool by_rows = V::order == tg::Order::row_major;
+  std::int64_t count, rows, cols;
+
+  Experts(std::int64_t count, std::int64_t rows, std::int64_t cols)
+      : Typed<V>(by_rows ? count * rows : rows, by_rows ? cols : count * cols), count(count), rows(rows), cols(cols) {}
+  Experts(std::int64_t count, std::int64_t rows, std::int64_t cols, std::mt19937& engine) : Experts(count, rows, cols) {
+    this->fill_small_integers(engine);
+  }
+
+  tg::Batch<V> operator*() const { return tg::batched(this->template as<V>().slice(0, 0, rows, cols), count); }
+  double of(std::int64_t matrix, std::int64_t i, std::int64_t j) const {
+    return by_rows ? this->at(matrix * rows + i, j) : this->at(i, matrix * cols + j);
+  }
+  template <class Value>
+  std::string difference_from(const Value& value) {
+    return difference(*this, tabulated(this->view().rows, this->view().cols, [&](auto i, auto j) {
+      return by_rows ? value(i / rows, i % rows, j) : value(j / cols, i, j % cols);
+    }));
+  }
+};
+
+// For grouped rows: term(group, row, col, k) summed over K, and nothing after the last group.
+template <class Term>
+Reference by_groups(const Case& with, const Term& term) {
+  const Ends ends = clamped(with.ends, with.total);
+  return tabulated(with.total, with.n, [&](auto i, auto j) {
+    const std::int64_t group = group_of(ends, i);
+    return group == std::ssize(ends) ? NAN : sum_over(0, with.other, [&](auto k) { return term(group, i, j, k); });
+  });
+}
+
+template <class Term>
+auto over_its_depth(const Case& with, const Term& term) {
+  return [ends = clamped(with.ends, with.total), term](auto group, auto i, auto j) {
+    return sum_over(group == 0 ? 0 : ends[group - 1], ends[group], [&](auto k) { return term(i, j, k); });
+  };
+}
+
+struct Difference {
+  __device__ float operator()(float gate, float up) const { return gate - 2 * up; }
+};
+
+}  // namespace
+
+TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", W, Plain, Clustered, Swapped) {
+  for (const Case& with : cases()) {
+    INFO(with.ends.size(), " groups in ", with.total);
+    std::mt19937 engine(1);
+    const Ints ends(with.ends);
+    const Typed<typename W::A> a(with.total, with.other, engine);
+    const Experts<typename W::B> b(std::ssize(with.ends), with.other, with.n, engine);
+    Typed<typename W::D> d(with.total, with.n);
+    REQUIRE(W::gemm(tg::group_rows(*a, ends.data()), *b, *d, quietly).message() == "ok");
+    CHECK(difference(d, by_groups(with, [&](auto group, auto i, auto j, auto k) {
+                       return a.at(i, k) * b.of(group, k, j);
+                     })) == "");
+  }
+}
+
+TEST_CASE_TEMPLATE("each group of K has its own D, and an empty one zeros", W, Gradient, Swapped) {
+  for (const Case& with : cases()) {
+    INFO(with.ends.size(), " groups in ", with.total);
+    std::mt19937 engine(1);
+    const Ints ends(with.ends);
+    const Typed<typename W::A> a(with.other, with.total, engine);
+    const Typed<typename W::B> b(with.total, with.n, engine);
+    Experts<typename W::D> d(std::ssize(with.ends), with.other, with.n);
+    REQUIRE(W::gemm(tg::group_cols(*a, ends.data()), *b, *d, quietly).message() == "ok");
+    CHECK(d.difference_from(over_its_depth(with, [&](auto i, auto j, auto k) { return a.at(i, k) * b.at(k, j); })) ==
+          "");
+  }
+}
+
+TEST_CASE_TEMPLATE("a NaN in one group of K stays out of its neighbours", W, Gradient, Swapped) {
+  const Ints ends({13, 14, 90});
+  Typed<typename W::A> a(8, 90);
+  Typed<typename W::B> b(90, 8);
+  a.fill([](auto, auto k) { return k == 13 ? NAN : 1; });
+  b.fill([](auto k, auto) { return k == 13 ? NAN : 1; });
+  Experts<Floats> d(3, 8, 8);
+  REQUIRE(W::gemm(tg::group_cols(*a, ends.data()), *b, *d, quietly).ok());
+  CHECK(d.difference_from([](auto group, auto...) { return group == 0 ? 13 : group == 1 ? NAN : 76; }) == "");
+}
+
+TEST_CASE("groups of K stay apart over many runs") {
+  const Case with{ends_of({128, 128, 256, 256, 128, 256, 256, 256}), 1664, emulated ? 8 : 2048, emulated ? 8 : 768};
+  const Ints ends(with.ends);
+  Typed<Gradient::A> a(with.other, with.total);
+  Typed<Gradient::B> b(with.total, with.n);
+  a.fill([&](auto, auto k) { return group_of(with.ends, k) + 1; });
+  b.fill([](auto...) { return 1; });
+  Experts<Floats> d(8, with.other, with.n);
+  for (int run = 0; run < (emulated ? 1 : 200); ++run)
+    Gradient::gemm(tg::group_cols(*a, ends.data()), *b, *d, quietly).check();
+  CHECK(d.difference_from([&](auto group, auto...) {
+    return (group + 1) * (with.ends[group] - (group == 0 ? 0 : with.ends[group - 1]));
+  }) == "");
+}
+
+TEST_CASE("block scales follow their groups, of gathered rows and of K") {
+  for (Case with : cases()) {
+    INFO(with.ends.size(), " groups in ", with.total);
+    std::mt19937 engine(1);
+    const Ints ends(with.ends);
+    const std::int64_t count = std::ssize(with.ends);
+    {
+      const Typed<Fp8::A> a(with.other, with.total, engine);
+      const Typed<Fp8::B> b(with.total, with.n, engine);
+      const Scales<Floats> a_scales(with.other, blocks_in(with.total), engine),
+          b_scales(blocks_in(with.total), with.n, engine);
+      Experts<Floats> d(count, with.other, with.n);
+      REQUIRE(Fp8::gemm(tg::group_cols(tg::scaled<1, 128>(*a, *a_scales), ends.data()),
+                        tg::scaled<128, 1>(*b, *b_scales), *d, quietly)
+                  .message() == "ok");
+      CHECK(d.difference_from(over_its_depth(with, [&](auto i, auto j, auto k) {
+        return a.at(i, k) * a_scales.at(i, k / 128) * b.at(k, j) * b_scales.at(k / 128, j);
+      })) == "");
+    }
+    with.other += 128;
+    Ints tokens{Ends(with.total)};
+    tokens.fill([&](auto...) { return engine() % 33; });
+    const Typed<Fp8::A> a(33, with.other, engine);
+    const Experts<Fp8::B> b(count, with.other, with.n, engine);
+    const Scales<Floats> a_scales(33, blocks_in(with.other), engine);
+    Experts<ColMajor<float>> b_scales(count, blocks_in(with.other), blocks_in(with.n));
+    b_scales.fill([&](auto...) { return 1 << engine() % 3; });
+    Typed<Floats> d(with.total, with.n);
+    REQUIRE(tg::gemm(tg::group_rows(tg::scaled<1, 128>(tg::indexed_rows(*a, tokens.data(), with.total), *a_scales),
+                                    ends.data()),
+                     tg::scaled<128, 128>(*b, *b_scales), *d, quietly)
+                .message() == "ok");
+    CHECK(difference(d, by_groups(with, [&](auto group, auto i, auto j, auto k) {
+                       const auto token = static_cast<std::int64_t>(tokens.at(0, i));
+                       return a.at(token, k) * a_scales.at(token, k / 128) * b.of(group, k, j) *
+                              b_scales.of(group, k / 128, j / 128);
+                     })) == "");
+  }
+}
+
+TEST_CASE("gated experts, each with its own bias") {
+  for (const Case& with : cases()) {
+    std::mt19937 engine(1);
+    const Ints ends(with.ends);
+    const std::int64_t count = std::ssize(with.ends);
+    const Typed<Rows> a(with.total, with.other, engine);
+    const Experts<ColMajor<bf16>> gate(count, with.other, with.n, engine), up(count, with.other, with.n, engine);
+    const Typed<Floats> biases(count, with.n, engine);
+    Typed<Floats> d(with.total, with.n);
+    REQUIRE(tg::gemm<Config<Tile<128, 64, 32>, Stages<2>>>(
+                tg::group_rows(*a, ends.data()), tg::gated(*gate, *up), *d,
+                tg::map(Difference{}) | tg::bias(biases.data(), (*biases).ld), quietly)
+                .message() == "ok");
+    CHECK(difference(d, by_groups(with, [&](auto group, auto i, auto j, auto k) {
+                       return a.at(i, k) * (gate.of(group, k, j) - 2 * up.of(group, k, j)) +
+                              (k == 0 ? biases.at(group, j) : 0);
+                     })) == "");
+  }
+}
+
+TEST_CASE_TEMPLATE("rows are gathered and scattered, and an index outside its view touches nothing", W, Plain,
+                   Clustered, Swapped) {
+  for (const Problem& problem : fused_problems()) {
+    const std::int64_t m = problem.m, n = problem.n, k = problem.k, tokens = m / 2 + 1, slots = m + 3;
+    INFO(m, " x ", n, " x ", k);
+    std::mt19937 engine(1);
+    Ends from(m), to(slots);
+    for (int& token : from) token = static_cast<int>(engine() % tokens);
+    std::iota(to.begin(), to.end(), 0);
+    std::shuffle(to.begin(), to.end(), engine);
+    to.resize(m);
+    from[1] = -1, from[2] = static_cast<int>(tokens), from[3] = INT_MAX;
+    to[4] = -1, to[5] = static_cast<int>(slots), to[6] = INT_MIN;
+    const Ints gather(from), scatter(to);
+    const Typed<typename W::A> a(tokens, k, engine, problem.a);
+    const Typed<typename W::B> b(k, n, engine);
+    Typed<typename W::D> d(slots, n, problem.d);
+    REQUIRE(W::gemm(tg::indexed_rows(*a, gather.data(), m), *b, tg::indexed_rows(*d, scatter.data(), m), quietly)
+                .message() == "ok");
+    const Reference of_tokens = product_of(a, b);
+    Reference expected(slots * n, NAN);
+    for (std::int64_t i = 0; i < m; ++i)
+      for (std::int64_t j = 0; j < n && (i < 4 || i > 6); ++j)
+        expected[to[i] * n + j] = i >= 1 && i <= 3 ? 0 : of_tokens[from[i] * n + j];
+    CHECK(difference(d, expected) == "");
+  }
+}
+
+TEST_CASE("bad groups and indices are refused") {
+  const Typed<Rows> a(16, 32);
+  const Experts<ColMajor<bf16>> b(2, 32, 24);
+  Typed<Rows> d(16, 24);
+  const Ends on_host{8, 16};
+  const auto grouped = [&](const int* ends) {
+    return Plain::gemm(tg::group_rows(*a, ends), *b, *d, quietly).message();
+  };
+  CHECK(grouped(nullptr) == "tilegemm: the list of ends is 1 x 2 but its pointer is null");
+  CHECK(grouped(on_host.data()).starts_with("tilegemm: the list of ends points to ordinary host memory"));
+  CHECK(grouped(reinterpret_cast<int*>(d.data())).starts_with("tilegemm: D overlaps the list of ends"));
+  CHECK(Plain::gemm(tg::group_rows(*a, nullptr), tg::batched((*b).first, 0), *d, quietly).ok());
+  const Ints index{Ends(16)};
+  const auto indexed = [&](const int* gather, std::int64_t count) {
+    return Plain::gemm(tg::indexed_rows(*a, gather, count), (*b).first, tg::indexed_rows(*d, index.data(), 16), quietly)
+        .message();
+  };
+  CHECK(indexed(nullptr, 16) == "tilegemm: A's index is 1 x 16 but its pointer is null");
+  CHECK(indexed(index.data(), 15).starts_with("tilegemm: A is 15 x 32, B is 32 x 24 and D is 16 x 24"));
+  d.download();
+  CHECK(d.untouched());
+}
+
+#ifndef TILEGEMM_EMULATE
+
+namespace {
+
+// Lets the next kernel start at once, and only a millisecond later writes what that one will read.
+__global__ void late_ends(int* ends, const int* values, int count) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+  for (int i = 0; i < 100; ++i) __nanosleep(10000);
+  for (int i = 0; i < count; ++i) ends[i] = values[i];
+}
+
+}  // namespace
+
+TEST_CASE("a graph replays with the new ends that the kernel before it writes late") {
+  std::mt19937 engine(1);
+  Case with{{100, 200, 300, 400}, 400, 264, 72};
+  const Ints ends(with.ends);
+  Ints next(with.ends);
+  const Typed<Rows> a(with.total, with.other, engine);
+  const Experts<ColMajor<bf16>> b(4, with.other, with.n, engine);
+  Typed<Rows> d(with.total, with.n);
+  tg::Options options = quietly;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  must(cudaStreamCreate(&options.stream));
+  must(cudaStreamBeginCapture(options.stream, cudaStreamCaptureModeGlobal));
+  late_ends<<<1, 1, 0, options.stream>>>(ends.data(), next.data(), 4);
+  CHECK(Plain::gemm(tg::group_rows(*a, ends.data()), *b, *d, options).message() == "ok");
+  must(cudaStreamEndCapture(options.stream, &graph));
+  must(cudaGraphInstantiate(&replay, graph));
+  for (const Ends& values : {Ends{0, 0, 399, 400}, Ends{400, 400, 400, 400}, Ends{1, 130, 131, 400}}) {
+    with.ends = values;
+    next.fill([&](auto, auto i) { return values[i]; });
+    must(cudaGraphLaunch(replay, options.stream));
+    CHECK(difference(d, by_groups(with, [&](auto group, auto i, auto j, auto k) {
+                       return a.at(i, k) * b.of(group, k, j);
+                     })) == "");
+  }
+  must(cudaGraphExecDestroy(replay));
+  must(cudaGraphDestroy(graph));
+  must(cudaStreamDestroy(options.stream));
+}
+
+#endif
