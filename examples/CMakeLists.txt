@@ -3,7 +3,7 @@ include(../cmake/tilegemm-project.cmake)
 project(tilegemm_examples LANGUAGES CXX CUDA)
 tilegemm_take_library()
 
-set(examples quickstart cross_entropy nearest_centre convolution chained promotion_loop attention)
+set(examples quickstart cross_entropy nearest_centre convolution chained promotion_loop attention mixture_of_experts)
 foreach(example ${examples})
   add_executable(${example} ${example}.cu)
   target_compile_options(${example} PRIVATE -O2)

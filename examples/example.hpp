@@ -26,8 +26,8 @@ inline void check(cudaError_t error) {
 template <class T>
 class DeviceArray {
  public:
-  explicit DeviceArray(const std::vector<T>& values) : size_(values.size()) {
-    check(cudaMalloc(&data_, size_ * sizeof(T)));
+  explicit DeviceArray(std::size_t size) : size_(size) { check(cudaMalloc(&data_, size_ * sizeof(T))); }
+  explicit DeviceArray(const std::vector<T>& values) : DeviceArray(values.size()) {
     check(cudaMemcpy(data_, values.data(), size_ * sizeof(T), cudaMemcpyHostToDevice));
   }
   DeviceArray(const DeviceArray&) = delete;
@@ -47,13 +47,13 @@ class DeviceArray {
   std::size_t size_;
 };
 
-// Drawn from normal(0, 1), the same on every run.
+// Drawn from normal(0, spread), the same on every run.
 template <class T>
-std::vector<T> random_values(std::size_t count) {
+std::vector<T> random_values(std::size_t count, double spread = 1) {
   static std::mt19937 engine;
   std::normal_distribution<float> normal;
   std::vector<T> values(count);
-  for (T& value : values) value = tg::from_float<T>(normal(engine));
+  for (T& value : values) value = tg::from_float<T>(static_cast<float>(spread) * normal(engine));
   return values;
 }
 

@@ -244,7 +244,7 @@ static_assert(threads<EITHER((tg::Tile<192, 192, 64>, tg::Tma, tg::Producer), (t
 static_assert(threads<EITHER((tg::Tile<128, 104, 64>), (tg::Tile<128, 100, 64>))> > 0);
 #endif
 
-#if TWINS || illegal_depth  // K must be a multiple of 16
+#if TWINS || illegal_depth  // a multiple of 32 bytes
 static_assert(threads<EITHER((tg::Tile<128, 128, 32>), (tg::Tile<128, 128, 24>))> > 0);
 #endif
 
@@ -292,7 +292,7 @@ tg::Status call_with_too_many_stages_for_gemm(Input a, Input b, Output d) { retu
 tg::Status call_with_descriptor_for_config(Input a, Input b, Output d) { return tg::gemm<EITHER((Small), (tg::Tile<64, 8, 16>))>(a, b, d); }
 #endif
 
-#if TWINS || mixed_types  // must both be __half or both be
+#if TWINS || mixed_types  // must both be __half, both
 tg::Status call_with_mixed_types(Input a, tg::RowMajor<EITHER((bf16), (__half))> b, Output d) { return tg::gemm<Small>(a, b, d); }
 #endif
 
@@ -404,4 +404,53 @@ FUSED(lone_pair) { return tg::gemm<Small>(tg::side_by_side(in, in), EITHER((tg::
 
 #if TWINS || bias_on_two_values  // a float for each of an element's values
 FUSED(bias_on_two_values) { return tg::gemm<Small>(in, in, out, tg::map(EITHER((Twice), (Both)){}) | tg::bias(values)); }
+#endif
+
+#if !older_standard
+using Fp8 = tg::RowMajor<const __nv_fp8_e4m3>;
+using Bytes = tg::RowMajor<const std::int8_t>;
+using Deep = tg::Config<tg::Tile<64, 8, 128>>;
+#define TYPED(name, In) \
+  tg::Status name##_call(In in, [[maybe_unused]] Output out, [[maybe_unused]] tg::RowMajor<int> ints)
+#endif
+
+#if TWINS || plain_floats  // tg::tf32.view. accepts rounding
+TYPED(plain_floats, Output) { return tg::gemm<Small>(EITHER((tg::tf32(in), tg::tf32(in)), (in, in)), out); }
+#endif
+
+#if TWINS || exact_with_epilogue  // takes no epilogue
+TYPED(exact_with_epilogue, Bytes) { return tg::gemm<Deep>(in, in, EITHER((out), (ints)), tg::scale(2)); }
+#endif
+
+#if TWINS || integer_width  // 8, 24 or a multiple of 16
+static_assert(tg::Pipeline<tg::Config<tg::Tile<64, EITHER((48), (40)), 32>>, Bytes, Bytes>::threads > 0);
+#endif
+
+#if TWINS || shallow_fp8  // 128 where FP8 sums are promoted
+static_assert(tg::Pipeline<tg::Config<tg::Tile<64, 8, 64> EITHER((, tg::FastAccumulation), ())>, Fp8, Fp8>::threads > 0);
+#endif
+
+#if TWINS || lone_scales  // have block scales together
+TYPED(lone_scales, Fp8) { return tg::gemm<Deep>(tg::scaled<1, 128>(in, out), EITHER((tg::scaled<128, 128>(in, out)), (in)), out); }
+#endif
+
+#if TWINS || int4_as_a  // int4 weights take the place of B
+TYPED(int4_as_a, Input) {
+  const auto weights = tg::int4_weights<bf16, 128>(ints.data, 128, 128);
+  return tg::gemm<Deep>(EITHER((in, weights), (weights, in)), out);
+}
+#endif
+
+#if TWINS || batch_into_one  // every output must be one
+TYPED(batch_into_one, Input) { return tg::gemm<Small>(tg::batched(in, 2), in, EITHER((tg::batched(out, 2)), (out))); }
+#endif
+
+#if TWINS || groups_of_one_b  // a batch of B
+TYPED(groups_of_one_b, Input) { return tg::gemm<Small>(tg::group_rows(in, ints.data), EITHER((tg::batched(in, 2)), (in)), out); }
+#endif
+
+#if TWINS || reduced_batch  // not a batch or groups
+TYPED(reduced_batch, Input) {
+  return tg::gemm<Small>(tg::batched(in, 2), in, tg::batched(out, 2) EITHER((), (, tg::reduce_all<tg::Sum>(out.data))));
+}
 #endif

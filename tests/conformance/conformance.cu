@@ -189,7 +189,8 @@ struct SendToRank : Probe {
 struct TmaStore : Probe {
   static __device__ void run(Context c) {
     if (c.thread != 0 || static_cast<int>(arch::cluster_place().rank) != 0) return;
-    arch::tma_store(c.input.map.encoded, {c.input.numbers[0], c.input.numbers[1], c.input.matrix}, c.tile);
+    arch::tma_store(c.input.map.encoded, {c.input.numbers[0], c.input.numbers[1], c.input.matrix}, c.tile,
+                    arch::cache_policy(c.input.numbers[0] == 8));
     arch::commit_stores();
     arch::wait_for_store_reads<0>();
   }

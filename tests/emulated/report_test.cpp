@@ -155,7 +155,7 @@ TEST_CASE("a borrowed stage overwritten while a wgmma reads it") {
 TEST_CASE("a buffer overwritten while a store reads it") {
   expect(Problem::overwritten_in_use, "the TMA store of", [](const Scene* scene) {
     if (threadIdx.x != 0) return;
-    arch::tma_store(scene->target.map.encoded, {0, 0}, raw_tile());
+    arch::tma_store(scene->target.map.encoded, {0, 0}, raw_tile(), 0);
     arch::commit_stores();
     if (!scene->bug) arch::wait_for_store_reads<0>();
     GUILTY(arch::store_shared(raw_tile(), 1));

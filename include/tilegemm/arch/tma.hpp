@@ -37,12 +37,12 @@ TILEGEMM_DEVICE void tma_prefetch(const CUtensorMap& map, Corner at) {
                : "memory");
 }
 
-// What is read only once is the first to leave L2 again.
-TILEGEMM_DEVICE std::uint64_t cache_policy(bool read_once) {
+// What is used only once is the first to leave L2 again.
+TILEGEMM_DEVICE std::uint64_t cache_policy(bool used_once) {
   std::uint64_t first, normal;
   asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
   asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
-  return read_once ? first : normal;
+  return used_once ? first : normal;
 }
 
 // cuda::ptx has no cache policies.
@@ -73,10 +73,11 @@ TILEGEMM_DEVICE void tma_multicast(std::uint32_t to, const CUtensorMap& map, Cor
                                   barrier_at(barrier), ranks);
 }
 
-TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, Corner corner, std::uint32_t from) {
-  const std::int32_t at[]{corner.inner, corner.outer, corner.matrix};
-  cuda::ptx::cp_async_bulk_tensor(cuda::ptx::space_global, cuda::ptx::space_shared, &map, at,
-                                  shared_pointer<void>(from));
+TILEGEMM_DEVICE void tma_store(const CUtensorMap& map, Corner at, std::uint32_t from, std::uint64_t policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
+      "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(from), "l"(policy)
+      : "memory");
 }
 
 #else
@@ -86,7 +87,7 @@ TILEGEMM_DEVICE std::uint64_t cache_policy(bool) { return 0; }
 TILEGEMM_DEVICE void tma_load(std::uint32_t, const CUtensorMap&, Corner, std::uint32_t, std::uint64_t) {}
 TILEGEMM_DEVICE void bulk_load(std::uint32_t, const void*, int, std::uint32_t, std::uint64_t) {}
 TILEGEMM_DEVICE void tma_multicast(std::uint32_t, const CUtensorMap&, Corner, std::uint32_t, std::uint16_t) {}
-TILEGEMM_DEVICE void tma_store(const CUtensorMap&, Corner, std::uint32_t) {}
+TILEGEMM_DEVICE void tma_store(const CUtensorMap&, Corner, std::uint32_t, std::uint64_t) {}
 
 #endif
 

@@ -124,7 +124,7 @@ inline void tma_multicast(std::uint32_t to, const CUtensorMap& map, Corner at, s
   self().tick();
 }
 
-inline void tma_store(const CUtensorMap& map, Corner at, std::uint32_t from, Site = {}) {
+inline void tma_store(const CUtensorMap& map, Corner at, std::uint32_t from, std::uint64_t /*policy*/, Site = {}) {
   using namespace emulation;
   const Box box(map, at, from, true);
   const int access = new_access(Access::tma_store);

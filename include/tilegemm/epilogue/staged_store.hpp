@@ -22,6 +22,7 @@ struct StoreTarget {
   D view;
   // How much of each line the map covers. TMA clips a store only to whole 16 bytes, so it stops at the last of those.
   int mapped_length = 0;
+  bool outgrows_l2 = false;  // So the next kernel cannot find it there, and it may as well leave first.
 
   TILEGEMM_DEVICE void prefetch() const {
     if (mapped_length > 0) detail::arch::prefetch_tensor_map(map.encoded);
@@ -159,7 +160,7 @@ class StagedStore {
       detail::arch::tma_store(
           target_.map.encoded,
           {detail::inner_of(Piece::order, at.row, at.col), detail::outer_of(Piece::order, at.row, at.col), matrix()},
-          buffer);
+          buffer, detail::arch::cache_policy(target_.outgrows_l2));
     }
     detail::arch::commit_stores();
   }

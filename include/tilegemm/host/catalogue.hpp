@@ -49,12 +49,12 @@ using FewerKernels = Configurations<
 // A partial sum takes the registers of a wider tile. With a scale for each column, so do the scales.
 template <class... Wide>
 using PromotedKernels = Configurations<
-    Wide..., Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<64, 128, 128>,
-    Flexible<64, 16, 256, Swap, Paired>, Flexible<64, 32, 256, Swap, Paired>, Flexible<128, 64, 128, Swap>>;
+    Wide..., Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<64, 128, 128>, Flexible<64, 64, 256>,
+    Flexible<64, 16, 256, Swap, Paired>, Flexible<64, 32, 256, Swap, Paired>>;
 
 using Int4Kernels = Configurations<
-    Flexible<128, 192, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
-    Flexible<256, 16, 128>, Flexible<128, 16, 128>, Flexible<64, 16, 128, Paired>>;
+    Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
+    Flexible<128, 16, 128, Warpgroups<1>, Paired>, Flexible<64, 16, 128, Paired>>;
 
 // Row-major gated weights need widths that are multiples of 128.
 template <int K, class... Widths>

@@ -34,8 +34,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
     }
     // A cluster starts only when one group of SMs has room for all of it, and another kernel may leave scattered ones.
     // Blocks that could share an SM were seen not to start there even in twos.
-    const int scattered = kernel.blocks_per_sm == 1 ? 2 : 1,
-              most_blocks = call.is_capped() ? scattered : largest_cluster;
+    const int most_blocks = !call.is_capped() ? largest_cluster : kernel.blocks_per_sm == 1 ? 2 : 1;
     const Coord extent = kernel.extent(call);
     const std::int64_t rows = ceil_div(extent.row, kernel.tile_m), cols = ceil_div(extent.col, kernel.tile_n);
     for (const Coord patch : patches) {
@@ -55,8 +54,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
         };
         offer(1);
         // As many parts as give each SM one block, or two. Clusters stay small, to start on scattered SMs.
-        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= scattered;
-             ++per_sm) {
+        for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= 2; ++per_sm) {
           const auto affordable =
               static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
           const auto parts =

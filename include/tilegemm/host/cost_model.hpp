@@ -18,10 +18,12 @@ namespace rates {
 inline constexpr double sm_flops = 7400, sm_shared = 236, sm_intake = 161;
 inline constexpr double sm_store = 30.7, sm_swapped_store = 20.1, sm_exchange = 37, sm_partial_sums = 95.1;
 inline constexpr double l2 = 7400, partial_sums = 2860, powered_sm_flops = 6000, powered_memory = 27000;
+inline constexpr double sm_decoding = 48;          // int4 weights.
 inline constexpr double clustered_sm_memory = 65;  // Larger clusters crowd into a few groups of SMs.
 // Nanoseconds.
 inline constexpr double launch = 1270, exposed_set_up = 264, load_latency = 1020, issue_step = 144, next_tile = 607;
 inline constexpr double exchange = 159, exchange_per_block = 95.2, second_kernel = 1740, per_part = 41;
+inline constexpr double promotion = 150;  // From the end of one part's wgmmas to the start of the next's.
 inline constexpr double straddling_line = 0.428, split_sector = 1.06;  // What TMA loses on a misaligned line.
 inline constexpr double filled_line = 0.0446;                          // One that overhangs, for the whole GPU.
 inline constexpr double crowded_line = 1.09;                           // For each cluster that wants it at once.
@@ -29,6 +31,7 @@ inline constexpr double crowded_line = 1.09;                           // For ea
 inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.49, l2_request = 0.504, unhidden_delay = 0.311;
 inline constexpr double cluster_straggling = 0.0248, parts_straggling = 0.0424, paired_straggling = 0.0317;
 inline constexpr double per_sharer = 0.00512, idle_sms = 0.184, powered_idle_sms = 0.7;
+inline constexpr double unhidden_by_decoding = 0.35;
 inline constexpr double short_visit = 0.0289;  // What memory loses when a tile takes only 128 bytes of each line.
 }  // namespace rates
 
@@ -74,6 +77,18 @@ inline double expected_patches(double mean, double size) {
   return std::min(mean, ratio < 1 ? 1 + ratio * ratio / 2 : ratio + 0.5);
 }
 
+// A step's products, which would take `products` on their own, with the work that goes between them.
+inline double tensor_time(const Candidate& kernel, double products) {
+  const double parts = 1.0 * kernel.tile_m / slab_rows / kernel.warpgroups * kernel.tile_k / promotion_depth;
+  switch (kernel.adding) {
+    case Adding::decoded:
+      return std::max(products,
+                      kernel.tile_m * kernel.tile_k / rates::sm_decoding + rates::unhidden_by_decoding * products);
+    case Adding::promoted: return std::max(products, products / kernel.warpgroups + parts * rates::promotion);
+    default: return products;
+  }
+}
+
 // K is counted in pairs of bytes, in which every type multiplies at one rate. `rows` and `cols` are one problem's.
 inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Spread spread) {
   const Coord extent = kernel.extent(call);
@@ -103,10 +118,10 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
 
   const double delay = a.step_delay + b.step_delay;
   const double multiply =
-      steps *
-      smooth_maximum<8>({2 * m * n * k / rates::sm_flops, 2 * k * m / 64 * (64 + n) / rates::sm_shared,
-                         (a.step_bytes + b.step_bytes) / rates::sm_intake + rates::unhidden_delay * delay, delay,
-                         std::max(rates::load_latency / kernel.stages, rates::issue_step) * waves / turns});
+      steps * smooth_maximum<8>(
+                  {tensor_time(kernel, 2 * m * n * k / rates::sm_flops), 2 * k * m / 64 * (64 + n) / rates::sm_shared,
+                   (a.step_bytes + b.step_bytes) / rates::sm_intake + rates::unhidden_delay * delay, delay,
+                   std::max(rates::load_latency / kernel.stages, rates::issue_step) * waves / turns});
   const double store = std::min(m, rows) * std::min(n, cols) * output_bytes /
                        (kernel.swapped ? rates::sm_swapped_store : rates::sm_store);
   const double later_turn =

@@ -103,6 +103,7 @@ Status bind(StoreTarget<D>& target, const Factor& d, const Device& device) {
   const AnyMatrix& matrix = d.matrix;
   const bool mappable = device.capability >= 90 && !matrix.empty() && !matrix.is_indexed && has_aligned_lines(matrix);
   target.view = typed<D>(matrix);
+  target.outgrows_l2 = 1.0 * matrix.count * matrix.rows * matrix.cols * sizeof(typename D::Element) > device.l2_bytes;
   target.mapped_length = mappable ? static_cast<int>(matrix.stored.line_length() / per_chunk * per_chunk) : 0;
   return target.mapped_length == 0
              ? Status{}

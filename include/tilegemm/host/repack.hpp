@@ -34,7 +34,7 @@ inline Repack::Job repack_job(const AnyMatrix& matrix, Order order) {
   job.transposes = view.order != order;
   job.blocks_each = static_cast<unsigned>(job.transposes ? ceil_div(job.lines, warp_size) *
                                                                ceil_div(job.chunks_per_line, Repack::chunks_across)
-                                                         : ceil_div(job.chunks_each(), Repack::chunks_per_block));
+                                                         : ceil_div(job.chunks_each(), Repack::threads));
   return job;
 }
 

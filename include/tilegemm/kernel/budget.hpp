@@ -68,15 +68,15 @@ struct Geometry {
   static constexpr int accumulators = m / larger(warpgroups, 1) * n / warpgroup_size;
   static constexpr int free_registers = registers.multiplying - working_registers;
 
-  // A partial sum, with a scale for each of its columns if they differ; or a step of decoded weights.
-  static constexpr int partial_registers = promotes ? n / 2 + (Demand::b_block == 1 ? n / 4 : 0) : 0;
-  static constexpr bool overlaps =
-      slabs == 1 && k == promotion_depth && accumulators + 2 * partial_registers <= free_registers;
-  static constexpr int loop_registers = decodes ? 32 * slabs : (overlaps ? 2 : 1) * partial_registers;
+  // What adding up takes: one partial sum or two, and two parts' scales if each column has its own; or a step of
+  // decoded weights.
+  static constexpr int scale_registers = Demand::b_block == 1 ? n / 2 : 0;
+  static constexpr bool overlaps = accumulators + n + scale_registers <= free_registers;
+  static constexpr int loop_registers = decodes ? 32 * slabs : promotes ? (overlaps ? n : n / 2) + scale_registers : 0;
   static constexpr Adding adding = decodes     ? Adding::decoded
                                    : !promotes ? Adding::chained
                                    : overlaps  ? Adding::overlapped
-                                               : Adding::in_turns;
+                                               : Adding::promoted;
   static constexpr int accumulators_that_fit = free_registers - loop_registers;
   // ptxas checks each single wgmma against the count at entry, whatever setmaxnreg adds later.
   static constexpr int widest = smaller((registers.at_entry - 26) / 4 * 8, 256);

@@ -13,10 +13,8 @@ struct Repack {
   static constexpr int threads = 256;
   static constexpr int shared_bytes = 0;
   static constexpr bool waits_for_previous_grid = true;
-  static constexpr int chunks_per_thread = 2;
-  static constexpr int chunks_per_block = threads * chunks_per_thread;
-  // A transposing block takes a line of the copy for each lane, and this many chunks of each.
-  static constexpr int chunks_across = chunks_per_block / warp_size;
+  // A transposing thread writes a whole sector, and its block a line of the copy for each lane.
+  static constexpr int chunks_per_thread = 2, chunks_across = chunks_per_thread * threads / warp_size;
 
   // The matrices of one operand. A job with none is no work.
   struct Job {
@@ -47,26 +45,16 @@ struct Repack {
  private:
   template <class T>
   static TILEGEMM_DEVICE void copy(const Job& job, const T* from, uint4* to, std::int64_t block) {
-    const std::int64_t first = block * chunks_per_block, first_line = first / job.chunks_per_line;
-    const auto skipped = static_cast<unsigned>(first - first_line * job.chunks_per_line);
+    const std::int64_t first = block * threads, first_line = first / job.chunks_per_line;
+    const unsigned index = static_cast<unsigned>(first - first_line * job.chunks_per_line) + threadIdx.x;
+    const std::int64_t line = first_line + index / job.chunks_per_line;
+    const int start = static_cast<int>(index % job.chunks_per_line * (chunk_bytes / sizeof(T)));
     wait_for_previous_grid();
-    uint4 chunks[chunks_per_thread];
-    TILEGEMM_UNROLL
-    for (int i = 0; i < chunks_per_thread; ++i) {
-      const unsigned index = skipped + i * threads + threadIdx.x;
-      const std::int64_t line = first_line + index / job.chunks_per_line;
-      const int start = static_cast<int>(index % job.chunks_per_line * (chunk_bytes / sizeof(T))),
-                left = job.length - start;
-      chunks[i] = line < job.lines && left > 0 ? load_chunk(from + line * job.ld + start, left) : uint4{};
-    }
-    TILEGEMM_UNROLL
-    for (int i = 0; i < chunks_per_thread; ++i) {
-      const std::int64_t index = first + i * threads + threadIdx.x;
-      if (index < job.chunks_each()) arch::store_global(to + index, chunks[i]);
-    }
+    if (line < job.lines)
+      arch::store_global(to + first + threadIdx.x, load_chunk(from + line * job.ld + start, job.length - start));
   }
 
-  // A warp reads along the original's lines, and each thread writes whole sectors.
+  // A warp reads along the original's lines.
   template <class T>
   static TILEGEMM_DEVICE void transpose(const Job& job, const T* from, uint4* to, unsigned block) {
     constexpr int per_word = 4 / sizeof(T);

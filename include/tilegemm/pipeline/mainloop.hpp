@@ -22,7 +22,7 @@ namespace detail {
 enum class Adding {
   chained,     // In the tensor core.
   decoded,     // Likewise, with A decoded from int4 into registers.
-  in_turns,    // By Promotion.
+  promoted,    // By Promotion.
   overlapped,  // By Promotion, with two partial sums.
 };
 
@@ -63,9 +63,7 @@ class Mainloop {
       Accumulator<Ring::template Tile<0>::rows / Ring::warpgroups, Ring::template Tile<1>::cols> sums;
       if constexpr (!std::is_same_v<Start, Fresh>) sums = std::move(start);
       if constexpr (How == Adding::decoded) return add_decoded(ring_, std::move(sums), count_, under);
-      else if constexpr (How == Adding::in_turns)
-        return Promotion<Ring>::in_turns(ring_, std::move(sums), count_, under);
-      else return Promotion<Ring>::overlapped(ring_, std::move(sums), count_, under);
+      else return Promotion<Ring, How == Adding::overlapped>::run(ring_, std::move(sums), count_, under);
     }
   }
 

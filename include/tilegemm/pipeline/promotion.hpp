@@ -10,65 +10,62 @@
 namespace tilegemm::detail {
 
 // A step has a part for each slab of each 128 of K. A stage holds A, B, and perhaps the scales of each.
-template <class Ring>
+// If it `Overlaps`, a part is added under the warpgroup's next wgmma, which takes registers for a second partial sum.
+// Otherwise it is added first, under another warpgroup's.
+template <class Ring, bool Overlaps>
 class Promotion {
   using A = typename Ring::template Tile<0>;
   using B = typename Ring::template Tile<1>;
   static constexpr int rows = A::rows / Ring::warpgroups, slabs = rows / slab_rows;
   static constexpr int parts = A::cols / promotion_depth * slabs;
-
- public:
   using Sums = Accumulator<rows, B::cols>;
 
-  // With one partial sum. While this warpgroup adds, the next wgmma is another warpgroup's.
+ public:
   template <class Meanwhile>
-  static TILEGEMM_DEVICE Sums in_turns(Ring& ring, Sums sums, int count, const Meanwhile& meanwhile) {
-    TILEGEMM_NO_UNROLL
-    for (int step = 0; step < count; ++step) {
-      auto stage = ring.acquire();
-      static_for<parts>([&](auto part) {
-        constexpr int panel = decltype(part)::value / slabs, slab = decltype(part)::value % slabs;
-        auto scales = read_scales(stage, panel, slab);
-        auto pending = issue(fresh, part_of(stage, panel, slab));
-        hold_back(scales);
-        if (part.value == 0) meanwhile(step);
-        const auto partial = std::move(pending).wait();
-        if constexpr (decltype(part)::value == parts - 1) [[maybe_unused]]
-          const auto released = std::move(stage);
-        add(sums, slab, partial, scales);
-      });
-    }
-    return sums;
-  }
-
-  // With two, so that the next wgmma is this warpgroup's own. For steps of one part.
-  template <class Meanwhile>
-  static TILEGEMM_DEVICE Sums overlapped(Ring& ring, Sums sums, int count, const Meanwhile& meanwhile) {
+  static TILEGEMM_DEVICE Sums run(Ring& ring, Sums sums, int count, const Meanwhile& meanwhile) {
     if (count <= 0) return sums;
-    decltype(read_scales(ring.acquire(), 0, 0)) scales;
-    const auto start = [&] {
-      auto stage = ring.acquire();
-      scales = read_scales(stage, 0, 0);
-      auto pending = issue(fresh, operands<0, 1>(std::move(stage)));
-      hold_back(scales);
-      return pending;
-    };
+    decltype(read_scales(ring.acquire(), 0)) scales{};
+    // The next stage is waited for while the last part of this one is in flight.
     const auto step = [&](auto pending, int i) {
-      const auto partial = std::move(pending).wait();
-      const auto its_scales = scales;
-      auto next = start();
-      add(sums, 0, partial, its_scales);
+      auto stage = ring.acquire();
+      auto first = take_turn<0>(std::move(pending), stage, sums, scales);
       meanwhile(i + 1);
-      return next;
+      return finish_step<1>(std::move(first), stage, sums, scales);
     };
-    auto first = start();
-    meanwhile(0);
-    pipelined(count - 1, std::move(first), step,
-              [&](auto pending) { add(sums, 0, std::move(pending).wait(), scales); });
+    const auto finish = [&](auto pending) { add(sums, parts - 1, std::move(pending).wait(), scales); };
+    auto first = step(Nothing{}, -1);
+    if constexpr (Overlaps) pipelined(count - 1, std::move(first), step, finish);
+    else finish(carry_through(count - 1, std::move(first), step));
     return sums;
   }
 
  private:
+  // Starts `Part`, and adds the one that is pending, whose `scales` then become the new one's.
+  template <int Part, class Before, class Factors>
+  static TILEGEMM_DEVICE auto take_turn([[maybe_unused]] Before pending, Stage<Ring>& stage,
+                                        [[maybe_unused]] Sums& sums, Factors& scales) {
+    [[maybe_unused]] const Factors pending_scales = scales;
+    scales = read_scales(stage, Part);
+    auto factors = part_of<Part>(stage);
+    if constexpr (std::is_same_v<Before, Nothing>) {
+      return issue(fresh, std::move(factors));
+    } else {
+      arch::scheduling_barrier();
+      const auto partial = std::move(pending).wait();
+      if constexpr (!Overlaps) add(sums, Part + parts - 1, partial, pending_scales);
+      auto next = issue(fresh, std::move(factors));
+      if constexpr (Overlaps) add(sums, Part + parts - 1, partial, pending_scales);
+      return next;
+    }
+  }
+
+  template <int Part, class Before, class Factors>
+  static TILEGEMM_DEVICE auto finish_step(Before pending, [[maybe_unused]] Stage<Ring>& stage,
+                                          [[maybe_unused]] Sums& sums, [[maybe_unused]] Factors& scales) {
+    if constexpr (Part == parts) return pending;
+    else return finish_step<Part + 1>(take_turn<Part>(std::move(pending), stage, sums, scales), stage, sums, scales);
+  }
+
   // Those of a thread's two rows, and of its columns.
   template <int Run>
   struct Scales {
@@ -80,22 +77,27 @@ class Promotion {
     }
   };
 
-  static TILEGEMM_DEVICE auto part_of(const Stage<Ring>& stage, int panel, int slab) {
+  // The last part takes the stage.
+  template <int Part>
+  static TILEGEMM_DEVICE auto part_of(Stage<Ring>& stage) {
+    using Kept = std::conditional_t<Part == parts - 1, Stage<Ring>&&, Stage<Ring>&>;
     using Left = SharedOperand<SharedTile<typename A::Element, A::rows, promotion_depth, A::order>, slab_rows, Nothing>;
-    using Right =
-        SharedOperand<SharedTile<typename B::Element, promotion_depth, B::cols, B::order>, promotion_depth, Nothing>;
-    return Operands<Left, Right>(
-        {StageAccess::rows_place<0>(stage).moved(panel * A::panel_bytes + A::row_offset(slab * slab_rows)), {}},
-        {StageAccess::place<1>(stage).moved(panel * B::panel_bytes), {}});
+    using Right = SharedOperand<SharedTile<typename B::Element, promotion_depth, B::cols, B::order>, promotion_depth,
+                                decltype(hold(static_cast<Kept>(stage)))>;
+    constexpr int panel = Part / slabs, slab = Part % slabs;
+    const SharedPlace left =
+        StageAccess::rows_place<0>(stage).moved(panel * A::panel_bytes + A::row_offset(slab * slab_rows));
+    const SharedPlace right = StageAccess::place<1>(stage).moved(panel * B::panel_bytes);
+    return Operands<Left, Right>({left, {}}, {right, hold(static_cast<Kept>(stage))});
   }
 
-  static TILEGEMM_DEVICE auto read_scales([[maybe_unused]] const Stage<Ring>& stage, [[maybe_unused]] int panel,
-                                          [[maybe_unused]] int slab) {
+  static TILEGEMM_DEVICE auto read_scales([[maybe_unused]] const Stage<Ring>& stage, [[maybe_unused]] int part) {
     if constexpr (Ring::tile_count == 2) {
       return Nothing{};
     } else {
       using Down = typename Ring::template Tile<2>;
       using Across = typename Ring::template Tile<3>;
+      const int panel = part / slabs, slab = part % slabs;
       const std::uint32_t down = StageAccess::place<2>(stage).address + 4 * panel * Down::runs;
       const std::uint32_t across = StageAccess::place<3>(stage).address + 4 * panel * Across::runs;
       const Coord mine = Sums::coord(0);
@@ -116,21 +118,12 @@ class Promotion {
     }
   }
 
-  // Or ptxas would multiply them between two wgmmas, and the second would wait for their loads.
   template <class Factors>
-  static TILEGEMM_DEVICE void hold_back([[maybe_unused]] Factors& scales) {
-    if constexpr (!std::is_same_v<Factors, Nothing>) {
-      arch::scheduling_barrier();
-      arch::pin(scales.of_cols);
-    }
-  }
-
-  template <class Factors>
-  static TILEGEMM_DEVICE void add(Sums& sums, int slab, const Accumulator<slab_rows, B::cols>& partial,
+  static TILEGEMM_DEVICE void add(Sums& sums, int part, const Accumulator<slab_rows, B::cols>& partial,
                                   [[maybe_unused]] const Factors& scales) {
     TILEGEMM_UNROLL
     for (int i = 0; i < B::cols / 2; ++i) {
-      const int index = slab * B::cols / 2 + i;
+      const int index = part % slabs * B::cols / 2 + i;
       if constexpr (std::is_same_v<Factors, Nothing>) sums.set(index, sums.get(index) + partial.get(i));
       else sums.set(index, fmaf(partial.get(i), scales.at(i), sums.get(index)));
     }

@@ -20,7 +20,7 @@ struct ScaleTile {
   static constexpr int footprint = scale_bytes(Extent, Block, Depth);
 };
 
-// Word by word, which takes scales in any order and with any alignment.
+// Word by word, which takes scales in any order and with any alignment. What overhangs repeats the nearest scale.
 template <Along Where, int Extent, int Block, int Depth, int Threads, class Source>
 requires is_scaled<Source> TILEGEMM_DEVICE void load_tile(
     Destination<ScaleTile<Where, Extent, Block, Depth>, Threads> to, const Source& source, Position origin) {
@@ -28,19 +28,32 @@ requires is_scaled<Source> TILEGEMM_DEVICE void load_tile(
   constexpr bool down = Where == Along::down;
   const AnyView& scales = source.scales.stored;
   const float* const data = static_cast<const float*>(scales.data) + origin.matrix * source.scales.stride;
+  const bool k_along_lines = (scales.order == Order::row_major) == down;
+  const std::int64_t block_step = k_along_lines ? scales.ld : 1, panel_step = k_along_lines ? 1 : scales.ld;
+  const auto panel_at = [](Coord at) { return static_cast<unsigned>(down ? at.col : at.row) / promotion_depth; };
+  const unsigned last_block = (down ? scales.rows : scales.cols) - 1,
+                 last_panel = panel_at(size_of(source) + Coord{-1, -1});
+  unsigned first_panel = 0;
+  if constexpr (is_window<decltype(source.values)>) first_panel = panel_at(source.values.start);
   TILEGEMM_UNROLL
   for (int first = 0; first < Tile::runs * Tile::panels; first += Threads) {
-    const auto index = static_cast<unsigned>(first + to.thread);
-    if (index >= Tile::runs * Tile::panels) break;
+    // From the last thread on, since the first has TMA to feed.
+    const auto index = static_cast<unsigned>(first + Threads - 1 - to.thread);
+    if ((Tile::runs * Tile::panels) % Threads != 0 && index >= Tile::runs * Tile::panels) break;
     int line = (down ? origin.row : origin.col) + static_cast<int>(index % Tile::runs) * Tile::run;
-    if constexpr (is_indexed<decltype(source.values)>) line = pick(source.values, line);
-    const unsigned block = static_cast<unsigned>(line) / Block;
-    const unsigned panel = static_cast<unsigned>(down ? origin.col : origin.row) / promotion_depth + index / Tile::runs;
-    const unsigned row = down ? block : panel, col = down ? panel : block;
-    if (row < static_cast<unsigned>(scales.rows) && col < static_cast<unsigned>(scales.cols))
-      arch::copy_word_async(to.address + 4 * index,
-                            data + outer_of(scales.order, row, col) * scales.ld + inner_of(scales.order, row, col));
-    else arch::store_shared(to.address + 4 * index, 0.0F);
+    if constexpr (is_indexed<decltype(source.values)>) {
+      line = pick(source.values, line);
+      if (line < 0) {
+        arch::store_shared(to.address + 4 * index, 0.0F);
+        continue;
+      }
+    }
+    const unsigned panel = Tile::panels == 1
+                               ? panel_at(origin)
+                               : smaller(larger(panel_at(origin) + index / Tile::runs, first_panel), last_panel);
+    arch::copy_word_async(
+        to.address + 4 * index,
+        data + smaller(static_cast<unsigned>(line) / Block, last_block) * block_step + panel * panel_step);
   }
 }
 
