@@ -45,6 +45,17 @@ struct Stack {
   }
 };
 
+using Fp8Batch = tg::Batch<RowMajor<e4m3>>;
+using Pipe = tg::Pipeline<Config<tg::Tile<64, 16, 128>, tg::Stages<2>>, tg::Scaled<Fp8Batch, 1, 128>,
+                          tg::Scaled<ColMajor<e4m3>, 128, 128>>;
+
+template <class Steps>
+__global__ void __launch_bounds__(Pipe::threads, 1)
+    each_matrix(Pipe::SourceA a, Pipe::SourceB b, tg::Batch<Floats> d, Steps steps) {
+  Pipe pipe;
+  tg::store(pipe.multiply(a, b, {0, 0, static_cast<int>(blockIdx.x)}), d, steps);
+}
+
 struct PlusMatrixNumber {
   __device__ float operator()(tg::Position at, float value) const { return value + static_cast<float>(at.matrix); }
 };
@@ -89,6 +100,32 @@ TEST_CASE("a view is shared by a batch, and an epilogue's inputs may differ for 
   CHECK(d.difference_from([&](auto matrix, auto i, auto j) {
     return factors.at(0, matrix) * sum_over(0, 140, [&](auto l) { return a.at(i, l) * b.at(matrix, l, j); }) +
            2 * c.at(matrix, i, j) + biases.at(matrix, j) + static_cast<double>(matrix);
+  }) == "");
+}
+
+TEST_CASE("a batch with block scales in a kernel of the user's") {
+  std::mt19937 engine(1);
+  Stack<RowMajor<e4m3>> a(3, 50, 200, false);
+  Stack<Floats> a_scales(3, 50, 2, false), d(3, 50, 13, false);
+  a.all.fill_small_integers(engine);
+  a_scales.all.fill_small_integers(engine);
+  const Typed<ColMajor<e4m3>> b(200, 13, engine);
+  const Scales<Floats> b_scales(2, 1, engine), factors(1, 3, engine);
+  Pipe::SourceA source_a;
+  Pipe::SourceB source_b;
+  CHECK(tg::prepare(source_a, tg::scaled<1, 128>(*a, tg::batched((*a_scales).first, 2))).message() ==
+        "tilegemm: the scale matrix is a batch of 2 and the call has 3");
+  REQUIRE(tg::prepare(source_a, tg::scaled<1, 128>(*a, *a_scales)).ok());
+  REQUIRE(tg::prepare(source_b, tg::scaled<128, 128>(*b, *b_scales)).ok());
+  const auto start = [&]<class Steps>(const Steps& steps) {
+    return tg::launch<Pipe>(each_matrix<Steps>, 3, quietly, source_a, source_b, *d, steps);
+  };
+  REQUIRE(tg::with_epilogue<Pipe>(*d, tg::scale(tg::per_matrix(factors.data())), 50, 13, quietly, start).message() ==
+          "ok");
+  CHECK(d.difference_from([&](auto matrix, auto i, auto j) {
+    return factors.at(0, matrix) * sum_over(0, 200, [&](auto k) {
+             return a.at(matrix, i, k) * a_scales.at(matrix, i, k / 128) * b.at(k, j) * b_scales.at(k / 128, 0);
+           });
   }) == "");
 }
 

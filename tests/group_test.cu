@@ -26,7 +26,7 @@ using Clustered =
     With<ColMajor<__half>, RowMajor<__half>, ColMajor<float>, Config<Tile<128, 64, 32>, tg::Cluster<2, 2>, Stages<2>>>;
 using Swapped =
     With<Rows, ColMajor<bf16>, Floats, Config<Tile<64, 40, 64>, tg::Swap, tg::CpAsync, tg::NoProducer, Stages<2>>>;
-using Fp8 = With<RowMajor<e4m3>, ColMajor<e4m3>, Floats, Config<Tile<128, 64, 128>, Stages<2>>>;
+using Fp8 = With<RowMajor<e4m3>, ColMajor<e4m3>, Floats>;
 
 Ends ends_of(Ends sizes) {
   std::partial_sum(sizes.begin(), sizes.end(), sizes.begin());
@@ -288,15 +288,45 @@ TEST_CASE("bad groups and indices are refused") {
 namespace {
 
 // Lets the next kernel start at once, and only a millisecond later writes what that one will read.
-__global__ void late_ends(int* ends, const int* values, int count) {
+template <class T>
+__global__ void late_copy(T* to, const T* from, int count) {
 #if __CUDA_ARCH__ >= 900
   cudaTriggerProgrammaticLaunchCompletion();
 #endif
   for (int i = 0; i < 100; ++i) __nanosleep(10000);
-  for (int i = 0; i < count; ++i) ends[i] = values[i];
+  for (int i = 0; i < count; ++i) to[i] = from[i];
 }
 
 }  // namespace
+
+TEST_CASE("a dependent launch reads no scale and no index early") {
+  std::mt19937 engine(1);
+  const Typed<Fp8::A> a(64, 128, engine);
+  const Typed<Fp8::B> b(128, 64, engine);
+  for (const bool index_is_late : {false, true}) {
+    Ends reversed(64);
+    std::iota(reversed.rbegin(), reversed.rend(), 0);
+    const Ints index(reversed), late_index{Ends(64)};
+    const Scales<Floats> scales(1, 64, engine);
+    const Typed<Floats> late_scales(1, 64);
+    Typed<Floats> d(64, 64);
+    const auto multiply = [&](const int* rows, const float* factors) {
+      tg::gemm<Config<Tile<64, 64, 128>>>(
+          tg::scaled<1, 128>(tg::indexed_rows(*a, rows, 64), tg::col_major(factors, 64, 1)),
+          tg::scaled<128, 1>(*b, tg::row_major(factors, 1, 64)), *d, quietly)
+          .check();
+    };
+    // Loading the kernel would wait for the writer.
+    multiply(late_index.data(), late_scales.data());
+    if (index_is_late) late_copy<<<1, 1>>>(late_index.data(), index.data(), 64);
+    else late_copy<<<1, 1>>>(late_scales.data(), scales.data(), 64);
+    multiply(index_is_late ? late_index.data() : index.data(), index_is_late ? scales.data() : late_scales.data());
+    const Reference plain = product_of(a, b);
+    CHECK(difference(d, tabulated(64, 64, [&](auto i, auto j) {
+                       return plain[(63 - i) * 64 + j] * scales.at(0, 63 - i) * scales.at(0, j);
+                     })) == "");
+  }
+}
 
 TEST_CASE("a graph replays with the new ends that the kernel before it writes late") {
   std::mt19937 engine(1);
@@ -311,7 +341,7 @@ TEST_CASE("a graph replays with the new ends that the kernel before it writes la
   cudaGraphExec_t replay = nullptr;
   must(cudaStreamCreate(&options.stream));
   must(cudaStreamBeginCapture(options.stream, cudaStreamCaptureModeGlobal));
-  late_ends<<<1, 1, 0, options.stream>>>(ends.data(), next.data(), 4);
+  late_copy<<<1, 1, 0, options.stream>>>(ends.data(), next.data(), 4);
   CHECK(Plain::gemm(tg::group_rows(*a, ends.data()), *b, *d, options).message() == "ok");
   must(cudaStreamEndCapture(options.stream, &graph));
   must(cudaGraphInstantiate(&replay, graph));

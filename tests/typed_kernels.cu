@@ -19,6 +19,8 @@ using tg::Tile;
   add_subject<RowMajor<e5m2>, RowMajor<e5m2>, e5m2,
               Config<Tile<64, 136, 96>, tg::FastAccumulation, tg::Swap, Stages<2>>>("swapped and fast");
 
+  add_subject<RowMajor<bf16>, ColMajor<bf16>, e4m3, Config<Tile<64, 136, 64>, Stages<2>>>("pieces off whole chunks");
+
   add_subject<RowMajor<s8>, RowMajor<s8>, int>("the plain call");
   add_subject<ColMajor<u8>, ColMajor<s8>, int, Config<Tile<64, 24, 32>, tg::SplitK<3, 2>, tg::CpAsync, Stages<4>>>(
       "split");

@@ -49,7 +49,8 @@ Problem quiet(Problem problem) {
 }
 
 std::vector<Problem> deep_problems() {
-  std::vector<Problem> problems{{70, 131, 300, packed, packed, {1, 0, false}}, {9, 270, 1100}, {3, 5, 0}};
+  std::vector<Problem> problems{
+      {70, 131, 300, packed, packed, {1, 0, false}}, {9, 270, 1100}, {140, 8, 140}, {3, 5, 0}};
   if (!emulated)
     problems.insert(
         problems.end(),
@@ -67,8 +68,8 @@ TEST_CASE_TEMPLATE("each block of FP8 has its own scale", W, AsPyTorch, Straddli
     std::mt19937 engine(1);
     const Typed<RowMajor<e4m3>> a(m, k, engine, problem.a);
     const Typed<typename W::B> b(k, n, engine, problem.b);
-    const Scales<typename W::ScaleView> a_scales(m, blocks_in(k), engine),
-        b_scales(blocks_in(k), tg::ceil_div(n, W::block), engine);
+    const Scales<typename W::ScaleView> a_scales(m, blocks_in(k), engine, problem.a),
+        b_scales(blocks_in(k), tg::ceil_div(n, W::block), engine, problem.b);
     Typed<Floats> d(m, n, problem.d);
     REQUIRE(W::gemm(tg::scaled<1, 128>(*a, *a_scales), tg::scaled<128, W::block>(*b, *b_scales), *d, problem.options)
                 .message() == "ok");

@@ -6,7 +6,10 @@
 namespace {
 
 namespace tg = tilegemm;
+using tg::detail::Many;
 using tg::detail::TypeAt;
+
+enum class Family { sixteen_bits, fp8, scaled, int8, tf32, int4 };
 
 template <unsigned Index>
 struct Point {
@@ -17,44 +20,105 @@ struct Point {
     return static_cast<int>((bits >> 33) % choices);
   }
 
+  // Half are 16-bit, and half one problem.
+  static constexpr auto family = static_cast<Family>(std::max(draw(20, 10) - 4, 0));
+  static constexpr auto many = static_cast<Many>(family == Family::int4 ? 0 : std::max(draw(21, 6) - 2, 0));
+  static constexpr bool gathers = many == Many::row_groups && draw(22, 2) == 0;
+  static constexpr bool swaps = family == Family::int4 || draw(14, 4) == 0;
+
+  using Half = TypeAt<draw(16, 2), __half, __nv_bfloat16>;
+  using Input = TypeAt<static_cast<int>(family), Half, __nv_fp8_e4m3, __nv_fp8_e5m2, std::int8_t, tg::Tf32, Half>;
+  using Output =
+      TypeAt<draw(19, 4), __half, __nv_bfloat16, float, std::conditional_t<family == Family::int8, int, __nv_fp8_e4m3>>;
+
+  template <bool Wanted, class Matrix>
+  static auto maybe_batch(Matrix matrix) {
+    if constexpr (Wanted) return tg::batched(matrix, 0);
+    else return matrix;
+  }
+  template <class Matrix>
+  static auto maybe_indexed(Matrix matrix) {
+    if constexpr (gathers) return tg::indexed_rows(matrix, nullptr, 0);
+    else return matrix;
+  }
+  template <int Rows, int Cols, class Matrix>
+  static auto maybe_scaled(Matrix matrix) {
+    if constexpr (family == Family::scaled) return tg::scaled<Rows, Cols>(matrix, tg::RowMajor<float>{});
+    else return matrix;
+  }
+  static auto a() {
+    return maybe_scaled<1, 128>(
+        maybe_indexed(maybe_batch<many == Many::batch>(tg::View<Input, static_cast<tg::Order>(draw(17, 2))>{})));
+  }
+  static auto b() {
+    constexpr bool is_batch = many == Many::batch || many == Many::row_groups;
+    if constexpr (family == Family::int4) return tg::Int4<Half, 32 << draw(23, 3)>{};
+    else
+      return maybe_scaled < 128,
+             draw(23, 2) == 0 ? 1
+                              : 128 > (maybe_batch<is_batch>(tg::View<Input, static_cast<tg::Order>(draw(18, 2))>{}));
+  }
+  static auto d() {
+    return maybe_indexed(maybe_batch < many == Many::batch || many == Many::depth_groups > (tg::RowMajor<Output>{}));
+  }
+
   static constexpr int warpgroups = 1 + draw(0, 3), m = warpgroups * (64 << draw(1, 2));
   static constexpr bool tma = draw(2, 2) == 0;
   using Crew = tg::Config<tg::Warpgroups<warpgroups>, std::conditional_t<tma, tg::Tma, tg::CpAsync>,
                           std::conditional_t<draw(3, 3) == 0, tg::NoProducer, tg::Producer>>;
   using Split = tg::SplitK<1 + draw(4, 2), 1 + draw(5, 2)>;
-  static constexpr bool splits = draw(6, 3) == 0;
+  static constexpr bool splits = many == Many::no && draw(6, 3) == 0;
 
   template <class C, bool Wanted, class Descriptor>
   using Maybe = std::conditional_t<Wanted, tg::detail::WithDefaults<C, Descriptor>, C>;
-  using Limits = tg::detail::Geometry<Crew>;
-  static constexpr int widest = std::min(Limits::widest, Limits::accumulators_that_fit * 128 * warpgroups / m / 8 * 8);
-  static constexpr int n = draw(7, 2) == 0 ? widest : 8 + 8 * draw(8, widest / 8);
-  static constexpr int deepest = std::min(256, 100000 / (2 * (m + n)) / 16 * 16);
-  static constexpr int k = draw(9, 2) == 0 ? 64 : 16 + 16 * draw(10, deepest / 16);
+
+  template <class C>
+  static auto numbers() {
+    using namespace tg::detail;
+    using J = decltype(job_of<decltype(a()), decltype(b()), decltype(ending(Identity{}, d())), many>());
+    using Asked = std::conditional_t<swaps, Demanding<C, Transposed<typename J::B>, Transposed<typename J::A>>,
+                                     Demanding<C, typename J::A, typename J::B>>;
+    return Geometry<WithDefaults<Asked, StagingFor<Asked>>>{};
+  }
+
+  static constexpr int multiple =
+      family == Family::fp8 || family == Family::scaled || family == Family::int4 ? 128 : 32 / sizeof(Input);
+  static constexpr int step = family == Family::int8 ? 16 : 8;
+
+  template <int N = 256>
+  static constexpr int find_widest() {
+    using G = decltype(numbers<
+                       tg::detail::WithDefaults<Crew, tg::Tile<m, N, std::max<int>(multiple, 128 / sizeof(Input))>>>());
+    if constexpr (N <= G::widest && G::accumulators <= G::accumulators_that_fit && G::stages_that_fit >= 2) return N;
+    else return find_widest<N - step>();
+  }
+
+  static constexpr int widest = find_widest();
+  static constexpr int n = draw(7, 2) == 0 ? widest : step + step * draw(8, widest / step);
+  static constexpr int deepest =
+      family == Family::int4 ? 1 : std::max<int>(std::min<int>(256, 95000 / (sizeof(Input) * (m + n))) / multiple, 1);
+  static constexpr int k =
+      draw(9, 2) == 0 ? std::max<int>(multiple, 128 / sizeof(Input)) : multiple + multiple * draw(10, deepest);
 
   using Shaped = tg::detail::WithDefaults<Crew, tg::Tile<m, n, k>>;
-  using Room = tg::detail::Geometry<tg::detail::WithDefaults<Shaped, tg::detail::StagingFor<Shaped>>>;
+  using Room = decltype(numbers<Shaped>());
   static constexpr bool sums_fit =
       tg::detail::split_sum_bytes(m, n, warpgroups, Split::blocks) <= 1LL * Room::stages * Room::stage_bytes;
   using Cluster = tg::Cluster<1 + draw(11, 2), 1 + draw(12, 2)>;
-  using Config = Maybe<Maybe<Maybe<Maybe<Shaped, splits && sums_fit, Split>, tma && draw(13, 2) == 0, Cluster>,
-                             draw(14, 4) == 0, tg::Swap>,
-                       !splits && draw(15, 3) == 0, tg::Stages<2>>;
+  using Config =
+      Maybe<Maybe<Maybe<Maybe<Shaped, splits && sums_fit, Split>, tma && draw(13, 2) == 0, Cluster>, swaps, tg::Swap>,
+            !splits && draw(15, 3) == 0, tg::Stages<2>>;
 
-  using Input = TypeAt<draw(16, 2), const __half, const __nv_bfloat16>;
-  using A = tg::View<Input, static_cast<tg::Order>(draw(17, 2))>;
-  using B = tg::View<Input, static_cast<tg::Order>(draw(18, 2))>;
-  using D = tg::RowMajor<TypeAt<draw(19, 3), __half, __nv_bfloat16, float>>;
+  static tg::Status run() {
+    if constexpr (many == Many::row_groups) return tg::gemm<Config>(tg::group_rows(a(), nullptr), b(), d());
+    else if constexpr (many == Many::depth_groups) return tg::gemm<Config>(tg::group_cols(a(), nullptr), b(), d());
+    else return tg::gemm<Config>(a(), b(), d());
+  }
 };
-
-template <class P>
-void run() {
-  tg::gemm<typename P::Config>(typename P::A{}, typename P::B{}, typename P::D{}).check();
-}
 
 template <unsigned... Index>
 void run_all(std::integer_sequence<unsigned, Index...>) {
-  (run<Point<Index>>(), ...);
+  (Point<Index>::run().check(), ...);
 }
 
 }  // namespace

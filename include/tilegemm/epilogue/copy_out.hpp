@@ -37,10 +37,14 @@ TILEGEMM_DEVICE void copy_out(std::uint32_t buffer, const D& d, Coord at, Coord 
     const int head = smaller(static_cast<int>(-reinterpret_cast<std::uintptr_t>(to) % chunk_bytes), bytes);
     const int whole = (bytes - head) & -chunk_bytes;
     const auto staged = [&](int byte) { return buffer + Piece::offset(line, byte % Piece::line_bytes); };
-    if (chunk < whole)
+    if (chunk < whole) {
+      // Beside a whole tile of 4-byte sums there are no registers for two chunks.
+      const auto word = [&](int byte) { return arch::load_shared<std::uint32_t>(staged(head + chunk + byte)); };
       arch::store_global(reinterpret_cast<uint4*>(to + head + chunk),
-                         chunk_between(arch::load_shared<uint4>(staged(chunk)),
-                                       arch::load_shared<uint4>(staged(chunk + chunk_bytes)), head));
+                         size == 4 ? uint4{word(0), word(4), word(8), word(12)}
+                                   : chunk_between(arch::load_shared<uint4>(staged(chunk)),
+                                                   arch::load_shared<uint4>(staged(chunk + chunk_bytes)), head));
+    }
     TILEGEMM_NO_UNROLL
     for (int edge = lane() % sharers * size; edge < bytes - whole; edge += sharers * size) {
       const int byte = edge < head ? edge : edge + whole;

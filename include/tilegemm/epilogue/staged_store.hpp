@@ -71,6 +71,8 @@ class StagedStore {
       catch_up();
       const Coord size = detail::size_of(target_.view);
       tile_ = product.values.template convert<T>();
+      // Or the compiler would keep each pair of bytes in a register of its own.
+      if constexpr (sizeof(T) == 1) detail::TensorCore::pin(tile_);
       origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
       if constexpr (Ragged)
         end_ = {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)};
@@ -109,8 +111,10 @@ class StagedStore {
 
  private:
   static constexpr bool by_rows = Piece::order == Order::row_major;
-  // A thread's neighbours along a line must be neighbours in D, and fill two bytes.
-  static constexpr bool is_staged = Cols >= Piece::cols && (by_rows || sizeof(T) > 1) && !requires {
+  // Pieces must start on whole chunks, and a thread's neighbours along a line must be neighbours in D and fill two
+  // bytes.
+  static constexpr bool is_staged =
+      Cols >= Piece::cols && Cols * sizeof(T) % detail::chunk_bytes == 0 && (by_rows || sizeof(T) > 1) && !requires {
     requires !D::picks_lines;
   };
   static constexpr int pieces_across = is_staged ? ceil_div(Cols, Piece::cols) : 0;

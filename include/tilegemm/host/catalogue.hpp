@@ -63,6 +63,11 @@ using GatedKernels = Configurations<
     Flexible<128, 16, K, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, K, Swap, Warpgroups<1>, Paired>>;
 // clang-format on
 
+template <class B>
+inline constexpr bool has_column_scales = requires {
+  requires B::block_cols == 1;
+};
+
 template <class J, bool IsFast>
 static constexpr auto hopper_kernels() {
   using B = typename J::B;
@@ -82,7 +87,7 @@ static constexpr auto hopper_kernels() {
     return GatedKernels<k, Large<128, 256>, Large<128, 224>, Flexible<128, 192, 64>, Flexible<128, 160, 64>,
                         Flexible<128, 64, 64>>{};
   else if constexpr (is_gated<B>) return GatedKernels<k, Large<128, 256, k>>{};
-  else if constexpr (requires { requires B::block_cols == 1; }) return PromotedKernels<>{};
+  else if constexpr (has_column_scales<B>) return PromotedKernels<>{};
   else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
   // The largest tile leaves no registers for an epilogue.
@@ -94,7 +99,8 @@ static constexpr auto hopper_kernels() {
 template <class J>
 constexpr auto portable_kernels() {
   using B = typename J::B;
-  if constexpr (is_int4<B>) return Configurations<Config<Tile<128, 64, 128>, CpAsync, NoProducer, Stages<3>>>{};
+  if constexpr (is_int4<B> || has_column_scales<B>)
+    return Configurations<Config<Tile<128, 64, 128>, CpAsync, NoProducer, Stages<3>>>{};
   else if constexpr (J::element_bytes == 2 && J::End::is_identity && !is_gated<B> && J::kind == Many::no)
     return Configurations<Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
                           Config<Tile<64, 64, 64>, CpAsync, NoProducer, Stages<4>>>{};

@@ -107,10 +107,10 @@ inline Status check_scales(const char* name, const Factor& factor) {
                 " x ", factor.scales.cols);
 }
 
-inline Status check_count(const Argument& argument, const Extras& extras) {
-  if (!argument.matrix.is_batch || argument.matrix.count == extras.count) return {};
+inline Status check_count(const Argument& argument, std::int64_t count) {
+  if (!argument.matrix.is_batch || argument.matrix.count == count) return {};
   return refuse(Code::invalid_shape, argument.name, " is a batch of ", argument.matrix.count, " and the call has ",
-                extras.count);
+                count);
 }
 
 inline Status check_apart(const char* name, Footprints written, std::span<const Argument> others) {
@@ -153,7 +153,7 @@ inline Status check_extras(const Extras& extras, std::int64_t m, std::int64_t n,
         return refuse(Code::invalid_shape, argument.name, " is ", matrix.rows, " x ", matrix.cols,
                       " and must be M x N, ", m, " x ", n);
       TILEGEMM_TRY(check_size(argument));
-      TILEGEMM_TRY(check_count(argument, extras));
+      TILEGEMM_TRY(check_count(argument, extras.count));
       if (list == &extras.results || has_work) TILEGEMM_TRY(check_layout(argument));
     }
   if (!has_work && extras.results.empty()) return {};
@@ -186,7 +186,7 @@ inline Status check_product(const Matrices& in, const Extras& extras = no_extras
   if (extras.gated || extras.joined) TILEGEMM_TRY(check_second_shapes(in, extras));
   TILEGEMM_TRY(check_scales("A", in.a));
   TILEGEMM_TRY(check_scales("B", in.b));
-  for (const Argument& operand : operands) TILEGEMM_TRY(check_count(operand, extras));
+  for (const Argument& operand : operands) TILEGEMM_TRY(check_count(operand, extras.count));
   if (!has_work(in, extras)) return check_extras(extras, in.d.rows, in.d.cols, {});
   for (const Argument& operand : operands) TILEGEMM_TRY(check_layout(operand));
   TILEGEMM_TRY(check_extras(extras, in.d.rows, in.d.cols, operands));

@@ -113,8 +113,12 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const double waves = std::ceil(clusters / std::max(call.resident(kernel.blocks_per_sm, spread.cluster_size()), 1));
 
   const double density = kernel.packed_bytes > 0 ? kernel.packed_bytes / (2 * slab_rows * k) : 1;
-  const OperandLoad a(kernel.a_order, rows, depth * density, m, k * density, kernel.a_panel_width, spread.across);
-  const OperandLoad b(opposite(kernel.b_order), cols, depth, n, k, kernel.b_panel_width, spread.down);
+  // A group's last tile loads what follows the group too, though only from L2.
+  const double loaded_rows = ragged_rows ? patches_down * spread.down * m : rows,
+               loaded_cols = ragged_cols ? patches_across * spread.across * n : cols;
+  const OperandLoad a(kernel.a_order, loaded_rows, depth * density, m, k * density, kernel.a_panel_width,
+                      spread.across);
+  const OperandLoad b(opposite(kernel.b_order), loaded_cols, depth, n, k, kernel.b_panel_width, spread.down);
 
   const double delay = a.step_delay + b.step_delay;
   const double multiply =
@@ -134,7 +138,8 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   const double l2 = count * (a.l2_time * patches_across + b.l2_time * patches_down) + d_bytes / rates::l2 +
                     crowd * rates::crowded_line;
   const double idle = std::max(1 - blocks / turns / call.device.sms, 0.0);
-  const double memory = (count * (a.memory_load + b.memory_load) + d_bytes) * (1 + rates::idle_sms * idle) /
+  const double memory = (count * (a.memory_load * rows / loaded_rows + b.memory_load * cols / loaded_cols) + d_bytes) *
+                        (1 + rates::idle_sms * idle) /
                         (rates::of_peak_memory * call.device.memory_bytes_per_nanosecond);
   const double clustered = spread.cluster_size() > 2 ? memory_bytes / std::min(blocks, alone * spread.cluster_size()) /
                                                            rates::clustered_sm_memory

@@ -38,6 +38,11 @@ struct ListArguments {
   }
 };
 
+template <bool IsMany, class Steps>
+struct ReductionRule : std::bool_constant<!IsMany || !Steps::reduces> {
+  static_assert(ReductionRule::value, "tilegemm: a reduction takes one product, not a batch or groups");
+};
+
 inline void list_output(Extras& extras, const AnyMatrix& output) {
   extras.outputs.push_back({"an output", output, true});
   if (output.is_indexed) extras.inputs.push_back(index_of("an output's index", output));
@@ -98,9 +103,12 @@ static Status with_epilogue(const D& d, Steps epilogue, std::int64_t m, std::int
                             const Start& start) {
   using namespace detail;
   const auto end = ending(epilogue, d);
+  constexpr bool is_many = decltype(end)::has_batch;
+  [[maybe_unused]] constexpr ReductionRule<is_many, Steps> rule;
   Extras extras;
-  epilogue.for_each_part(ListArguments{extras, m, n});
   for_each_of(end.views, [&](auto view) { list_output(extras, view); });
+  if constexpr (is_many) extras.count = extras.outputs[0].matrix.count;
+  epilogue.for_each_part(ListArguments{extras, m, n});
   TILEGEMM_TRY(check_size({"D", row_major<float>(nullptr, m, n)}));
   TILEGEMM_TRY(check_extras(extras, m, n, {}));
   Device device;

@@ -140,8 +140,10 @@ Status prepare(Prepared& prepared, const Operand& operand, cudaStream_t stream =
   for (const Argument& argument : {Argument{"the view", matrix},
                                    {"the second view", factor.second},
                                    {"the scale matrix", factor.scales},
-                                   index_of("the index", matrix)})
+                                   index_of("the index", matrix)}) {
     TILEGEMM_TRY(check_alone(argument, stream));
+    if (matrix.is_batch) TILEGEMM_TRY(check_count(argument, matrix.count));
+  }
   TILEGEMM_TRY(check_scales("the view", factor));
   return bind(prepared, factor, device);
 }

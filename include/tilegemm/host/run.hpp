@@ -68,11 +68,12 @@ auto schedule_for(const Call& call, Coord extent, Spread spread) {
   constexpr Coord tile{Pipe::tile_m, Pipe::tile_n},
       layers{Kernel::Numbers::m / tile.row, Kernel::Numbers::n / tile.col};
   const int resident = call.resident(Kernel::blocks_per_sm, spread.cluster_size());
+  const bool snakes = !call.options.batch_invariant;
   if constexpr (Kernel::is_single)
-    return Schedule(extent, tile, call.steps(Pipe::tile_k), spread, resident, !call.options.batch_invariant, layers);
+    return Schedule(extent, tile, call.steps(Pipe::tile_k), spread, resident, snakes, layers);
   else
     return decltype(Kernel::Arguments::schedule)(
-        extent, tile, Pipe::tile_k, spread, resident, layers,
+        extent, tile, Pipe::tile_k, spread, resident, snakes, layers,
         {static_cast<int>(call.extras->count), call.extras->ends, static_cast<int>(call.depth())});
 }
 

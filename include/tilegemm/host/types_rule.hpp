@@ -56,17 +56,15 @@ constexpr bool problems_agree() {
          !is_indexed<ValuesOf<A>>;
 }
 
-template <Many Kind, class A, class B, class Steps, class... D>
-struct ProblemsRule : std::bool_constant<problems_agree<Kind, A, B, (is_batch<D> && ...), (!is_batch<D> && ...)>() &&
-                                         (Kind == Many::no || !Steps::reduces)> {
-  static constexpr bool agree = problems_agree<Kind, A, B, (is_batch<D> && ...), (!is_batch<D> && ...)>();
+template <Many Kind, class A, class B, class... D>
+struct ProblemsRule : std::bool_constant<problems_agree<Kind, A, B, (is_batch<D> && ...), (!is_batch<D> && ...)>()> {
+  static constexpr bool agree = ProblemsRule::value;
   static_assert(agree || (Kind != Many::no && Kind != Many::batch),
                 "tilegemm: where A, B or an output is a batch, every output must be one");
   static_assert(agree || Kind != Many::row_groups,
                 "tilegemm: tg::group_rows takes one A, with any scales for single rows, a batch of B, and one D");
   static_assert(agree || Kind != Many::depth_groups,
                 "tilegemm: tg::group_cols takes views for A and B, with scales if they like, and a batch of D");
-  static_assert(!agree || ProblemsRule::value, "tilegemm: a reduction takes one product, not a batch or groups");
 };
 
 template <Many Kind, class A, class B, class End>
@@ -77,6 +75,6 @@ template <Many Kind, class A, class B, class Steps, class... D>
 inline constexpr bool types_are_valid<Kind, A, B, Ending<Steps, false, D...>> =
     std::conjunction_v<ElementsRule<typename A::Element, typename B::Element>,
                        OutputsRule<typename A::Element, Steps, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
-                       ProblemsRule<Kind, A, B, Steps, D...>>;
+                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Steps>>;
 
 }  // namespace tilegemm::detail

@@ -71,7 +71,9 @@ struct Geometry {
   // What adding up takes: one partial sum or two, and two parts' scales if each column has its own; or a step of
   // decoded weights.
   static constexpr int scale_registers = Demand::b_block == 1 ? n / 2 : 0;
-  static constexpr bool overlaps = accumulators + n + scale_registers <= free_registers;
+  // Where a step has several parts, ptxas takes registers for more partial sums than are ever in flight.
+  static constexpr bool overlaps =
+      accumulators + (slabs * k > promotion_depth ? 2 : 1) * n + scale_registers + 8 <= free_registers;
   static constexpr int loop_registers = decodes ? 32 * slabs : promotes ? (overlaps ? n : n / 2) + scale_registers : 0;
   static constexpr Adding adding = decodes     ? Adding::decoded
                                    : !promotes ? Adding::chained

@@ -146,6 +146,7 @@ class Pipeline {
     TILEGEMM_DEVICE int warpgroup() const { return pipe_.crew_.warpgroup(); }
 
     // This warpgroup's part of the tile of a * b at `origin`. meanwhile() runs once under each step's product.
+    // Along int4 weights, or blocks of 128 with one scale, the origin must be a multiple of the tile's size.
     template <class Meanwhile = detail::DoNothing>
     TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Position origin, Steps steps = {},
                                     const Meanwhile& meanwhile = {}, detail::arch::Site = {}) const {

@@ -1,6 +1,7 @@
 // The block scales of one step: how they lie in a stage, and how they get there.
 #pragma once
 
+#include <tilegemm/core/meta.hpp>
 #include <tilegemm/core/scaled.hpp>
 #include <tilegemm/pipeline/indexed_loader.hpp>
 
@@ -20,7 +21,8 @@ struct ScaleTile {
   static constexpr int footprint = scale_bytes(Extent, Block, Depth);
 };
 
-// Word by word, which takes scales in any order and with any alignment. What overhangs repeats the nearest scale.
+// The threads take turns from the last one on, since the first has TMA to feed. What overhangs repeats the nearest
+// scale.
 template <Along Where, int Extent, int Block, int Depth, int Threads, class Source>
 requires is_scaled<Source> TILEGEMM_DEVICE void load_tile(
     Destination<ScaleTile<Where, Extent, Block, Depth>, Threads> to, const Source& source, Position origin) {
@@ -35,26 +37,36 @@ requires is_scaled<Source> TILEGEMM_DEVICE void load_tile(
                  last_panel = panel_at(size_of(source) + Coord{-1, -1});
   unsigned first_panel = 0;
   if constexpr (is_window<decltype(source.values)>) first_panel = panel_at(source.values.start);
-  TILEGEMM_UNROLL
-  for (int first = 0; first < Tile::runs * Tile::panels; first += Threads) {
-    // From the last thread on, since the first has TMA to feed.
-    const auto index = static_cast<unsigned>(first + Threads - 1 - to.thread);
-    if ((Tile::runs * Tile::panels) % Threads != 0 && index >= Tile::runs * Tile::panels) break;
-    int line = (down ? origin.row : origin.col) + static_cast<int>(index % Tile::runs) * Tile::run;
+  const auto panel_of = [&](unsigned nth) {
+    return Tile::panels == 1 ? panel_at(origin) : smaller(larger(panel_at(origin) + nth, first_panel), last_panel);
+  };
+  const int first_line = down ? origin.row : origin.col;
+  const auto for_own = [&]<int Count>(Int<Count>, const auto& copy) {
+    TILEGEMM_UNROLL
+    for (int first = 0; first < Count; first += Threads)
+      if (const unsigned index = first + Threads - 1 - to.thread; Count % Threads == 0 || index < Count) copy(index);
+  };
+
+  // Neighbouring lines' scales, side by side and aligned, go four at a time.
+  if constexpr (Block == 1 && !is_indexed<decltype(source.values)>)
+    if (!k_along_lines && is_aligned(data + first_line, chunk_bytes) && scales.ld % 4 == 0 &&
+        first_line + Extent <= (down ? scales.rows : scales.cols))
+      return for_own(Int<Extent / 4 * Tile::panels>{}, [&](unsigned index) {
+        arch::copy_async(to.address + chunk_bytes * index,
+                         data + first_line + index % (Extent / 4) * 4 + panel_of(index / (Extent / 4)) * scales.ld,
+                         chunk_bytes);
+      });
+
+  for_own(Int<Tile::runs * Tile::panels>{}, [&](unsigned index) {
+    int line = first_line + static_cast<int>(index % Tile::runs) * Tile::run;
     if constexpr (is_indexed<decltype(source.values)>) {
       line = pick(source.values, line);
-      if (line < 0) {
-        arch::store_shared(to.address + 4 * index, 0.0F);
-        continue;
-      }
+      if (line < 0) return arch::store_shared(to.address + 4 * index, 0.0F);
     }
-    const unsigned panel = Tile::panels == 1
-                               ? panel_at(origin)
-                               : smaller(larger(panel_at(origin) + index / Tile::runs, first_panel), last_panel);
-    arch::copy_word_async(
-        to.address + 4 * index,
-        data + smaller(static_cast<unsigned>(line) / Block, last_block) * block_step + panel * panel_step);
-  }
+    arch::copy_word_async(to.address + 4 * index,
+                          data + smaller(static_cast<unsigned>(line) / Block, last_block) * block_step +
+                              panel_of(index / Tile::runs) * panel_step);
+  });
 }
 
 }  // namespace tilegemm::detail

@@ -30,8 +30,9 @@ class ManySchedule {
   ManySchedule() = default;
 
   // All but `problems` as the kernel sees them.
-  ManySchedule(Coord extent, Coord tile, int tile_k, Spread spread, int resident, Coord layers, Problems problems)
-      : problems_(problems), tile_(tile), tile_k_(tile_k), across_(spread.across), down_(spread.down) {
+  ManySchedule(Coord extent, Coord tile, int tile_k, Spread spread, int resident, bool snakes, Coord layers,
+               Problems problems)
+      : problems_(problems), snakes_(snakes), tile_(tile), tile_k_(tile_k), across_(spread.across), down_(spread.down) {
     const Coord size = turned(extent), patch = turned({tile.row * spread.down, tile.col * spread.across});
     limit_ = Kind == Many::row_groups ? size.row : problems.depth;
     patch_height_ = Divisor(patch.row);
@@ -56,11 +57,14 @@ class ManySchedule {
   TILEGEMM_DEVICE void for_each(Work /*first*/, Body&& body) const {
     if constexpr (Kind != Many::batch) arch::wait_for_previous_grid();
     Cursor cursor;
+    bool backwards = false;
     TILEGEMM_NO_UNROLL
-    for (unsigned patch = blockIdx.x / down_;; patch += clusters_) {
+    for (unsigned patch = blockIdx.x / down_;; patch += clusters_, backwards ^= snakes_) {
       const Found found = find(cursor, patch);
       if (found.problem >= problems_.count) break;
-      body(work_in(found));
+      GroupWork work = work_in(found);
+      work.steps.backwards = backwards;
+      body(work);
     }
   }
 
@@ -140,6 +144,7 @@ class ManySchedule {
   }
 
   Problems problems_;
+  bool snakes_ = false;
   Coord tile_;
   Divisor tile_k_;
   unsigned across_ = 0;
