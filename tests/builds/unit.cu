@@ -72,6 +72,21 @@ struct WithWorkspace {
   }
 };
 
+// With block scales of 1.
+tg::Status in_one_group(tg::RowMajor<const __nv_fp8_e4m3> a, tg::ColMajor<const __nv_fp8_e4m3> b,
+                        tg::RowMajor<float> d) {
+  const std::int64_t blocks = tg::ceil_div(a.cols, 128);
+  const std::vector<float> ones(a.rows * blocks, 1);
+  const int end = static_cast<int>(a.rows);
+  const Buffer<float> scales(ones.size());
+  const Buffer<int> ends(1);
+  must(cudaMemcpy(scales.data, ones.data(), sizeof(float) * ones.size(), cudaMemcpyDefault));
+  must(cudaMemcpy(ends.data, &end, sizeof end, cudaMemcpyDefault));
+  return tg::gemm<tg::Config<tg::Tile<64, 32, 128>, tg::Stages<2>>>(
+      tg::group_rows(tg::scaled<1, 128>(a, tg::col_major(scales.data, a.rows, blocks)), ends.data),
+      tg::scaled<128, 128>(tg::batched(b, 1), tg::col_major(scales.data, blocks, 1)), d);
+}
+
 #ifdef __CUDACC_EXTENDED_LAMBDA__
 tg::Status halved_and_doubled(tg::RowMajor<const __nv_bfloat16> a, tg::ColMajor<const __nv_bfloat16> b,
                               tg::RowMajor<float> d) {
@@ -100,6 +115,7 @@ extern "C" void UNIT() try {
     return tg::launch<Pipe<__half>>(own_kernel<__half>, dim3(2, 2), nullptr, a, b, d);
   });
   multiply<bf16>(digest, 9, 200, 2047, WithWorkspace<tg::Config<tg::Tile<64, 16, 64>, tg::Swap, tg::SplitK<2, 2>>>{});
+  multiply<__nv_fp8_e4m3>(digest, 100, 90, 300, in_one_group);
 #ifdef __CUDACC_EXTENDED_LAMBDA__
   multiply<bf16>(digest, 100, 90, 80, halved_and_doubled);
 #endif

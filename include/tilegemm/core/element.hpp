@@ -53,7 +53,7 @@ struct ElementsRule : std::bool_constant<Multipliable<A, B>> {
       "tilegemm: tensor cores do not multiply floats in full; tg::tf32(view) accepts rounding them to 11 bits, "
       "and convert() makes an accumulator an operand");
   static_assert(
-      has_float || Multipliable<A, B>,
+      has_float || ElementsRule::value,
       "tilegemm: A and B must both be __half, both __nv_bfloat16, both FP8, both 8-bit integers or both tf32");
 };
 

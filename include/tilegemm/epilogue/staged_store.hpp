@@ -71,8 +71,6 @@ class StagedStore {
       catch_up();
       const Coord size = detail::size_of(target_.view);
       tile_ = product.values.template convert<T>();
-      // Or the compiler would keep each pair of bytes in a register of its own.
-      if constexpr (sizeof(T) == 1) detail::TensorCore::pin(tile_);
       origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};
       if constexpr (Ragged)
         end_ = {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)};

@@ -92,7 +92,7 @@ Status with_arguments(const A& a, const B& b, const D& d, Steps& epilogue, const
     const auto end = ending(epilogue, result);
     using End = std::remove_const_t<decltype(end)>;
     constexpr Many kind = grouping_of<A> == Many::no && End::has_batch ? Many::batch : grouping_of<A>;
-    if constexpr (types_are_valid<kind, Left, Right, End>) {
+    if constexpr (TypesRule<kind, Left, Right, End>::value) {
       Matrices in{factor_of(left), factor_of(right), {}};
       in.d = row_major<__half>(nullptr, in.a.matrix.rows, in.b.matrix.cols);
       if constexpr (End::outputs > 0) in.d = get<0>(end.views);

@@ -107,10 +107,12 @@ constexpr auto portable_kernels() {
   else return Configurations<Config<Tile<128, 128, 128 / J::element_bytes>, CpAsync, NoProducer, Stages<3>>>{};
 }
 
+template <class C, bool IsFast>
+using Accumulating = std::conditional_t<IsFast, WithDefaults<C, FastAccumulation>, C>;
+
 template <class J, Path Only, bool IsFast, class... Configs>
 static Catalogue catalogue_of(Configurations<Configs...>) {
-  static constexpr Candidate kernels[]{
-      candidate<std::conditional_t<IsFast, WithDefaults<Configs, FastAccumulation>, Configs>, J, Only>()...};
+  static constexpr Candidate kernels[]{candidate<Accumulating<Configs, IsFast>, J, Only>()...};
   return {kernels, static_cast<int>(std::size(kernels)),
           execute<Bits<J::element_bytes>, needs_k_along_lines(J::element_bytes, J::has_loose_rows)>};
 }

@@ -134,7 +134,7 @@ static Status make_plan(Plan& plan, const A& a, const B& b, const D& d, const Op
   return detail::with_views(a, b, d, [&]<class Left, class Right>(Left left, Right right, auto result) {
     using namespace detail;
     using End = decltype(ending(Identity{}, result));
-    if constexpr (!types_are_valid<Many::no, Left, Right, End>) return Status{};
+    if constexpr (!TypesRule<Many::no, Left, Right, End>::value) return Status{};
     else
       return PlanAccess::make(plan, catalogue<C, decltype(job_of<Left, Right, End, Many::no>())>, make_call<0>, left,
                               right, result, options);

@@ -68,13 +68,13 @@ struct ProblemsRule : std::bool_constant<problems_agree<Kind, A, B, (is_batch<D>
 };
 
 template <Many Kind, class A, class B, class End>
-inline constexpr bool types_are_valid = false;
+struct TypesRule;
 
-// Stops at the first rule that is broken.
+// Stops at the first rule that is broken. As a variable template, nvcc would crash while it reports one.
 template <Many Kind, class A, class B, class Steps, class... D>
-inline constexpr bool types_are_valid<Kind, A, B, Ending<Steps, false, D...>> =
-    std::conjunction_v<ElementsRule<typename A::Element, typename B::Element>,
+struct TypesRule<Kind, A, B, Ending<Steps, false, D...>>
+    : std::conjunction<ElementsRule<typename A::Element, typename B::Element>,
                        OutputsRule<typename A::Element, Steps, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
-                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Steps>>;
+                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Steps>> {};
 
 }  // namespace tilegemm::detail

@@ -62,7 +62,7 @@ struct Geometry {
   static constexpr int stages = Find<C, Stages<larger(smaller(stages_that_fit, 16), 2)>>::count;
 
   // What a multiplying thread needs beside its accumulators, found by compiling the whole space of configurations.
-  static constexpr int working_registers = has_producer ? 32 : 64;
+  static constexpr int working_registers = !has_producer ? 64 : splits_k && warpgroups == 3 ? 40 : 32;
   static constexpr RegisterSplit registers =
       split_registers(warpgroups, has_producer, !uses_tma || Demand::gathers, is_guest);
   static constexpr int accumulators = m / larger(warpgroups, 1) * n / warpgroup_size;
@@ -71,9 +71,10 @@ struct Geometry {
   // What adding up takes: one partial sum or two, and two parts' scales if each column has its own; or a step of
   // decoded weights.
   static constexpr int scale_registers = Demand::b_block == 1 ? n / 2 : 0;
-  // Where a step has several parts, ptxas takes registers for more partial sums than are ever in flight.
-  static constexpr bool overlaps =
-      accumulators + (slabs * k > promotion_depth ? 2 : 1) * n + scale_registers + 8 <= free_registers;
+  // Where a step has several parts, ptxas takes registers for more sums, and more scales, than are ever in use.
+  static constexpr bool overlaps = slabs * k > promotion_depth
+                                       ? scale_registers == 0 && accumulators + 2 * n + 8 <= free_registers
+                                       : accumulators + n + scale_registers + 8 <= free_registers;
   static constexpr int loop_registers = decodes ? 32 * slabs : promotes ? (overlaps ? n : n / 2) + scale_registers : 0;
   static constexpr Adding adding = decodes     ? Adding::decoded
                                    : !promotes ? Adding::chained

@@ -64,9 +64,10 @@ struct Gemm {
                                                                                                                  : 1;
 
   // Where a finished tile fits beside the next one's accumulators, it is stored under that one's first steps.
-  // Otherwise each further buffer is a piece that the next tile need not wait for.
+  // FP8 takes the registers of 16 bits. Otherwise each further buffer is a piece that the next tile need not wait for.
   static constexpr bool defers_store =
-      Numbers::accumulators / Result::layers * int{sizeof(typename D::Element)} / 4 + 8 <= Pipe::spare_registers;
+      Numbers::accumulators / Result::layers * larger<int>(sizeof(typename D::Element), 2) / 4 + 8 <=
+      Pipe::spare_registers;
   static constexpr int store_buffers =
       larger(smaller(((blocks_per_sm == 2 ? half_sm : max_shared_bytes) - Pipe::shared_bytes) / staging_bytes,
                      defers_store ? 2 : 4),

@@ -99,8 +99,9 @@ struct TmaSource {
       move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width,
            detail::arch::Corner{inner + panel * panel_length, outer + line, stride == 0 ? 0 : origin.matrix});
     };
-    // Unrolled, the coordinates of many boxes would not fit in a producer's registers.
-    if constexpr (boxes * Tile::panels > 16) {
+    // Unrolled, the coordinates of many boxes would not fit in a producer's registers, which are fewest beside
+    // the tallest tiles.
+    if constexpr (boxes * Tile::panels > (Tile::rows > 256 ? 4 : 16)) {
       TILEGEMM_NO_UNROLL
       for (int i = 0; i < boxes * Tile::panels; ++i) move_box(i);
     } else {

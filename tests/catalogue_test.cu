@@ -1,0 +1,64 @@
+// Every kernel that some plain call would choose from obeys the rules, which compiling this file shows. Generating
+// their code would take minutes, so that is left to sweep/catalogues.
+#include <tilegemm/gemm.hpp>
+
+namespace {
+
+namespace tg = tilegemm;
+using namespace tg::detail;
+using bf16 = __nv_bfloat16;
+using fp8 = __nv_fp8_e4m3;
+
+template <class T>
+using Rows = tg::RowMajor<T>;
+template <class T>
+using Cols = tg::ColMajor<T>;
+template <class V>
+using Tokens = tg::Scaled<V, 1, 128>;
+
+template <class J, bool IsFast, class... Configs>
+constexpr bool all_fit(Configurations<Configs...>) {
+  return ((GemmFor<Accumulating<Configs, IsFast>, J>::shared_bytes <= max_shared_bytes) && ...);
+}
+
+template <class A, class B, class D, Many Kind = Many::no, class C = Automatic>
+struct PlainCall {
+  using Steps = std::conditional_t<is_gated<B>, Map<Gate<Silu>>, Identity>;
+  using J = decltype(job_of<A, B, Ending<Steps, false, D>, Kind>());
+  static constexpr bool is_fast = std::is_same_v<C, tg::FastAccumulation>;
+  static constexpr bool fits =
+      all_fit<J, is_fast>(hopper_kernels<J, is_fast>()) && all_fit<J, is_fast>(portable_kernels<J>());
+
+  static Catalogue kernels(tg::Path path) { return catalogue<C, J>(path); }
+};
+
+template <class... Calls>
+struct AllOf {
+  static constexpr bool fit = (Calls::fits && ...);
+
+  template <int Index>
+  using Call = TypeAt<Index, Calls...>;
+};
+
+using Calls =
+    AllOf<PlainCall<Rows<fp8>, Cols<fp8>, Rows<fp8>>,
+          PlainCall<Rows<fp8>, Cols<fp8>, Rows<float>, Many::no, tg::FastAccumulation>,
+          PlainCall<Tokens<Rows<fp8>>, tg::Scaled<Cols<fp8>, 128, 1>, Rows<float>>,
+          PlainCall<Tokens<Rows<fp8>>, tg::Scaled<Cols<fp8>, 128, 1>, tg::Batch<Rows<float>>, Many::depth_groups>,
+          PlainCall<Tokens<Rows<fp8>>, tg::Scaled<Cols<fp8>, 128, 128>, tg::Batch<Rows<bf16>>, Many::depth_groups>,
+          PlainCall<Tokens<tg::IndexedRows<Rows<fp8>>>, tg::Scaled<tg::Batch<Cols<fp8>>, 128, 128>,
+                    tg::IndexedRows<Rows<bf16>>, Many::row_groups>,
+          PlainCall<tg::IndexedRows<Rows<fp8>>, tg::Gated<tg::Batch<Cols<fp8>>>, Rows<fp8>, Many::row_groups>,
+          PlainCall<Rows<std::int8_t>, tg::Gated<Cols<std::int8_t>>, Rows<bf16>>,
+          PlainCall<tg::Batch<Rows<tg::Tf32>>, tg::Batch<Rows<tg::Tf32>>, tg::Batch<Cols<float>>, Many::batch>,
+          PlainCall<tg::IndexedRows<Rows<__half>>, tg::Int4<__half, 32>, tg::IndexedRows<Rows<__half>>>,
+          PlainCall<Cols<bf16>, Rows<bf16>, tg::Batch<Rows<bf16>>, Many::depth_groups>,
+          PlainCall<tg::IndexedRows<Rows<bf16>>, tg::Batch<Rows<bf16>>, tg::IndexedRows<Rows<bf16>>, Many::row_groups>>;
+
+static_assert(Calls::fit);
+
+}  // namespace
+
+#ifdef EVERY_KERNEL
+int count_kernels(tg::Path path) { return Calls::Call<EVERY_KERNEL>::kernels(path).count; }
+#endif
