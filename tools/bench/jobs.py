@@ -7,7 +7,6 @@ import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -164,7 +163,9 @@ def make(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
         return fp8(job, shape)
     if job in ("int8", "tf32"):
         return beside_cublas(job, shape, library)
-    return {"int4": partial(int4, library=library), "grouped": grouped, "batched": batched}[job](shape)
+    if job == "int4":
+        return int4(shape, library)
+    return grouped(shape) if job == "grouped" else batched(shape)
 
 
 def is_right(multiply: Multiply, inputs: Inputs, exact: Tensor) -> bool:
