@@ -87,8 +87,9 @@ struct Point {
 
   template <int N = 256>
   static constexpr int find_widest() {
-    using G = decltype(numbers<
-                       tg::detail::WithDefaults<Crew, tg::Tile<m, N, std::max<int>(multiple, 128 / sizeof(Input))>>>());
+    using G =
+        decltype(numbers<tg::detail::WithDefaults<Maybe<Crew, splits, Split>,
+                                                  tg::Tile<m, N, std::max<int>(multiple, 128 / sizeof(Input))>>>());
     if constexpr (N <= G::widest && G::accumulators <= G::accumulators_that_fit && G::stages_that_fit >= 2) return N;
     else return find_widest<N - step>();
   }

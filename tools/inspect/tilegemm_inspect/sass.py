@@ -113,7 +113,11 @@ def read_pressure(cubin: Path, functions: dict[str, Function]) -> None:
 
 
 def read(cubin: Path, with_pressure: bool) -> list[Function]:
-    functions = {symbol: parse(symbol, lines) for symbol, lines in sections(run("nvdisasm", "-c", "-gi", cubin))}
+    try:
+        listing = run("nvdisasm", "-c", "-gi", cubin)
+    except InspectError:
+        listing = run("nvdisasm", "-c", "-g", cubin)  # The same code, with only the innermost source lines.
+    functions = {symbol: parse(symbol, lines) for symbol, lines in sections(listing)}
     for function in functions.values():
         if not function.code:
             raise InspectError(f"cannot read nvdisasm's listing of {function.symbol}")
