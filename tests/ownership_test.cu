@@ -122,9 +122,7 @@ __global__ void __launch_bounds__(Crew::threads, 1) run_pattern(A a, B b, D d, i
         for (int step = 0; step < steps; ++step)
           ring.load(tg::tile_at(a, {0, step * depth}), tg::tile_at(b, {step * depth, 0}));
       },
-      [&] {
-        tg::store(Consumer::consume(ring, steps), d, {64 * crew.warpgroup(), 0});
-      });
+      [&] { tg::store(Consumer::consume(ring, steps), d, {64 * crew.warpgroup(), 0}); });
 }
 
 }  // namespace

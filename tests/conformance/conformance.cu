@@ -90,7 +90,7 @@ struct Wgmma : Probe {
     arch::pin(d);
     arch::pin(registers);
     arch::wgmma_fence();
-    multiply(arch::WgmmaForm<T, U, TransposeA, TransposeB, TransposeA == TransposeB>{});
+    multiply(arch::WgmmaForm<T, U, TransposeA, TransposeB, (TransposeA == TransposeB)>{});
     multiply(arch::WgmmaForm<T, U, TransposeA, TransposeB, true>{});
     arch::wgmma_commit();
     arch::wgmma_wait<0>();

@@ -48,7 +48,7 @@ struct Point {
   }
   static auto a() {
     return maybe_scaled<1, 128>(
-        maybe_indexed(maybe_batch<many == Many::batch>(tg::View<Input, static_cast<tg::Order>(draw(17, 2))>{})));
+        maybe_indexed(maybe_batch<(many == Many::batch)>(tg::View<Input, static_cast<tg::Order>(draw(17, 2))>{})));
   }
   static auto b() {
     constexpr bool is_batch = many == Many::batch || many == Many::row_groups;

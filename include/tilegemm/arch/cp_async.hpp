@@ -23,9 +23,8 @@ namespace tilegemm::detail::arch {
 // Reads `bytes` and fills the rest of the 16 with zeros, which cuda::memcpy_async cannot do.
 TILEGEMM_DEVICE void copy_async([[maybe_unused]] std::uint32_t to, [[maybe_unused]] const void* from,
                                 [[maybe_unused]] int bytes) {
-  TILEGEMM_FROM_SM80(
-      asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                   : "memory");)
+  TILEGEMM_FROM_SM80(asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                                  "r"(bytes) : "memory");)
 }
 
 // Four bytes.

@@ -11,8 +11,7 @@ namespace tilegemm::detail::arch {
 
 #if defined(TILEGEMM_STRICT) && !defined(__CUDACC_DEBUG__)
 
-// The optimizer folds the flag away in correct code. Otherwise a made-up instruction is left, and ptxas prints its
-// name.
+// The optimizer folds the flag away in correct code. Otherwise ptxas meets a made-up instruction, and prints it.
 template <Owner Kind>
 class Lease {
  public:

@@ -36,8 +36,7 @@ TILEGEMM_DEVICE void fence_barrier_init() {
 TILEGEMM_DEVICE void barrier_arrive_if([[maybe_unused]] bool condition, [[maybe_unused]] std::uint32_t barrier) {
   TILEGEMM_FROM_SM80(
       asm volatile("{.reg .pred p; setp.ne.b32 p, %0, 0; @p mbarrier.arrive.shared.b64 _, [%1];}" ::"r"(int{condition}),
-                   "r"(barrier)
-                   : "memory");)
+                   "r"(barrier) : "memory");)
 }
 
 // Arrives, and keeps the phase open until TMA has delivered `bytes` more.

@@ -63,14 +63,11 @@ template <bool Transpose>
 TILEGEMM_DEVICE uint4 load_matrices([[maybe_unused]] std::uint32_t address) {
   uint4 words{};
   TILEGEMM_FROM_SM80(
-      if constexpr (Transpose) asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                                            : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
-                                            : "r"(address)
-                                            : "memory");
-      else asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                        : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
-                        : "r"(address)
-                        : "memory");)
+      if constexpr (Transpose) asm volatile(
+          "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(words.x), "=r"(words.y),
+          "=r"(words.z), "=r"(words.w) : "r"(address) : "memory");
+      else asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(words.x),
+                        "=r"(words.y), "=r"(words.z), "=r"(words.w) : "r"(address) : "memory");)
   return words;
 }
 

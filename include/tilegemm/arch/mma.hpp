@@ -12,10 +12,10 @@
 #else
 namespace tilegemm::detail::arch {
 
-#define TILEGEMM_MMA(constraint)                                                                  \
-  TILEGEMM_FROM_SM80(asm("%10 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"    \
-                         : constraint(d[0]), constraint(d[1]), constraint(d[2]), constraint(d[3]) \
-                         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y), "C"(MmaName<A, B>::value));)
+#define TILEGEMM_MMA(constraint)                                                                                   \
+  TILEGEMM_FROM_SM80(asm("%10 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : constraint(d[0]), \
+                         constraint(d[1]), constraint(d[2]), constraint(d[3]) : "r"(a.x), "r"(a.y), "r"(a.z),      \
+                         "r"(a.w), "r"(b.x), "r"(b.y), "C"(MmaName<A, B>::value));)
 
 template <class A, class B>
 using MmaName = AsmString<AsmText{} + "mma.sync.aligned.m16n8k" + instruction_depth<A> + ".row.col" +

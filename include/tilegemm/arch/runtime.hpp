@@ -201,8 +201,7 @@ template <class... Parameters>
 static Status launch(void (*kernel)(Parameters...), const LaunchParameters& launch, const Parameters&... arguments) {
   Status verdict;
   TILEGEMM_TRY(with_launch_config("the launch", launch, [&](const cudaLaunchConfig_t& config) {
-    return emulation::launch(
-        reinterpret_cast<const void*>(kernel), config, [&] { kernel(arguments...); }, verdict);
+    return emulation::launch(reinterpret_cast<const void*>(kernel), config, [&] { kernel(arguments...); }, verdict);
   }));
   return verdict;
 }

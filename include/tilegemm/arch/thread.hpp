@@ -74,7 +74,9 @@ TILEGEMM_DEVICE void grow_registers() {
 }
 
 // In every image from sm_90 on, so that the host can tell from the PTX version alone that it is there.
-TILEGEMM_DEVICE void wait_for_previous_grid() { TILEGEMM_FROM_SM90(asm volatile("griddepcontrol.wait;" ::: "memory");) }
+TILEGEMM_DEVICE void wait_for_previous_grid() {
+  TILEGEMM_FROM_SM90(asm volatile("griddepcontrol.wait;" :: : "memory");)
+}
 
 TILEGEMM_DEVICE void allow_next_grid() { TILEGEMM_FROM_SM90(asm volatile("griddepcontrol.launch_dependents;");) }
 

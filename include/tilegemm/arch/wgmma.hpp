@@ -91,10 +91,10 @@ TILEGEMM_DEVICE void wgmma(Sum (&)[Size], A, std::uint64_t) {}
 
 #endif
 
-TILEGEMM_DEVICE void wgmma_fence() { TILEGEMM_ON_HOPPER(asm volatile("wgmma.fence.sync.aligned;" ::: "memory");) }
+TILEGEMM_DEVICE void wgmma_fence() { TILEGEMM_ON_HOPPER(asm volatile("wgmma.fence.sync.aligned;" :: : "memory");) }
 
 TILEGEMM_DEVICE void wgmma_commit() {
-  TILEGEMM_ON_HOPPER(asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");)
+  TILEGEMM_ON_HOPPER(asm volatile("wgmma.commit_group.sync.aligned;" :: : "memory");)
 }
 
 // Returns once all but the `Newest` groups are over.
@@ -122,7 +122,7 @@ TILEGEMM_DEVICE void wgmma_reclaim(Sum (&d)[Size]) {
 }
 
 // The one cheap instruction that ptxas does not schedule a wgmma wait across.
-TILEGEMM_DEVICE void scheduling_barrier() { TILEGEMM_ON_HOPPER(asm volatile("pmevent 0;" ::: "memory");) }
+TILEGEMM_DEVICE void scheduling_barrier() { TILEGEMM_ON_HOPPER(asm volatile("pmevent 0;" :: : "memory");) }
 
 }  // namespace tilegemm::detail::arch
 #endif

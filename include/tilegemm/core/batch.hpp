@@ -25,7 +25,8 @@ struct Batch {
   }
 
   template <class Other>
-  requires std::is_convertible_v<V, Other> TILEGEMM_HOST_DEVICE constexpr operator Batch<Other>() const {
+    requires std::is_convertible_v<V, Other>
+  TILEGEMM_HOST_DEVICE constexpr operator Batch<Other>() const {
     return {first, count, stride};
   }
 };

@@ -50,8 +50,7 @@ struct Warpgroups {
   static constexpr int count = Count;
 };
 
-// M by N blocks, along the grid's x and y, with neighbouring tiles, which load the operands they have in common only
-// once.
+// M by N blocks, along the grid's x and y, that take neighbouring tiles and load what those share only once.
 template <int M, int N = 1>
 struct Cluster {
   static constexpr auto axis = detail::Axis::cluster;
@@ -131,7 +130,7 @@ template <class Descriptor>
 inline constexpr Axis axis_of = Axis::unknown;
 
 template <class Descriptor>
-requires std::is_same_v<decltype(Descriptor::axis), const Axis>
+  requires std::is_same_v<decltype(Descriptor::axis), const Axis>
 inline constexpr Axis axis_of<Descriptor> = Descriptor::axis;
 
 template <class C, class Default>
@@ -144,7 +143,8 @@ template <class First, class... Rest, class Default>
 struct Lookup<Config<First, Rest...>, Default> : Lookup<Config<Rest...>, Default> {};
 
 template <class First, class... Rest, class Default>
-requires(axis_of<First> == axis_of<Default>) struct Lookup<Config<First, Rest...>, Default> {
+  requires(axis_of<First> == axis_of<Default>)
+struct Lookup<Config<First, Rest...>, Default> {
   using type = First;
   static constexpr bool given = true;
 };

@@ -93,8 +93,8 @@ struct View {
   }
 
   template <class U>
-  requires(std::is_same_v<U, const T> && !std::is_const_v<T>) TILEGEMM_HOST_DEVICE constexpr operator View<U, order>()
-      const {
+    requires(std::is_same_v<U, const T> && !std::is_const_v<T>)
+  TILEGEMM_HOST_DEVICE constexpr operator View<U, order>() const {
     return {data, rows, cols, ld};
   }
 
@@ -132,8 +132,8 @@ TILEGEMM_HOST_DEVICE constexpr ColMajor<T> col_major(T* data, std::int64_t rows,
 
 // Floats as an operand, each rounded to 11 significant bits.
 template <class T, Order StorageOrder>
-requires std::is_same_v<const T, const float> TILEGEMM_HOST_DEVICE View<const Tf32, StorageOrder> tf32(
-    View<T, StorageOrder> view) {
+  requires std::is_same_v<const T, const float>
+TILEGEMM_HOST_DEVICE View<const Tf32, StorageOrder> tf32(View<T, StorageOrder> view) {
   return {reinterpret_cast<const Tf32*>(view.data), view.rows, view.cols, view.ld};
 }
 

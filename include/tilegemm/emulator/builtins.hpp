@@ -55,8 +55,7 @@ inline void __syncthreads(tilegemm::detail::emulation::Site = {}) {
   using namespace tilegemm::detail::emulation;
   if (omitted("__syncthreads")) return;
   Block& block = *self().block;
-  meet(
-      block.barriers[0], "a block barrier", nullptr, [&] { return block.alive; }, share_clocks);
+  meet(block.barriers[0], "a block barrier", nullptr, [&] { return block.alive; }, share_clocks);
 }
 
 inline void __syncwarp(unsigned mask = ~0U, tilegemm::detail::emulation::Site = {}) {

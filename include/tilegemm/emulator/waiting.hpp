@@ -87,8 +87,7 @@ void meet_warp(std::uint32_t mask, const char* instruction, void* payload, const
   if ((mask >> self().lane() & 1) == 0)
     fail(Problem::invalid_operation, "executes ", instruction, " but is not in its mask");
   Warp& warp = self().block->warps[self().index / 32];
-  meet(
-      warp.meetings[mask], instruction, payload, [&] { return __builtin_popcount(mask & warp.alive); }, finish);
+  meet(warp.meetings[mask], instruction, payload, [&] { return __builtin_popcount(mask & warp.alive); }, finish);
 }
 
 // An instruction of a whole warp. run(lanes) sees each lane's `mine`, or null for a lane that takes no part.

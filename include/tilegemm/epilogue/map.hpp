@@ -13,7 +13,8 @@ struct Values {
   float each[Count];
 
   template <class... Numbers>
-  requires(sizeof...(Numbers) == Count) TILEGEMM_HOST_DEVICE constexpr Values(Numbers... numbers)  // NOLINT
+    requires(sizeof...(Numbers) == Count)
+  TILEGEMM_HOST_DEVICE constexpr Values(Numbers... numbers)  // NOLINT
       : each{static_cast<float>(numbers)...} {}
 };
 
@@ -22,7 +23,7 @@ Values(Numbers...) -> Values<sizeof...(Numbers)>;
 
 // A step has these members:
 //   reduces                     whether it has a reduction
-//   bytes_per_element            the registers that its inputs take
+//   bytes_per_element           the registers that its inputs take
 //   run<Transposed>(piece)      on a Product of one slab, in a kernel that may be computing the transposed problem
 //   prefetch<Transposed>(...)   a hint from one warp, shortly before the product is ready
 //   for_each_part(visit)        shows the host its inputs and reductions
@@ -82,10 +83,8 @@ TILEGEMM_DEVICE auto call_at(const Function& function, [[maybe_unused]] Position
 }
 
 template <class Function, class... Arguments>
-concept CallableAt = requires(const Function& function, Arguments... arguments) {
-  function(arguments...);
-}
-|| requires(const Function& function, Arguments... arguments) { function(Position{}, arguments...); };
+concept CallableAt = requires(const Function& function, Arguments... arguments) { function(arguments...); } ||
+                     requires(const Function& function, Arguments... arguments) { function(Position{}, arguments...); };
 
 // Returns call(D's coordinate, each layer's value) for element `i` of a piece.
 template <bool Transposed, class Piece, class Call, int... Layer>
@@ -176,8 +175,8 @@ struct Map {
 }  // namespace detail
 
 // Replaces each element with function(value, each input's value at that element), which may also take a tg::Coord or
-// a tg::Position first. It is called exactly once for each element of D. A function with `static constexpr bool pure =
-// true` may also be called on padding, which saves checking the edges.
+// a tg::Position first. It is called exactly once for each element of D. A function that declares
+// `static constexpr bool pure = true` may also be called on padding, which saves checking the edges.
 template <class Function, class... Given>
 TILEGEMM_HOST_DEVICE constexpr detail::Map<Function, detail::InputFor<Given>...> map(const Function& function,
                                                                                      const Given&... inputs) {

@@ -89,8 +89,8 @@ TILEGEMM_HOST_DEVICE constexpr auto scale(Scalar alpha) { return map(detail::Sca
 
 // x + beta * c, for a view or a batch. `c` may be D itself.
 template <class C>
-requires(detail::is_view<C> || detail::is_batch<C>) TILEGEMM_HOST_DEVICE
-    constexpr detail::Add<detail::ReadOnly<C>> add(Scalar beta, C c) {
+  requires(detail::is_view<C> || detail::is_batch<C>)
+TILEGEMM_HOST_DEVICE constexpr detail::Add<detail::ReadOnly<C>> add(Scalar beta, C c) {
   return {beta, c};
 }
 

@@ -109,12 +109,9 @@ class StagedStore {
 
  private:
   static constexpr bool by_rows = Piece::order == Order::row_major;
-  // Pieces must start on whole chunks, and a thread's neighbours along a line must be neighbours in D and fill two
-  // bytes.
-  static constexpr bool is_staged =
-      Cols >= Piece::cols && Cols * sizeof(T) % detail::chunk_bytes == 0 && (by_rows || sizeof(T) > 1) && !requires {
-    requires !D::picks_lines;
-  };
+  // Pieces start on whole chunks. A thread's neighbours along a line must be neighbours in D, and fill two bytes.
+  static constexpr bool is_staged = Cols >= Piece::cols && Cols * sizeof(T) % detail::chunk_bytes == 0 &&
+                                    (by_rows || sizeof(T) > 1) && !requires { requires !D::picks_lines; };
   static constexpr int pieces_across = is_staged ? ceil_div(Cols, Piece::cols) : 0;
   static constexpr int pieces = Rows / detail::slab_rows * pieces_across;
 

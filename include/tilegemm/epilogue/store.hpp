@@ -55,7 +55,7 @@ TILEGEMM_DEVICE void store_within(const Tile& tile, const Indexed<V, Where>& to,
 
 // What a result can be stored to.
 template <class D>
-concept Storable = (is_view<D> || is_batch<D> || is_indexed<D>)&&OutputElement<typename D::Element>;
+concept Storable = (is_view<D> || is_batch<D> || is_indexed<D>) && OutputElement<typename D::Element>;
 
 }  // namespace detail
 

@@ -19,8 +19,7 @@ template <class A, Many Kind>
 inline constexpr Many grouping_of<Grouped<A, Kind>> = Kind;
 
 template <class A>
-concept LeftOperand = Operand<A> || grouping_of<A>
-!= Many::no;
+concept LeftOperand = Operand<A> || grouping_of<A> != Many::no;
 
 template <class D>
 inline constexpr bool is_outputs = false;
@@ -38,8 +37,8 @@ using Loaded = Rebased<M, std::conditional_t<Kind == Many::depth_groups, Window<
 
 // For plain operands, a column-major D is the transposed problem and not another kernel.
 template <class A, class B, class D, Many Kind>
-inline constexpr bool is_turned = D::order == Order::col_major&& Kind == Many::no&& is_view<D> &&
-                                  ((is_view<A> && is_view<B>) || is_joined<A>);
+inline constexpr bool is_turned =
+    D::order == Order::col_major && Kind == Many::no && is_view<D> && ((is_view<A> && is_view<B>) || is_joined<A>);
 
 template <class A, class B, class End, Many Kind>
 constexpr auto job_of() {

@@ -64,9 +64,7 @@ using GatedKernels = Configurations<
 // clang-format on
 
 template <class B>
-inline constexpr bool has_column_scales = requires {
-  requires B::block_cols == 1;
-};
+inline constexpr bool has_column_scales = requires { requires B::block_cols == 1; };
 
 template <class J, bool IsFast>
 static constexpr auto hopper_kernels() {

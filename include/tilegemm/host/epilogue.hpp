@@ -28,7 +28,8 @@ struct ListArguments {
                              batched(row_major(vector.data, 1, per_col ? n : m), extras.count, vector.stride)});
   }
   template <class Matrix>
-  requires(is_view<Matrix> || is_batch<Matrix>) void operator()(const Matrix& matrix) const {
+    requires(is_view<Matrix> || is_batch<Matrix>)
+  void operator()(const Matrix& matrix) const {
     extras.inputs.push_back({"the epilogue's matrix", matrix, true});
   }
   template <Per Each, class... Rest>

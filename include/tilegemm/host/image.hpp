@@ -1,5 +1,4 @@
-// Asks the code that was really loaded what it can do. The device alone cannot tell: that depends on the -gencode
-// flags.
+// Asks the loaded code what it can do. The device alone cannot tell, since that depends on the -gencode flags.
 #pragma once
 
 #include <atomic>

@@ -11,8 +11,7 @@ namespace tilegemm::detail {
 
 template <class M>
 concept Mdspan = requires(const M& span) {
-  requires M::rank()
-  == 2 && M::is_always_strided();
+  requires M::rank() == 2 && M::is_always_strided();
   requires std::is_same_v<typename M::data_handle_type, typename M::element_type*>;
   requires std::is_same_v<typename M::reference, typename M::element_type&>;
   span.stride(0);

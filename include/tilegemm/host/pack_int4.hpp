@@ -27,8 +27,8 @@ Status check_nibbles(const char* name, V view) {
 // uint8_t from 0 to 15. `scales` has a __half or __nv_bfloat16, and `zeros` a uint8_t from 0 to 15, for each Group of
 // a column; with no zeros, all are 8. Everything is a view of host memory.
 template <int Group, class Values, class Scales, class Zeros = RowMajor<const std::uint8_t>>
-requires(detail::is_view<Values>&& detail::is_view<Scales>&& detail::is_view<Zeros>) Status
-    pack_int4(std::span<std::byte> packed, Values values, Scales scales, Zeros zeros = {}) {
+  requires(detail::is_view<Values> && detail::is_view<Scales> && detail::is_view<Zeros>)
+Status pack_int4(std::span<std::byte> packed, Values values, Scales scales, Zeros zeros = {}) {
   using namespace detail;
   using Block = Int4Block<Group>;
   static_assert(std::is_same_v<typename Values::Element, std::uint8_t> &&

@@ -1,5 +1,4 @@
-// Gives a kernel operands that it can read: the caller's own where they will do, and otherwise copies in scratch
-// memory.
+// Gives a kernel operands that it can read: the caller's own if they will do, or else copies in scratch memory.
 #pragma once
 
 #include <cstddef>
@@ -39,7 +38,7 @@ inline Repack::Job repack_job(const AnyMatrix& matrix, Order order) {
 }
 
 // For the first matrices of A and B, or for the second.
-inline std::array<Repack::Job, 2> repack_jobs(const Call& call, AnyMatrix Factor::*which) {
+inline std::array<Repack::Job, 2> repack_jobs(const Call& call, AnyMatrix Factor::* which) {
   const AnyMatrix &a = call.a.*which, &b = call.b.*which;
   const bool loose = a.is_indexed || call.extras->many == Many::row_groups;
   return {repack_job(a, needs_k_along_lines(a.stored.element_bytes(), loose) ? Order::row_major : a.stored.order),

@@ -11,9 +11,8 @@ namespace tilegemm::detail {
 
 // A second buffer halves the time of the last store, which is worth more than a ninth stage that nobody asked for.
 template <class C, class G = Geometry<C>>
-using StagingFor =
-    Reserve<G::warpgroups *
-            staging_bytes_per_warpgroup*(!Lookup<C, Stages<2>>::given && G::stages_that_fit > 8 ? 2 : 1)>;
+using StagingFor = Reserve<G::warpgroups * staging_bytes_per_warpgroup *
+                           (!Lookup<C, Stages<2>>::given && G::stages_that_fit > 8 ? 2 : 1)>;
 
 // What a turn multiplies of an operand: all of it, or in a group of K, which runs `Where`, only that group.
 template <Along Where, class Source, class Turn>

@@ -10,9 +10,7 @@ namespace tilegemm {
 // An operand of the user's own. It has a view's `Element`, `order`, `rows` and `cols`. chunk(at) is called for each
 // 16 bytes of a line, and returns where they are, on a 16-byte boundary; or null for zeros.
 template <class Source>
-concept Gather = requires(const Source& source) {
-  source.chunk(Coord{});
-};
+concept Gather = requires(const Source& source) { source.chunk(Coord{}); };
 
 namespace detail {
 

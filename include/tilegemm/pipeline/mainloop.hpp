@@ -57,13 +57,12 @@ class Mainloop {
       meanwhile();
     };
     if constexpr (How == Adding::chained) {
-      return accumulate(
-          std::move(start), count_, [&](int) { return operands(ring_.acquire()); }, under);
+      return accumulate(std::move(start), count_, [&](int) { return operands(ring_.acquire()); }, under);
     } else {
       Accumulator<Ring::template Tile<0>::rows / Ring::warpgroups, Ring::template Tile<1>::cols> sums;
       if constexpr (!std::is_same_v<Start, Fresh>) sums = std::move(start);
       if constexpr (How == Adding::decoded) return add_decoded(ring_, std::move(sums), count_, under);
-      else return Promotion<Ring, How == Adding::overlapped>::run(ring_, std::move(sums), count_, under);
+      else return Promotion < Ring, How == Adding::overlapped > ::run(ring_, std::move(sums), count_, under);
     }
   }
 

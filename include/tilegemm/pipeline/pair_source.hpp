@@ -44,7 +44,7 @@ template <Pairing How, Along Where, class Part>
 inline constexpr bool is_tma<Pair<How, Where, Part>> = is_tma<Part>;
 
 template <Pairing How, Along Where, class Part>
-requires is_tma<Part>
+  requires is_tma<Part>
 class TmaShare<Pair<How, Where, Part>> {
  public:
   TILEGEMM_DEVICE TmaShare(const Pair<How, Where, Part>& pair, Position origin)

@@ -21,11 +21,11 @@ struct ScaleTile {
   static constexpr int footprint = scale_bytes(Extent, Block, Depth);
 };
 
-// The threads take turns from the last one on, since the first has TMA to feed. What overhangs repeats the nearest
-// scale.
+// Threads take turns from the last one on, since the first has TMA to feed. An overhang repeats the nearest scale.
 template <Along Where, int Extent, int Block, int Depth, int Threads, class Source>
-requires is_scaled<Source> TILEGEMM_DEVICE void load_tile(
-    Destination<ScaleTile<Where, Extent, Block, Depth>, Threads> to, const Source& source, Position origin) {
+  requires is_scaled<Source>
+TILEGEMM_DEVICE void load_tile(Destination<ScaleTile<Where, Extent, Block, Depth>, Threads> to, const Source& source,
+                               Position origin) {
   using Tile = ScaleTile<Where, Extent, Block, Depth>;
   constexpr bool down = Where == Along::down;
   const AnyView& scales = source.scales.stored;

@@ -88,8 +88,7 @@ struct TmaSource {
     return left <= 0 ? 0 : left < side && static_cast<unsigned>(start) % side == 0 ? left : side;
   }
 
-  // Calls move(box, panel, offset in the shared tile, Corner) for the share from `first_line` on of the tile at
-  // `origin`.
+  // Calls move(box, panel, offset in the tile, Corner) for the share from `first_line` on of the tile at `origin`.
   template <class Move>
   TILEGEMM_DEVICE void for_each_box(Position origin, int first_line, const Move& move) const {
     const int inner = detail::inner_of(order, origin.row, origin.col),

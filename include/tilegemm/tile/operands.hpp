@@ -30,9 +30,7 @@ struct HoldOf<SharedOperand<Tile, Rows, Hold>> {
 };
 
 template <class Operand, Order Wanted>
-inline constexpr bool is_stored = requires {
-  requires Operand::Tile::order == Wanted;
-};
+inline constexpr bool is_stored = requires { requires Operand::Tile::order == Wanted; };
 
 constexpr bool is_integer_width(int cols) { return cols <= 24 || cols % 16 == 0; }
 

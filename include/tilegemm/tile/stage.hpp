@@ -53,8 +53,8 @@ template <class Tile>
 TILEGEMM_DEVICE uint4 load_a_fragment(std::uint32_t rows_address, int slab, int col) {
   const std::uint32_t thread =
       matrix_offset<Tile>(matrix_lane_offset<Tile>(lane()), warp_in_warpgroup() * warp_rows, 0);
-  return arch::load_matrices<Tile::order == Order::col_major>(rows_address +
-                                                              matrix_offset<Tile>(thread, slab * slab_rows, col));
+  return arch::load_matrices < Tile::order ==
+         Order::col_major > (rows_address + matrix_offset<Tile>(thread, slab * slab_rows, col));
 }
 
 }  // namespace detail

@@ -135,7 +135,7 @@ struct TensorCore {
         // Where only 8 columns are left, the upper lanes repeat the lower ones rather than read past the tile.
         const bool both = col + 16 <= B::cols;
         const std::uint32_t offset = matrix_offset<Tile>(matrix_lane_offset<Tile>(both ? lane() : lane() % 16), k, col);
-        const uint4 cols = arch::load_matrices<Tile::order == Order::row_major>(b.place.address + offset);
+        const uint4 cols = arch::load_matrices < Tile::order == Order::row_major > (b.place.address + offset);
         TILEGEMM_UNROLL
         for (int slab = 0; slab < slabs; ++slab) {
           mma<typename A::Element, typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});
