@@ -1,5 +1,5 @@
-# Completes tilegemm::tilegemm for this CMake and this CUDA Toolkit, and defines tilegemm::emulator and
-# tilegemm_verify().
+# Completes tilegemm::tilegemm for this CMake and this CUDA Toolkit, and defines tilegemm::emulator,
+# tilegemm_emulate() and tilegemm_verify().
 
 function(_tilegemm_define_usage)
   get_target_property(library tilegemm::tilegemm ALIASED_TARGET)
@@ -36,13 +36,34 @@ endfunction()
 
 _tilegemm_define_usage()
 
-# Makes a serialized wgmma, a spill or a register hazard in any kernel of `target` fail its build.
+# Makes `target` run on the CPU, and adds .cu files to it as plain C++. Each is included by a file of its own, since the
+# LANGUAGE property would also take it from nvcc in the directory's other targets.
+function(tilegemm_emulate target)
+  foreach(source ${ARGN})
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source FILENAME name)
+    string(MD5 folder ${source})
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/tilegemm-emulated/${folder}/${name}.cpp)
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"@source@\"\n" @ONLY)
+    target_sources(${target} PRIVATE ${wrapper})
+  endforeach()
+  target_link_libraries(${target} PRIVATE tilegemm::emulator)
+endfunction()
+
+# Makes a serialized wgmma, a register hazard or, without ALLOW_SPILLS, a spill in any kernel of `target` fail its build.
 function(tilegemm_verify target)
+  if(ARGN STREQUAL ALLOW_SPILLS)
+    set(allowance --allow-spills)
+  elseif(ARGC GREATER 1)
+    message(FATAL_ERROR "tilegemm_verify(${target}): it takes one target and ALLOW_SPILLS, not '${ARGN}'")
+  else()
+    set(allowance "")
+  endif()
   get_target_property(type ${target} TYPE)
   if(NOT type MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE)_LIBRARY)$")
     message(FATAL_ERROR "tilegemm_verify(${target}): it makes no file of its own; verify a target that links it")
   endif()
   # Line information changes no instruction, and lets a finding name its source line.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
-  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${TILEGEMM_INSPECT} --check $<TARGET_FILE:${target}> VERBATIM)
+  add_custom_command(TARGET ${target} POST_BUILD COMMAND ${TILEGEMM_INSPECT} --check ${allowance} $<TARGET_FILE:${target}> VERBATIM)
 endfunction()

@@ -4,10 +4,16 @@ project(tilegemm_examples LANGUAGES CXX CUDA)
 tilegemm_take_library()
 
 set(examples quickstart cross_entropy nearest_centre convolution chained promotion_loop attention mixture_of_experts)
+add_custom_target(emulated_examples)
 foreach(example ${examples})
   add_executable(${example} ${example}.cu)
   target_compile_options(${example} PRIVATE -O2)
   target_link_libraries(${example} PRIVATE tilegemm::tilegemm)
+
+  add_executable(${example}_emulated)
+  target_compile_options(${example}_emulated PRIVATE -O1 -DTILEGEMM_QUICK_BUILD)
+  tilegemm_emulate(${example}_emulated ${example}.cu)
+  add_dependencies(emulated_examples ${example}_emulated)
 endforeach()
 
 # Serialized on purpose, so only built when asked for.
@@ -15,6 +21,3 @@ add_executable(promotion_loop_raw EXCLUDE_FROM_ALL promotion_loop.cu)
 set_target_properties(promotion_loop_raw PROPERTIES CUDA_ARCHITECTURES 90a-real)
 target_compile_definitions(promotion_loop_raw PRIVATE RAW_PTX)
 target_link_libraries(promotion_loop_raw PRIVATE tilegemm::tilegemm)
-
-# A source file has one language in each directory, so the same files are built as plain C++ in another.
-add_subdirectory(emulated)

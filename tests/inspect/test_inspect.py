@@ -123,6 +123,12 @@ class Faults(unittest.TestCase):
         self.assertGreaterEqual(found["stack_bytes"], 4 * (90 - 64))
         self.assertEqual(found["peak_pressure"]["line"], marked("the spill")[1])
 
+    def test_spills_alone_can_be_allowed(self):
+        cubin = build(FAULTS, HOPPER, "-cubin", "-lineinfo")
+        self.assertEqual(inspect("--check", "--kernel", "hoards", cubin).returncode, 1)
+        self.assertEqual(inspect("--check", "--allow-spills", "--kernel", "hoards", cubin).returncode, 0)
+        self.assertEqual(inspect("--check", "--allow-spills", cubin).returncode, 1)
+
     def test_an_indexed_array_is_not_a_spill(self):
         self.assertEqual(kinds(kernel("indexes", "-lineinfo")), ["local_memory"])
 
@@ -204,7 +210,10 @@ class Files(unittest.TestCase):
               target_compile_definitions(${{name}} PRIVATE ${{name}})
               target_link_libraries(${{name}} PRIVATE tilegemm::tilegemm)
               tilegemm_verify(${{name}})
-            endforeach()""",
+            endforeach()
+            add_library(LENIENT {FAULTS})
+            target_link_libraries(LENIENT PRIVATE tilegemm::tilegemm)
+            tilegemm_verify(LENIENT ALLOW_SPILLS)""",
         ).parent
         configured = run("cmake", "-S", project, "-B", project / "build", f"-DCMAKE_CUDA_COMPILER={NVCC}")
         self.assertEqual(configured.returncode, 0, configured.stderr)
@@ -213,6 +222,9 @@ class Files(unittest.TestCase):
             result = run("cmake", "--build", project / "build", "--target", "FAULTY")
             self.assertNotEqual(result.returncode, 0)
             self.assertIn("error: spill", result.stdout)
+        result = run("cmake", "--build", project / "build", "--target", "LENIENT")
+        self.assertIn("error: serialized", result.stdout)
+        self.assertNotIn("error: spill", result.stdout)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("file", type=Path, help="an executable, object, library or cubin")
     parser.add_argument("--check", action="store_true", help="print only faults, and exit with 1 if there is one")
+    parser.add_argument("--allow-spills", action="store_true", help="do not count a spill as a fault")
     parser.add_argument("--kernel", metavar="TEXT", default="", help="only functions with this in their name")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print everything as JSON")
@@ -34,7 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InspectError(f"no function in {arguments.file} has '{arguments.kernel}' in its name")
     if arguments.check and not chosen:
         raise InspectError(f"{arguments.file} holds only PTX, so there is no machine code to check")
-    faulty = [pair for pair in chosen if any(finding.fails for finding in pair[0].findings)]
+    allowed = {"spill"} if arguments.allow_spills else set()
+    faulty = [pair for pair in chosen if any(each.fails and each.kind not in allowed for each in pair[0].findings)]
 
     if arguments.json:
         document = {

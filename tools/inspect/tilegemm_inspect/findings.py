@@ -22,7 +22,8 @@ ADVICE = {
     "synchronous": "ptxas does this when it serializes a kernel, and machine code cannot show whether you asked for "
     "it. Compile with -lineinfo to find out.",
     "spill": "More values are live than the thread has registers. Use a smaller tile, keep fewer values across the "
-    "mainloop, or allow more registers through __launch_bounds__ or setmaxnreg.",
+    "mainloop, or allow more registers through __launch_bounds__ or setmaxnreg. In a plain tg::gemm, name a "
+    "Config or give the epilogue fewer inputs. A few spills outside the mainloop cost little: see --allow-spills.",
     "hazard": "ptxas does not report this, and the result is undefined. It usually comes from a loop that loads a "
     "register A once a trip while the last one is in flight: take two steps a trip, as tg::pipelined does.",
     "setmaxnreg": "ptxas drops it under -rdc=true and -G, without both arguments of __launch_bounds__, and when the "

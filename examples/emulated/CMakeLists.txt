@@ -1,8 +1,0 @@
-add_custom_target(emulated_examples)
-foreach(example ${examples})
-  set_source_files_properties(../${example}.cu PROPERTIES LANGUAGE CXX)
-  add_executable(${example}_emulated ../${example}.cu)
-  target_compile_options(${example}_emulated PRIVATE -O1 -DTILEGEMM_QUICK_BUILD)
-  target_link_libraries(${example}_emulated PRIVATE tilegemm::emulator)
-  add_dependencies(emulated_examples ${example}_emulated)
-endforeach()
