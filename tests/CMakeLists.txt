@@ -30,10 +30,22 @@ endfunction()
 set(all_parts 0 1 2 3 4 5)
 set(suite_sources plain_kernels.cu gemm_test.cpp views_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu
                   epilogue_test.cu pair_test.cu typed_kernels.cu types_test.cu batch_test.cu group_test.cu
-                  catalogue_test.cu)
+                  catalogue_test.cu manual/kernels_test.cu manual/calls_test.cu)
 
 add_subdirectory(gpu)
 add_subdirectory(emulated)
 add_subdirectory(compile_fail)
 add_subdirectory(package)
-add_subdirectory(inspect)
+
+add_library(public_names OBJECT manual/public_names.cu)
+target_link_libraries(public_names PRIVATE tilegemm::tilegemm)
+
+find_program(PYTHON python3)
+foreach(subject inspect layout manual)
+  if(PYTHON)
+    add_test(NAME ${subject} COMMAND ${PYTHON} ${tests_dir}/${subject}/test_${subject}.py)
+  else()
+    add_test(NAME ${subject} COMMAND ${CMAKE_COMMAND} -E echo "There is no python3, so test_${subject}.py was SKIPPED.")
+  endif()
+  set_tests_properties(${subject} PROPERTIES ENVIRONMENT NVCC=${CMAKE_CUDA_COMPILER} SKIP_REGULAR_EXPRESSION SKIPPED)
+endforeach()

@@ -1,10 +1,12 @@
 add_compile_options(-O1)
 set_source_files_properties(../epilogue_test.cu ../pair_test.cu ../typed_kernels.cu ../types_test.cu ../batch_test.cu
-                            ../group_test.cu PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
+                            ../group_test.cu ../manual/calls_test.cu PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
+# Many kernels on tiny problems.
+set_source_files_properties(../manual/calls_test.cu ../manual/kernels_test.cu PROPERTIES COMPILE_OPTIONS -O0)
 
 add_suite(emulated_tests tilegemm::emulator PARTS ${all_parts}
-          SOURCES ${suite_sources} emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp)
-foreach(file gemm views refusal pipeline ownership plan epilogue pair types batch group)
+          SOURCES emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp ${suite_sources})
+foreach(file gemm views refusal pipeline ownership plan epilogue pair types batch group calls kernels)
   foreach(gpu sm_90a sm_86)
     add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
   endforeach()
@@ -12,6 +14,10 @@ endforeach()
 foreach(file report mutation machine)
   add_test(NAME emulator_${file} COMMAND emulated_tests --source-file=*/${file}_test.*)
 endforeach()
+
+set_source_files_properties(../manual/public_names.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O0)
+add_library(public_names_emulated OBJECT ../manual/public_names.cu)
+target_link_libraries(public_names_emulated PRIVATE tilegemm::emulator)
 
 # Part of the suite under the sanitizers: `cmake --build . --target sanitized_tests`.
 add_suite(sanitized_tests tilegemm::emulator SOURCES emulated/sanitized_kernels.cu pipeline_test.cu ownership_test.cu)

@@ -1,7 +1,0 @@
-find_program(PYTHON python3)
-if(PYTHON)
-  add_test(NAME inspector COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_inspect.py)
-else()
-  add_test(NAME inspector COMMAND ${CMAKE_COMMAND} -E echo "There is no python3, so the inspector's tests were SKIPPED.")
-endif()
-set_tests_properties(inspector PROPERTIES ENVIRONMENT NVCC=${CMAKE_CUDA_COMPILER} SKIP_REGULAR_EXPRESSION SKIPPED)

@@ -1,0 +1,95 @@
+"""The manual agrees with the code: its snippets, links, compile errors and list of public names."""
+
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+HEADERS = list(ROOT.glob("include/**/*.hpp"))
+COMPILED = {
+    "cpp": ["examples/*.cu", "examples/*.hpp", "tests/manual/*_test.cu"],
+    "cmake": ["tests/package/user/**/CMakeLists.txt"],
+}
+COMMENT = {"cpp": "//", "cmake": "#"}
+
+
+def bare(code, language):
+    return re.sub(rf"{COMMENT[language]}.*|\s", "", code)
+
+
+def is_cut_from(snippet, source, language):
+    """An ellipsis stands for any lines, and so does the end of an #include."""
+    pieces = re.split(rf"{COMMENT[language]} \.\.\..*|(?<=\.hpp>)", snippet)
+    return re.search(".*".join(re.escape(bare(piece, language)) for piece in pieces), source) is not None
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"\]\(.*?\)", "", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def compile_errors():
+    for header in HEADERS:
+        for literals in re.findall(r'(?:static_assert\([^;"]*|#error )((?:"[^"]*"\s*)+)', header.read_text()):
+            yield "".join(re.findall(r'"([^"]*)"', literals))
+
+
+def public_names():
+    """Relies on clang-format: what a namespace declares starts in the first column."""
+    for header in HEADERS:
+        scopes = []
+        for line in header.read_text().splitlines():
+            if opened := re.match(r"namespace (\S*) ?\{", line):
+                scopes.append(opened[1])
+            elif line.startswith("}  // namespace"):
+                scopes.pop()
+            elif "::".join(scopes) in ("tilegemm", "tilegemm::emulator") and re.match(r"(?!template )[\w\[]", line):
+                declared = re.match(r"(?:struct|class|enum class|concept|using) (?:\[\[\w+\]\] )?([\w:]+)", line)
+                name = (declared or re.search(r"([\w:]+)(?:\(| =|\{)", line))[1]
+                if "::" not in name:
+                    yield name
+
+
+class Manual(unittest.TestCase):
+    def test_every_snippet_is_cut_from_compiled_code(self):
+        for language, patterns in COMPILED.items():
+            sources = [bare(file.read_text(), language) for pattern in patterns for file in ROOT.glob(pattern)]
+            snippets = [
+                found for page in PAGES for found in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+            ]
+            self.assertTrue(snippets)
+            for snippet in snippets:
+                with self.subTest(snippet):
+                    self.assertTrue(any(is_cut_from(snippet, source, language) for source in sources))
+
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES:
+            prose = re.sub(r"(?s)```.*?```|`[^`]*`", "code", page.read_text())
+            for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+                target = page.parent / path if path else page
+                with self.subTest(page=page.name, link=f"{path}#{anchor}"):
+                    self.assertTrue(target.exists() and (not anchor or anchor in anchors(target)))
+
+    def test_the_readme_lists_every_page(self):
+        readme = (ROOT / "README.md").read_text()
+        self.assertEqual([page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme], [])
+
+    def test_every_compile_error_is_explained(self):
+        cells = re.findall(r'(?m)^\| (".*?") \|', (ROOT / "docs/compile-errors.md").read_text())
+        phrases = re.findall(r'"([^"]+)"', " ".join(cells))
+        errors = list(compile_errors())
+        self.assertEqual([error for error in errors if not any(phrase in error for phrase in phrases)], [])
+        self.assertEqual([phrase for phrase in phrases if not any(phrase in error for error in errors)], [])
+
+    def test_every_public_name_is_in_the_reference_and_in_use(self):
+        names = set(public_names())
+        self.assertLessEqual({"gemm", "Status", "relu", "RowMajor", "Epilogue", "last_report"}, names)
+        reference = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text()))
+        self.assertEqual(names - set(re.findall(r"\w+", reference)), set())
+        uses = bare((ROOT / "tests/manual/public_names.cu").read_text().replace(" ", "~"), "cpp")
+        self.assertEqual(names - set(re.findall(r"tg::(?:emulator::)?(\w+)", uses)), set())
+
+
+if __name__ == "__main__":
+    unittest.main()
