@@ -48,10 +48,6 @@ struct Residual {
 
 }  // namespace
 
-using MyConfig = tg::Config<tg::Tile<64, 8, 64>>;
-TILEGEMM_DEFINE_DYNAMIC_GEMM(tg::Combination<A, B, D>,
-                             tg::Combination<tg::RowMajor<__half>, tg::ColMajor<__half>, D, MyConfig>)
-
 TEST_CASE_FIXTURE(Given<>, "the README") {
   bf16 *a_ptr = left.data(), *b_ptr = right.data();
   float *d_ptr = out.data(), *v = line.data();
@@ -79,13 +75,19 @@ TEST_CASE_FIXTURE(Given<>, "the manual's plan") {
   expect_product();
 }
 
-TEST_CASE_FIXTURE(Given<__half>, "the manual's dynamic call") {
-  const void* pointer = left.data();
+// ../plain_kernels.cu lists the combination.
+TEST_CASE("the manual's dynamic call") {
+  std::mt19937 engine(1);
+  const Typed<A> left(m, k, engine, packed);
+  const Typed<B> right(k, n, engine, packed);
+  Typed<A> out(m, n, packed);
+  const void* pointer = (*left).data;
+  const tg::AnyView b = *right, d = *out;
   const std::int64_t ld = k;
   const tg::Options options = quietly;
-  const tg::AnyView a(pointer, tg::Type::f16, tg::Order::row_major, m, k, ld);
+  const tg::AnyView a(pointer, tg::Type::bf16, tg::Order::row_major, m, k, ld);
   tg::dynamic_gemm(a, b, d, options).check();
-  expect_product();
+  CHECK(difference(out, product_of(left, right)) == "");
 }
 
 TEST_CASE_FIXTURE(Given<>, "the manual's epilogues") {

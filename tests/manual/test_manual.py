@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 HEADERS = list(ROOT.glob("include/**/*.hpp"))
 COMPILED = {
-    "cpp": ["examples/*.cu", "examples/*.hpp", "tests/manual/*_test.cu"],
+    "cpp": ["examples/*.cu", "examples/*.hpp", "tests/manual/*_test.cu", "tests/plain_kernels.cu"],
     "cmake": ["tests/package/user/**/CMakeLists.txt"],
 }
 COMMENT = {"cpp": "//", "cmake": "#"}
