@@ -35,7 +35,7 @@ struct Attention {
     typename RingV::Storage v;
   };
 
-  static constexpr int threads = Crew::threads, shared_bytes = sizeof(Storage);
+  static constexpr int threads = Crew::threads, shared_bytes = sizeof(Storage), least_registers = Crew::least_registers;
 
   // Calls body(the head's first row, the first query, how many blocks of keys) for each of this block's turns.
   template <class Body>

@@ -151,7 +151,7 @@ using Split = tg::Pipeline<tg::Config<tg::Tile<64, 64, 32>, tg::Warpgroups<1>, t
                                       tg::SplitK<2, 1>, tg::Swap>,
                            A, B>;
 using Target = tg::StoreTarget<D>;
-static_assert(Split::cluster.x == 2 && Split::cluster.z == 2);
+static_assert(Split::least_registers == 0 && Split::cluster.x == 2 && Split::cluster.z == 2);
 
 __global__ void __launch_bounds__(Split::threads, 1)
     general_form(const __grid_constant__ Split::SourceA a, const __grid_constant__ Split::SourceB b,
@@ -190,7 +190,8 @@ using Crew = tg::Crew<tg::Config<tg::Warpgroups<1>>>;
 using Square = tg::SharedTile<__half, 64, 64, tg::Order::row_major>;
 using Ring = tg::Ring<Crew, 2, Square, Square>;
 static_assert(Square::rows == Square::cols && Square::order == A::order && std::is_same_v<Square::Element, __half>);
-static_assert(Crew::threads == 128 && Crew::warpgroups == 1 && Ring::stages == 2 && Ring::least_bytes > 0);
+static_assert(Crew::least_registers == 0 && Crew::threads == 128 && Crew::warpgroups == 1 && Ring::stages == 2 &&
+              Ring::least_bytes > 0);
 static_assert(std::is_class_v<tg::TmaSource<Square, tg::SharedAlong::x, tg::Cluster<2>, tg::Trim::cols>>);
 
 __global__ void __launch_bounds__(Crew::threads, 1)

@@ -161,6 +161,13 @@ static inline Status allow_shared_bytes(const void* kernel, int bytes) {
                        driver().set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
 }
 
+// ptxas drops it from such builds. Not inline, since files may differ.
+#if defined(__CUDACC_RDC__) || defined(__CUDACC_DEBUG__)
+constexpr bool keeps_setmaxnreg = false;
+#else
+constexpr bool keeps_setmaxnreg = true;
+#endif
+
 struct LaunchParameters {
   dim3 grid;
   int threads = 0;

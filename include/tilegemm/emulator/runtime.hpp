@@ -254,6 +254,7 @@ TILEGEMM_RUNTIME cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attribute
     return set_error(cudaErrorNoKernelImageForDevice);
   *attributes = {};
   attributes->maxThreadsPerBlock = kernel == &marker_threads ? marker_threads.load() : 1024;
+  attributes->numRegs = 255;
   attributes->ptxVersion = hopper ? 90 : 80;
   attributes->binaryVersion = settings.capability;
   return cudaSuccess;

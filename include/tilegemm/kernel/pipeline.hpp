@@ -114,6 +114,7 @@ class Pipeline {
   static constexpr dim3 cluster = dim3(ClusterShape::m, ClusterShape::n, Geometry::Split::blocks);
   static constexpr int shared_bytes = sizeof(Storage);
   static constexpr int least_shared_bytes = Slots::least_bytes;
+  static constexpr int least_registers = Team::least_registers;
   // What each multiplying thread has left for values of the kernel's own.
   static constexpr int spare_registers = Geometry::accumulators_that_fit - Geometry::accumulators;
 
