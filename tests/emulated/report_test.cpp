@@ -77,7 +77,7 @@ void init_raw_barrier(int arrivals) {
   if (threadIdx.x == 0) arch::barrier_init(raw_barrier(), arrivals);
   arch::fence_async_proxy();
   arch::fence_barrier_init();
-  arch::cluster_arrive_relaxed();
+  arch::cluster_arrive(false);
   arch::cluster_wait();
 }
 

@@ -86,7 +86,7 @@ TILEGEMM_DEVICE void store_matrices([[maybe_unused]] std::uint32_t address, [[ma
 #endif
 }
 
-// Orders ordinary and cp.async writes to shared memory before later accesses by wgmma and TMA.
+// Orders the threads' own and cp.async's accesses to shared memory before later ones by wgmma and TMA.
 TILEGEMM_DEVICE void fence_async_proxy() { TILEGEMM_ON_HOPPER(cuda::ptx::fence_proxy_async(cuda::ptx::space_shared);) }
 
 }  // namespace tilegemm::detail::arch

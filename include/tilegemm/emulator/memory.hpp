@@ -97,7 +97,7 @@ inline void prefetch_global(const void* address, Site = {}) { emulation::check_g
 template <bool Transpose>
 uint4 load_matrices(std::uint32_t address, Site = {}) {
   using namespace emulation;
-  MatrixLane mine{thread_access(Access::load).read(address, 16, 16), {}};
+  MatrixLane mine{thread_access(Access::ldmatrix).read(address, 16, 16), {}};
   across_full_warp("ldmatrix", mine, [](const auto& lanes) {
     for_matrix_elements<Transpose>(lanes, [](std::uint16_t& half, const char* place) { std::memcpy(&half, place, 2); });
   });
