@@ -67,6 +67,7 @@ static Status make_call(Call& call, const Matrices& in, const Options& options, 
   TILEGEMM_TRY(check_product(in, extras));
   if (options.max_sms < 0) return refuse(Code::invalid_shape, "max_sms is ", options.max_sms, "; 0 means all of them");
   call = oriented_call(in, options, extras);
+  call.options.stream = arch::explicit_stream(options.stream);
   if (!has_work(in, extras) && extras.results.empty()) return {};
   TILEGEMM_TRY(current_device(call.device));
   TILEGEMM_TRY(check_reachable(extras, options.stream));

@@ -100,9 +100,10 @@ static Status merge_reductions(Steps& epilogue, const Options& options) {
 // the grid of Pipe::tile_m and Pipe::tile_n that cover an m x n matrix. Checks the epilogue's arguments, returns
 // start(epilogue) with memory for its reductions, and then merges those.
 template <class Pipe, class D, Epilogue Steps, class Start>
-static Status with_epilogue(const D& d, Steps epilogue, std::int64_t m, std::int64_t n, const Options& options,
+static Status with_epilogue(const D& d, Steps epilogue, std::int64_t m, std::int64_t n, Options options,
                             const Start& start) {
   using namespace detail;
+  options.stream = arch::explicit_stream(options.stream);
   const auto end = ending(epilogue, d);
   constexpr bool is_many = decltype(end)::has_batch;
   [[maybe_unused]] constexpr ReductionRule<is_many, Steps> rule;
