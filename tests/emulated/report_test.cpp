@@ -295,6 +295,19 @@ TEST_CASE("a store past the end of shared memory") {
   });
 }
 
+TEST_CASE("a launch with less dynamic shared memory than its kernel names") {
+  expect(Problem::out_of_range, "bytes of dynamic shared memory, and its launch has", [](const Scene* scene) {
+    if (scene->bug) GUILTY(tg::dynamic_shared<Ring::Storage[2]>());
+  });
+  const auto kernel = +[] { const Ring ring(storage(), Crew{}); };
+  const ScopedSettings scope;
+  for (const tg::Path path : {tg::Path::hopper, tg::Path::portable}) {
+    scope.settings.path = path;
+    CHECK(tg::launch<tg::Block<128>>(kernel, 1, {.on_portable = tg::OnPortable::allow}).code() ==
+          tg::Code::emulator_report);
+  }
+}
+
 TEST_CASE("a block that exits while a peer addresses it") {
   expect<2>(Problem::early_exit, "exit", [](const Scene* scene) {
     init_raw_barrier(1);

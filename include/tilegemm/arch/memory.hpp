@@ -13,7 +13,8 @@
 
 namespace tilegemm::detail::arch {
 
-TILEGEMM_DEVICE void* dynamic_shared() {
+// The emulator checks that there are so many bytes.
+TILEGEMM_DEVICE void* dynamic_shared(std::uint32_t /*bytes*/ = 0) {
   extern __shared__ __align__(1024) unsigned char tilegemm_dynamic_shared[];
   return tilegemm_dynamic_shared;
 }

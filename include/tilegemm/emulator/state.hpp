@@ -222,6 +222,7 @@ struct Block {
   std::map<std::uint32_t, Mbarrier> mbarriers;
 
   std::unique_ptr<char, void (*)(void*)> dynamic_shared{nullptr, std::free};
+  std::uint32_t named_dynamic_bytes = 0;
   std::deque<Region> regions;  // The dynamic one first.
 
   int free_registers = 0;

@@ -9,8 +9,8 @@ namespace tilegemm {
 
 // The block's dynamic shared memory, as a `Storage`.
 template <class Storage>
-TILEGEMM_DEVICE Storage& dynamic_shared() {
-  return *static_cast<Storage*>(detail::arch::dynamic_shared());
+TILEGEMM_DEVICE Storage& dynamic_shared(detail::arch::Site = {}) {
+  return *static_cast<Storage*>(detail::arch::dynamic_shared(sizeof(Storage)));
 }
 
 namespace detail {
