@@ -431,7 +431,7 @@ static_assert(tg::Pipeline<tg::Config<tg::Tile<64, 8, 64> EITHER((, tg::FastAccu
 #endif
 
 #if TWINS || lone_scales  // have block scales together
-TYPED(lone_scales, Fp8) { return tg::gemm<Deep>(tg::scaled<1, 128>(in, out), EITHER((tg::scaled<128, 128>(in, out)), (in)), out); }
+TYPED(lone_scales, Fp8) { return tg::gemm<Deep>(tg::block_scaled<1, 128>(in, out), EITHER((tg::block_scaled<128, 128>(in, out)), (in)), out); }
 #endif
 
 #if TWINS || int4_as_a  // int4 weights take the place of B

@@ -41,7 +41,7 @@ void element_types(Fp8& values, D& d, std::span<std::byte> packed, tg::RowMajor<
   static_assert(tg::InputElement<tg::Tf32> && tg::OutputElement<int> && tg::int4_format == 1);
   RETURNS(tg::to_float(tg::from_float<__nv_fp8_e5m2>(1)), float);
   RETURNS(tg::tf32(d), tg::RowMajor<const tg::Tf32>);
-  RETURNS((tg::scaled<1, 128>(values, d)), tg::Scaled<Fp8, 1, 128>);
+  RETURNS((tg::block_scaled<1, 128>(values, d)), tg::BlockScaled<Fp8, 1, 128>);
   static_assert(tg::int4_bytes<128>(128, 64) == 4352);
   RETURNS(tg::pack_int4<32>(packed, nibbles, scales), decltype(tg::pack_int4<32>(packed, nibbles, scales, nibbles)));
   RETURNS((tg::int4_weights<__half, 64>(packed.data(), 128, 64).transposed().transposed()), tg::Int4<__half, 64>);
@@ -181,7 +181,7 @@ void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream
   tg::launch<Guest>(simple_form, schedule.grid(), stream, {}, b, d).check();
   tg::launch<tg::Block<128, 1024>>(simple_form, 1, tg::Options{}, {}, b, d).check();
   static_assert(tg::Block<128>::threads == 128 && tg::Block<128>::shared_bytes == 0);
-  RETURNS(tg::check(a), decltype(tg::check(a, stream)));
+  RETURNS(tg::check_view(a), decltype(tg::check_view(a, stream)));
   RETURNS(tg::prepare(source, a), decltype(tg::prepare(target, d, stream)));
   RETURNS(tg::with_epilogue<Guest>(d, tg::relu, 1, 1, {}, start), tg::Status);
 }

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
+#include <tilegemm/core/block_scaled.hpp>
 #include <tilegemm/core/groups.hpp>
 #include <tilegemm/core/pair.hpp>
-#include <tilegemm/core/scaled.hpp>
 
 namespace tilegemm::detail {
 

@@ -35,13 +35,13 @@ D as_seen(const AnyMatrix& matrix) {
   return typed<D>(matrix.stored.order == D::order ? matrix : matrix.transposed());
 }
 
-template <class Steps, bool Turned, class... Views>
-Ending<Steps, Turned, Views...> ending_of(const Call& call, std::type_identity<Ending<Steps, Turned, Views...>>) {
+template <class Chain, bool Turned, class... Views>
+Ending<Chain, Turned, Views...> ending_of(const Call& call, std::type_identity<Ending<Chain, Turned, Views...>>) {
   const Extras& extras = *call.extras;
   [[maybe_unused]] std::size_t index = 0;
   const Tuple<Views...> views{{as_seen<Views>(extras.outputs.empty() ? call.d : extras.outputs[index++].matrix)}...};
-  if constexpr (std::is_same_v<Steps, Identity>) return {{}, views};
-  else return {*static_cast<const Steps*>(extras.epilogue), views};
+  if constexpr (std::is_same_v<Chain, Identity>) return {{}, views};
+  else return {*static_cast<const Chain*>(extras.epilogue), views};
 }
 
 // For a kernel that sees D as `extent`, and runs the epilogue on pieces of `piece_cols`.

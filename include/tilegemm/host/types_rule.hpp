@@ -18,10 +18,10 @@ constexpr bool is_writable() {
   else return false;
 }
 
-template <class Input, class Steps, class... D>
+template <class Input, class Chain, class... D>
 struct OutputsRule
     : std::bool_constant<(is_writable<D>() && ...) && (!(std::is_same_v<typename D::Element, int> || ...) ||
-                                                       (Int8<Input> && std::is_same_v<Steps, Identity>))> {
+                                                       (Int8<Input> && std::is_same_v<Chain, Identity>))> {
   static constexpr bool writable = (is_writable<D>() && ...);
   static_assert(writable, "tilegemm: D must be __half, __nv_bfloat16, float, FP8 or int, and not const");
   static_assert(!writable || OutputsRule::value,
@@ -71,10 +71,10 @@ template <Many Kind, class A, class B, class End>
 struct TypesRule;
 
 // Stops at the first rule that is broken. As a variable template, nvcc would crash while it reports one.
-template <Many Kind, class A, class B, class Steps, class... D>
-struct TypesRule<Kind, A, B, Ending<Steps, false, D...>>
+template <Many Kind, class A, class B, class Chain, class... D>
+struct TypesRule<Kind, A, B, Ending<Chain, false, D...>>
     : std::conjunction<ElementsRule<typename A::Element, typename B::Element>,
-                       OutputsRule<typename A::Element, Steps, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
-                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Steps>> {};
+                       OutputsRule<typename A::Element, Chain, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
+                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Chain>> {};
 
 }  // namespace tilegemm::detail

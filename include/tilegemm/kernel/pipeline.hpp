@@ -25,8 +25,8 @@ struct SourceFor {
 };
 
 template <class Values, int Rows, int Cols, class Tile, class Team, SharedAlong Shared, class ClusterShape>
-struct SourceFor<Scaled<Values, Rows, Cols>, Tile, Team, Shared, ClusterShape> {
-  using type = Scaled<typename SourceFor<Values, Tile, Team, Shared, ClusterShape>::type, Rows, Cols>;
+struct SourceFor<BlockScaled<Values, Rows, Cols>, Tile, Team, Shared, ClusterShape> {
+  using type = BlockScaled<typename SourceFor<Values, Tile, Team, Shared, ClusterShape>::type, Rows, Cols>;
 };
 
 template <class T, int Group, class Tile, class Team, SharedAlong Shared, class ClusterShape>
