@@ -130,7 +130,9 @@ __global__ void __launch_bounds__(Pipe::threads, 1) kernel(const __grid_constant
 
 TEST_CASE_FIXTURE(ManyTiles, "the manual's persistent kernel") {
   const int sms = 2;
-  Arguments in{.schedule = {{m, n}, {Pipe::tile_m, Pipe::tile_n}, tg::ceil_div(k, Pipe::tile_k), tg::Spread{}, sms}};
+  const tg::Tiling tiling{
+      .extent = {m, n}, .tile = {Pipe::tile_m, Pipe::tile_n}, .steps = tg::ceil_div(k, Pipe::tile_k), .resident = sms};
+  Arguments in{.schedule = tg::Schedule(tiling)};
   tg::prepare(in.a, a).check();
   tg::prepare(in.b, b).check();
   tg::prepare(in.d, d).check();

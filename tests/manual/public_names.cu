@@ -176,7 +176,13 @@ __global__ void __launch_bounds__(Split::threads, 1)
 }
 
 void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream_t stream) {
-  const tg::Schedule schedule({64, 64}, {64, 64}, 1, tg::Spread{.down = 2, .across = 1, .deep = 2, .parts = 1}, 1);
+  const tg::Schedule schedule(tg::Tiling{.extent = {64, 64},
+                                         .tile = {64, 64},
+                                         .steps = 1,
+                                         .resident = 1,
+                                         .spread = tg::Spread{.down = 2, .across = 1, .deep = 2, .parts = 1},
+                                         .snakes = false,
+                                         .layers = {1, 1}});
   const auto start = [](const auto&) { return tg::Status(); };
   tg::launch<Guest>(simple_form, schedule.grid(), stream, {}, b, d).check();
   tg::launch<tg::Block<128, 1024>>(simple_form, 1, tg::Options{}, {}, b, d).check();
@@ -192,7 +198,6 @@ using Ring = tg::Ring<Crew, 2, Square, Square>;
 static_assert(Square::rows == Square::cols && Square::order == A::order && std::is_same_v<Square::Element, __half>);
 static_assert(Crew::least_registers == 0 && Crew::threads == 128 && Crew::warpgroups == 1 && Ring::stages == 2 &&
               Ring::least_bytes > 0);
-static_assert(std::is_class_v<tg::TmaSource<Square, tg::SharedAlong::x, tg::Cluster<2>, tg::Trim::cols>>);
 
 __global__ void __launch_bounds__(Crew::threads, 1)
     rings(const __grid_constant__ tg::TmaSource<Square> source, A a, D d) {

@@ -65,16 +65,19 @@ std::size_t epilogue_bytes([[maybe_unused]] const Call& call, [[maybe_unused]] S
 template <class Kernel>
 auto schedule_for(const Call& call, Coord extent, Spread spread) {
   using Pipe = typename Kernel::Pipe;
-  constexpr Coord tile{Pipe::tile_m, Pipe::tile_n},
-      layers{Kernel::Numbers::m / tile.row, Kernel::Numbers::n / tile.col};
-  const int resident = call.resident(Kernel::blocks_per_sm, spread.cluster_size());
-  const bool snakes = !call.options.batch_invariant;
-  if constexpr (Kernel::is_single)
-    return Schedule(extent, tile, call.steps(Pipe::tile_k), spread, resident, snakes, layers);
-  else
-    return decltype(Kernel::Arguments::schedule)(
-        extent, tile, Pipe::tile_k, spread, resident, snakes, layers,
-        {static_cast<int>(call.extras->count), call.extras->ends, static_cast<int>(call.depth())});
+  const Tiling tiling{.extent = extent,
+                      .tile = {Pipe::tile_m, Pipe::tile_n},
+                      .steps = call.steps(Pipe::tile_k),
+                      .resident = call.resident(Kernel::blocks_per_sm, spread.cluster_size()),
+                      .spread = spread,
+                      .snakes = !call.options.batch_invariant,
+                      .layers = {Kernel::Numbers::m / Pipe::tile_m, Kernel::Numbers::n / Pipe::tile_n}};
+  if constexpr (Kernel::is_single) {
+    return Schedule(tiling);
+  } else {
+    const Problems problems{static_cast<int>(call.extras->count), call.extras->ends, static_cast<int>(call.depth())};
+    return decltype(Kernel::Arguments::schedule)(tiling, Pipe::tile_k, problems);
+  }
 }
 
 // Whether each tile of an operand goes to one block only, if the other side of each problem is this long.

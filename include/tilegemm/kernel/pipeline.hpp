@@ -19,8 +19,8 @@ namespace detail {
 template <class Operand, class Tile, class Team, SharedAlong Shared, class ClusterShape>
 struct SourceFor {
   using type = std::conditional_t<Team::uses_tma && is_mappable<Operand>,
-                                  TmaSource<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape,
-                                            Shared == SharedAlong::y ? Trim::rows : Trim::cols>,
+                                  MappedMatrix<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape,
+                                               Shared == SharedAlong::y ? Trim::rows : Trim::cols>,
                                   ReadOnly<Operand>>;
 };
 
@@ -119,8 +119,8 @@ class Pipeline {
   static constexpr int spare_registers = Geometry::accumulators_that_fit - Geometry::accumulators;
 
   // In a cluster, blocks along x must take tiles that share their B, and blocks along y tiles that share their A.
-  using SourceA = typename detail::SourceFor<A, TileA, Team, SharedAlong::y, ClusterShape>::type;
-  using SourceB = typename detail::SourceFor<B, TileB, Team, SharedAlong::x, ClusterShape>::type;
+  using SourceA = typename detail::SourceFor<A, TileA, Team, detail::SharedAlong::y, ClusterShape>::type;
+  using SourceB = typename detail::SourceFor<B, TileB, Team, detail::SharedAlong::x, ClusterShape>::type;
   using Result = Product<tile_m / warpgroups, tile_n, detail::is_gated<A> || detail::is_gated<B> ? 2 : 1, Sum>;
 
   // The producer's side. It must load exactly what the consumers multiply, in the same order.
