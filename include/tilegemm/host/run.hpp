@@ -15,7 +15,7 @@ struct Job {
   using End = Ends;
   static constexpr Many kind = Kind;
   static constexpr int element_bytes = sizeof(typename A::Element);
-  static constexpr bool has_loose_rows = is_indexed<ValuesOf<A>> || Kind == Many::row_groups;
+  static constexpr bool has_loose_rows = rows_are_loose(is_indexed<ValuesOf<A>>, Kind);
 };
 
 // int4 weights are decoded in registers, so they have to be wgmma's A.

@@ -36,10 +36,16 @@ constexpr bool pairs_agree() {
   else return !is_pair<A>;
 }
 
+// Transposed, indexed rows and int4 weights are of no use to a call.
 template <class A, class B>
-struct OperandsRule : std::bool_constant<pairs_agree<A, B>() && !is_int4<A> && !(is_int4<B> && B::order == Order::row_major) &&
-                                         !is_indexed<ValuesOf<B>> && (!is_indexed<ValuesOf<A>> || requires {
-  requires std::is_same_v<ValuesOf<A>, IndexedRows<decltype(ValuesOf<A>::view)>>; })> {
+constexpr bool sides_agree() {
+  if constexpr (is_int4<A> || is_indexed<B> || (is_int4<B> && B::order == Order::row_major)) return false;
+  else if constexpr (is_indexed<A>) return std::is_same_v<A, IndexedRows<decltype(A::view)>>;
+  else return true;
+}
+
+template <class A, class B>
+struct OperandsRule : std::bool_constant<pairs_agree<A, B>() && sides_agree<ValuesOf<A>, ValuesOf<B>>()> {
   static_assert(pairs_agree<A, B>(),
                 "tilegemm: tg::gated takes the place of B; tg::side_by_side for A and tg::stacked for B go together");
   static_assert(!pairs_agree<A, B>() || OperandsRule::value,

@@ -1,4 +1,4 @@
-// The one GEMM kernel body. It uses nothing that a user's kernel cannot.
+// The one GEMM kernel body: a Pipeline, a schedule and a StagedStore, put together as a user's kernel could.
 #pragma once
 
 #include <tilegemm/core/options.hpp>
