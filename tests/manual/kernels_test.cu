@@ -184,10 +184,10 @@ __global__ void __launch_bounds__(Crew::threads, 1) scoped(A a, B b, D d, int st
 __device__ tg::Accumulator<64, 64> squared_plus_next(Ring& ring) {
   const auto next = [&] { return tg::operands(ring.acquire()); };
   auto [older, rest] = tg::issue(tg::fresh, next()).issue(tg::fresh, next()).wait();
-  older.transform([](tg::Coord, float value) { return value * value; });
+  older.transform([](float value) { return value * value; });
   tg::keep_order(older);
   auto younger = std::move(rest).wait();
-  younger.transform([](tg::Coord, float second, float first) { return first + second; }, older);
+  younger.transform([](float second, float first) { return first + second; }, older);
   return younger;
 }
 

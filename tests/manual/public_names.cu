@@ -109,8 +109,8 @@ struct Halves {
 void epilogues(D d, float* v) {
   const tg::Scalar number = 1;
   const tg::Epilogue auto steps = tg::scale(number) | tg::add(tg::on_device(v), d) | tg::clamp(0, tg::per_matrix(v)) |
-                                  tg::bias(v) | tg::bias(v, 1) | tg::scale_rows(v, 1) | tg::scale_cols(v, 1) |
-                                  tg::relu | tg::gelu | tg::gelu_tanh | tg::silu |
+                                  tg::add(d) | tg::bias(v) | tg::bias(v, 1) | tg::scale_rows(v, 1) |
+                                  tg::scale_cols(v, 1) | tg::relu | tg::gelu | tg::gelu_tanh | tg::silu |
                                   tg::map(Halves{}, tg::per_row(v), tg::per_col(v, 1));
   static_assert(tg::Epilogue<decltype(steps | tg::swiglu)> && tg::Epilogue<decltype(steps | tg::geglu)>);
   static_assert(tg::Epilogue<decltype(tg::reduce_rows<tg::Sum>(v) | tg::reduce_cols<tg::Max>(v) |
@@ -142,6 +142,8 @@ __global__ void __launch_bounds__(Guest::threads, 1) simple_form(Zeros a, B b, D
   product.fold_rows(rows, [](float sum, tg::Coord, float x) { return sum + x; });
   product.transform([](tg::Coord, float x) { return tg::fast_exp2(tg::fast_tanh(x)); });
   product.for_each([&](tg::Coord at, float x) { d[at] = x; });
+  product.fold_rows(rows, [](float sum, float x) { return sum + x; });
+  product.for_each([&](float x) { d(0, 0) = x; });
   if (product.contains(product.origin + product.extent)) tg::store(product.layer(0), d);
   tg::store(product.values, d, {});
   tg::store(std::move(product), d, tg::relu);

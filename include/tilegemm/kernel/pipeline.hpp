@@ -179,4 +179,12 @@ class Pipeline {
   Slots ring_;
 };
 
+// After its one error it is a harmless pipeline, so that no others follow.
+template <class C, class A, class B>
+  requires(!requires { A::order, B::order; })
+class Pipeline<C, A, B> : public Pipeline<C, RowMajor<const __half>, ColMajor<const __half>> {
+  static_assert(detail::never<A>,
+                "tilegemm: a Pipeline's A and B are the types of matrices, such as tg::RowMajor<const __half>");
+};
+
 }  // namespace tilegemm

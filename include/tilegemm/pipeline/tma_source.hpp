@@ -28,6 +28,14 @@ enum class SharedAlong { none, x, y };
 // TMA takes some six times as long over a line that it must fill with zeros as over one that it loads.
 enum class Trim { none, rows, cols };
 
+// One type for A and B, so that it is said once.
+template <bool IsPrepared>
+struct PreparedRule {
+  static_assert(IsPrepared,
+                "tilegemm: with tg::Tma a kernel's parameters are the Pipeline's SourceA and SourceB, which "
+                "tg::prepare fills from views on the host");
+};
+
 // A matrix with the tensor maps that load a tile of it.
 template <class SharedTile, SharedAlong Along, class ClusterShape, Trim Side>
 struct MappedMatrix {
@@ -58,6 +66,13 @@ struct MappedMatrix {
   bool has_edge = false;
   bool read_once = false;                                               // No other block will want a tile again.
   Share shares[Along == SharedAlong::none ? 1 : largest_cluster] = {};  // By rank.
+
+  MappedMatrix() = default;
+  template <class Mistake>
+    requires(is_view<Mistake> || is_batch<Mistake>)
+  TILEGEMM_HOST_DEVICE MappedMatrix(const Mistake&) {  // NOLINT(google-explicit-constructor)
+    [[maybe_unused]] constexpr PreparedRule<never<Mistake>> rule;
+  }
 
   // Starts fetching the tensor maps, which the first load would otherwise wait for.
   TILEGEMM_DEVICE void prefetch() const {
