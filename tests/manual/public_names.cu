@@ -10,6 +10,8 @@ namespace tg = tilegemm;
 // Most parameters are only asked for their types.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+static_assert(TILEGEMM_VERSION >= 10000);
+
 #define RETURNS(expression, ...) static_assert(std::is_same_v<decltype(expression), __VA_ARGS__>)
 
 using A = tg::RowMajor<const __half>;
