@@ -13,8 +13,7 @@
 
 namespace tilegemm::detail::arch {
 
-// The emulator checks that there are so many bytes.
-TILEGEMM_DEVICE void* dynamic_shared(std::uint32_t /*bytes*/ = 0) {
+TILEGEMM_DEVICE void* dynamic_shared() {
   extern __shared__ __align__(1024) unsigned char tilegemm_dynamic_shared[];
   return tilegemm_dynamic_shared;
 }
@@ -87,7 +86,7 @@ TILEGEMM_DEVICE void store_matrices([[maybe_unused]] std::uint32_t address, [[ma
 #endif
 }
 
-// Orders the threads' own and cp.async's accesses to shared memory before later ones by wgmma and TMA.
+// Orders ordinary and cp.async writes to shared memory before later accesses by wgmma and TMA.
 TILEGEMM_DEVICE void fence_async_proxy() { TILEGEMM_ON_HOPPER(cuda::ptx::fence_proxy_async(cuda::ptx::space_shared);) }
 
 }  // namespace tilegemm::detail::arch
