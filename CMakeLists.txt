@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(tilegemm VERSION 0.1.0 LANGUAGES NONE)
+project(tilegemm VERSION 1.0.0 LANGUAGES NONE)
 
 include(CMakePackageConfigHelpers)
 

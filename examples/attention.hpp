@@ -35,7 +35,7 @@ struct Attention {
     typename RingV::Storage v;
   };
 
-  static constexpr int threads = Crew::threads, shared_bytes = sizeof(Storage);
+  static constexpr int threads = Crew::threads, shared_bytes = sizeof(Storage), least_registers = Crew::least_registers;
 
   // Calls body(the head's first row, the first query, how many blocks of keys) for each of this block's turns.
   template <class Body>
@@ -65,8 +65,7 @@ struct Attention {
       scores.fold_rows(peak, [](float most, tg::Coord, float score) { return fmaxf(most, score); });
       peak.merge([](float a, float b) { return fmaxf(a, b); });
       fade.transform([&](float, float then, float now) { return tg::fast_exp2((then - now) * scale); }, before, peak);
-      scores.transform(
-          [&](tg::Coord, float score, float most) { return tg::fast_exp2(fmaf(score, scale, -most * scale)); }, peak);
+      scores.transform([&](float score, float most) { return tg::fast_exp2(fmaf(score, scale, -most * scale)); }, peak);
       total.transform([](float sum, float factor) { return sum * factor; }, fade);
       scores.fold_rows(total, [](float sum, tg::Coord, float weight) { return sum + weight; });
     }
@@ -90,7 +89,7 @@ struct Attention {
 
     const auto attend = [&](int head, int query, int blocks) {
       const int row = query + 64 * crew.warpgroup();
-      const auto times = [](tg::Coord, float value, float factor) { return value * factor; };
+      const auto times = [](float value, float factor) { return value * factor; };
       Softmax softmax;
       tg::Accumulator<64, Width> sum;
       tg::RegisterTile<T, 64, Keys> weights;

@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(Crew::threads, 1) chained(Input x, Input up, I
         for (int first = 0; first < hidden_width; first += slice) {
           auto stage = weights.acquire();
           auto hidden = tg::issue(tg::fresh, tg::operands<0, 0>(own_rows, stage)).wait();
-          hidden.transform([](tg::Coord, float value) { return fmaxf(value, 0); });
+          hidden.transform([](float value) { return fmaxf(value, 0); });
           sum = tg::issue(std::move(sum), tg::operands(hidden.convert<__half>(), std::move(stage))).wait();
         }
         tg::store(sum, y, {row + 64 * crew.warpgroup(), 0});

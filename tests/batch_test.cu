@@ -46,8 +46,8 @@ struct Stack {
 };
 
 using Fp8Batch = tg::Batch<RowMajor<e4m3>>;
-using Pipe = tg::Pipeline<Config<tg::Tile<64, 16, 128>, tg::Stages<2>>, tg::Scaled<Fp8Batch, 1, 128>,
-                          tg::Scaled<ColMajor<e4m3>, 128, 128>>;
+using Pipe = tg::Pipeline<Config<tg::Tile<64, 16, 128>, tg::Stages<2>>, tg::BlockScaled<Fp8Batch, 1, 128>,
+                          tg::BlockScaled<ColMajor<e4m3>, 128, 128>>;
 
 template <class Steps>
 __global__ void __launch_bounds__(Pipe::threads, 1)
@@ -113,10 +113,10 @@ TEST_CASE("a batch with block scales in a kernel of the user's") {
   const Scales<Floats> b_scales(2, 1, engine), factors(1, 3, engine);
   Pipe::SourceA source_a;
   Pipe::SourceB source_b;
-  CHECK(tg::prepare(source_a, tg::scaled<1, 128>(*a, tg::batched((*a_scales).first, 2))).message() ==
+  CHECK(tg::prepare(source_a, tg::block_scaled<1, 128>(*a, tg::batched((*a_scales).first, 2))).message() ==
         "tilegemm: the scale matrix is a batch of 2 and the call has 3");
-  REQUIRE(tg::prepare(source_a, tg::scaled<1, 128>(*a, *a_scales)).ok());
-  REQUIRE(tg::prepare(source_b, tg::scaled<128, 128>(*b, *b_scales)).ok());
+  REQUIRE(tg::prepare(source_a, tg::block_scaled<1, 128>(*a, *a_scales)).ok());
+  REQUIRE(tg::prepare(source_b, tg::block_scaled<128, 128>(*b, *b_scales)).ok());
   const auto start = [&]<class Steps>(const Steps& steps) {
     return tg::launch<Pipe>(each_matrix<Steps>, 3, quietly, source_a, source_b, *d, steps);
   };

@@ -14,7 +14,7 @@ using Rows = tg::RowMajor<T>;
 template <class T>
 using Cols = tg::ColMajor<T>;
 template <class V>
-using Tokens = tg::Scaled<V, 1, 128>;
+using Tokens = tg::BlockScaled<V, 1, 128>;
 
 template <class J, bool IsFast, class... Configs>
 constexpr bool all_fit(Configurations<Configs...>) {
@@ -43,10 +43,10 @@ struct AllOf {
 using Calls =
     AllOf<PlainCall<Rows<fp8>, Cols<fp8>, Rows<fp8>>,
           PlainCall<Rows<fp8>, Cols<fp8>, Rows<float>, Many::no, tg::FastAccumulation>,
-          PlainCall<Tokens<Rows<fp8>>, tg::Scaled<Cols<fp8>, 128, 1>, Rows<float>>,
-          PlainCall<Tokens<Rows<fp8>>, tg::Scaled<Cols<fp8>, 128, 1>, tg::Batch<Rows<float>>, Many::depth_groups>,
-          PlainCall<Tokens<Rows<fp8>>, tg::Scaled<Cols<fp8>, 128, 128>, tg::Batch<Rows<bf16>>, Many::depth_groups>,
-          PlainCall<Tokens<tg::IndexedRows<Rows<fp8>>>, tg::Scaled<tg::Batch<Cols<fp8>>, 128, 128>,
+          PlainCall<Tokens<Rows<fp8>>, tg::BlockScaled<Cols<fp8>, 128, 1>, Rows<float>>,
+          PlainCall<Tokens<Rows<fp8>>, tg::BlockScaled<Cols<fp8>, 128, 1>, tg::Batch<Rows<float>>, Many::depth_groups>,
+          PlainCall<Tokens<Rows<fp8>>, tg::BlockScaled<Cols<fp8>, 128, 128>, tg::Batch<Rows<bf16>>, Many::depth_groups>,
+          PlainCall<Tokens<tg::IndexedRows<Rows<fp8>>>, tg::BlockScaled<tg::Batch<Cols<fp8>>, 128, 128>,
                     tg::IndexedRows<Rows<bf16>>, Many::row_groups>,
           PlainCall<tg::IndexedRows<Rows<fp8>>, tg::Gated<tg::Batch<Cols<fp8>>>, Rows<fp8>, Many::row_groups>,
           PlainCall<Rows<std::int8_t>, tg::Gated<Cols<std::int8_t>>, Rows<bf16>>,

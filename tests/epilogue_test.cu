@@ -165,6 +165,9 @@ TEST_CASE_FIXTURE(Square, "a zero alpha or beta drops its term, NaN included") {
     REQUIRE(blas(alpha, 1, *c) == "ok");
     CHECK(difference(d, Reference(64 * 64, 5)) == "");
   }
+  d.fill([](auto...) { return 0.0F; });
+  REQUIRE(run(tg::scale(0) | tg::add(*c)).ok());
+  CHECK(difference(d, Reference(64 * 64, 5)) == "");
   const auto none = tg::row_major<bf16>(nullptr, 64, 0);
   REQUIRE(tg::gemm<Small>(none, none.transposed(), *d, tg::scale(1) | tg::add(2, *c), quietly).ok());
   CHECK(difference(d, Reference(64 * 64, 10)) == "");
@@ -217,9 +220,7 @@ TEST_CASE_FIXTURE(Square, "an epilogue's bad arguments are refused") {
     CHECK(status.code() == code);
     CHECK(status.message().find(words) != std::string::npos);
   };
-  const auto blas = [&](tg::Scalar alpha, tg::RowMajor<float> from) {
-    return run(tg::scale(alpha) | tg::add(1, from));
-  };
+  const auto blas = [&](tg::Scalar alpha, tg::RowMajor<float> from) { return run(tg::scale(alpha) | tg::add(from)); };
   const std::vector<float> host(1);
   refused(blas(1, (*c).slice(0, 0, 64, 63)), tg::Code::invalid_shape, "matrix is 64 x 63 and must be M x N, 64 x 64");
   refused(blas(1, tg::row_major<float>(nullptr, 64, 64)), tg::Code::invalid_pointer, "its pointer is null");

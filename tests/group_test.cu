@@ -184,8 +184,8 @@ TEST_CASE("block scales follow their groups, of gathered rows and of K") {
       const Scales<Floats> a_scales(with.other, blocks_in(with.total), engine),
           b_scales(blocks_in(with.total), with.n, engine);
       Experts<Floats> d(count, with.other, with.n);
-      REQUIRE(Fp8::gemm(tg::group_cols(tg::scaled<1, 128>(*a, *a_scales), ends.data()),
-                        tg::scaled<128, 1>(*b, *b_scales), *d, quietly)
+      REQUIRE(Fp8::gemm(tg::group_cols(tg::block_scaled<1, 128>(*a, *a_scales), ends.data()),
+                        tg::block_scaled<128, 1>(*b, *b_scales), *d, quietly)
                   .message() == "ok");
       CHECK(d.difference_from(over_its_depth(with, [&](auto i, auto j, auto k) {
         return a.at(i, k) * a_scales.at(i, k / 128) * b.at(k, j) * b_scales.at(k / 128, j);
@@ -200,10 +200,11 @@ TEST_CASE("block scales follow their groups, of gathered rows and of K") {
     Experts<ColMajor<float>> b_scales(count, blocks_in(with.other), blocks_in(with.n));
     b_scales.fill([&](auto...) { return 1 << engine() % 3; });
     Typed<Floats> d(with.total, with.n);
-    REQUIRE(tg::gemm(tg::group_rows(tg::scaled<1, 128>(tg::indexed_rows(*a, tokens.data(), with.total), *a_scales),
-                                    ends.data()),
-                     tg::scaled<128, 128>(*b, *b_scales), *d, quietly)
-                .message() == "ok");
+    REQUIRE(
+        tg::gemm(tg::group_rows(tg::block_scaled<1, 128>(tg::indexed_rows(*a, tokens.data(), with.total), *a_scales),
+                                ends.data()),
+                 tg::block_scaled<128, 128>(*b, *b_scales), *d, quietly)
+            .message() == "ok");
     CHECK(difference(d, by_groups(with, [&](auto group, auto i, auto j, auto k) {
                        const auto token = static_cast<std::int64_t>(tokens.at(0, i));
                        return a.at(token, k) * a_scales.at(token, k / 128) * b.of(group, k, j) *
@@ -312,8 +313,8 @@ TEST_CASE("a dependent launch reads no scale and no index early") {
     Typed<Floats> d(64, 64);
     const auto multiply = [&](const int* rows, const float* factors) {
       tg::gemm<Config<Tile<64, 64, 128>>>(
-          tg::scaled<1, 128>(tg::indexed_rows(*a, rows, 64), tg::col_major(factors, 64, 1)),
-          tg::scaled<128, 1>(*b, tg::row_major(factors, 1, 64)), *d, quietly)
+          tg::block_scaled<1, 128>(tg::indexed_rows(*a, rows, 64), tg::col_major(factors, 64, 1)),
+          tg::block_scaled<128, 1>(*b, tg::row_major(factors, 1, 64)), *d, quietly)
           .check();
     };
     // Loading the kernel would wait for the writer.

@@ -80,6 +80,16 @@ __global__ void __launch_bounds__(Clustered::threads, 1)
              [&](auto multiplier) { tg::store(multiplier.multiply(a, b, origin), d); });
 }
 
+// Two blocks on an SM would leave 80 registers to each thread.
+using Trading = tg::Pipeline<tg::Config<tg::Tile<128, 8, 32>, tg::Producer, tg::Stages<2>>, A, B>;
+static_assert(Trading::least_registers == 168 && Simple::least_registers == 0);
+
+__global__ void __launch_bounds__(Trading::threads, 2) starved() {}
+
+struct Greedy : tg::Block<32> {
+  static constexpr int least_registers = 256;
+};
+
 // A persistent kernel whose first warpgroup has a job, shared memory and a barrier of its own. The others are the
 // guest, twice for each tile, and use its storage for something else in between.
 template <class Guest>
@@ -233,6 +243,13 @@ TEST_CASE("a launch that cannot fit says so") {
   CHECK(status.code() == tg::Code::unsupported);
   CHECK(status.message().find("needs 240000 bytes") != std::string::npos);
   CHECK(cudaGetLastError() == cudaSuccess);
+}
+
+TEST_CASE("a kernel with too few registers to share out is refused, and does not hang") {
+  // The emulator cannot see launch bounds, and gives every kernel 255.
+  const tg::Status status = tg::launch<std::conditional_t<emulated, Greedy, Trading>>(starved, 1, quietly);
+  if (tg::current_path() == tg::Path::portable) CHECK(status.message() == "ok");
+  else CHECK(status.message().find("each; give it __launch_bounds__(") != std::string::npos);
 }
 
 TEST_CASE("mdspans are views") {

@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(Call, "refuses bad sizes") {
   SUBCASE("past the limit") {
     b.cols = d.cols = tg::max_extent + 1, refused(tg::Code::invalid_shape, "from 0 to 2147479552");
   }
-  SUBCASE("a negative cap") { options.max_sms = -1, refused(tg::Code::invalid_shape, "max_sms is -1"); }
+  SUBCASE("a negative cap") { options.max_sms = -1, refused(tg::Code::invalid_value, "max_sms is -1"); }
 }
 
 TEST_CASE_FIXTURE(Call, "refuses bad pointers") {

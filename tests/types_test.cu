@@ -71,7 +71,8 @@ TEST_CASE_TEMPLATE("each block of FP8 has its own scale", W, AsPyTorch, Straddli
     const Scales<typename W::ScaleView> a_scales(m, blocks_in(k), engine, problem.a),
         b_scales(blocks_in(k), tg::ceil_div(n, W::block), engine, problem.b);
     Typed<Floats> d(m, n, problem.d);
-    REQUIRE(W::gemm(tg::scaled<1, 128>(*a, *a_scales), tg::scaled<128, W::block>(*b, *b_scales), *d, problem.options)
+    REQUIRE(W::gemm(tg::block_scaled<1, 128>(*a, *a_scales), tg::block_scaled<128, W::block>(*b, *b_scales), *d,
+                    problem.options)
                 .message() == "ok");
     Reference expected(m * n);
     for (std::int64_t block = 0; block < blocks_in(k); ++block) {
@@ -241,7 +242,8 @@ TEST_CASE("bad scales and bad int4 weights are refused") {
   const Typed<ColMajor<float>> a_scales(10, 3), b_scales(3, 2);
   Typed<Floats> d(10, 130);
   const auto with = [&](ColMajor<float> scales) {
-    return AsPyTorch::gemm(tg::scaled<1, 128>(*a, *a_scales), tg::scaled<128, 128>(*b, scales), *d, quietly);
+    return AsPyTorch::gemm(tg::block_scaled<1, 128>(*a, *a_scales), tg::block_scaled<128, 128>(*b, scales), *d,
+                           quietly);
   };
   CHECK(with(tg::col_major(b_scales.data(), 2, 3)).message() ==
         "tilegemm: B is 300 x 130 in blocks of 128 x 128, so its scales must be 3 x 2, not 2 x 3");

@@ -9,6 +9,7 @@
 #include <tilegemm/epilogue/operations.hpp>
 #include <tilegemm/host/dispatch.hpp>
 #include <tilegemm/host/gemm.hpp>
+#include <tilegemm/host/mistakes.hpp>
 #include <tilegemm/host/pack_int4.hpp>
 #include <tilegemm/host/plan.hpp>
 #endif

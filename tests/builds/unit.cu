@@ -83,8 +83,8 @@ tg::Status in_one_group(tg::RowMajor<const __nv_fp8_e4m3> a, tg::ColMajor<const 
   must(cudaMemcpy(scales.data, ones.data(), sizeof(float) * ones.size(), cudaMemcpyDefault));
   must(cudaMemcpy(ends.data, &end, sizeof end, cudaMemcpyDefault));
   return tg::gemm<tg::Config<tg::Tile<64, 32, 128>, tg::Stages<2>>>(
-      tg::group_rows(tg::scaled<1, 128>(a, tg::col_major(scales.data, a.rows, blocks)), ends.data),
-      tg::scaled<128, 128>(tg::batched(b, 1), tg::col_major(scales.data, blocks, 1)), d);
+      tg::group_rows(tg::block_scaled<1, 128>(a, tg::col_major(scales.data, a.rows, blocks)), ends.data),
+      tg::block_scaled<128, 128>(tg::batched(b, 1), tg::col_major(scales.data, blocks, 1)), d);
 }
 
 #ifdef __CUDACC_EXTENDED_LAMBDA__

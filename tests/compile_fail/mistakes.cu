@@ -431,7 +431,7 @@ static_assert(tg::Pipeline<tg::Config<tg::Tile<64, 8, 64> EITHER((, tg::FastAccu
 #endif
 
 #if TWINS || lone_scales  // have block scales together
-TYPED(lone_scales, Fp8) { return tg::gemm<Deep>(tg::scaled<1, 128>(in, out), EITHER((tg::scaled<128, 128>(in, out)), (in)), out); }
+TYPED(lone_scales, Fp8) { return tg::gemm<Deep>(tg::block_scaled<1, 128>(in, out), EITHER((tg::block_scaled<128, 128>(in, out)), (in)), out); }
 #endif
 
 #if TWINS || int4_as_a  // int4 weights take the place of B
@@ -452,5 +452,90 @@ TYPED(groups_of_one_b, Input) { return tg::gemm<Small>(tg::group_rows(in, ints.d
 #if TWINS || reduced_batch  // not a batch or groups
 TYPED(reduced_batch, Input) {
   return tg::gemm<Small>(tg::batched(in, 2), in, tg::batched(out, 2) EITHER((), (, tg::reduce_all<tg::Sum>(out.data))));
+}
+#endif
+
+#if TWINS || bare_descriptors  // is described by a tg::Config
+FUSED(bare_descriptors) { return tg::gemm<EITHER((Small), (tg::Tile<64, 8, 16>, tg::Stages<2>))>(in, in, out); }
+#endif
+
+#if TWINS || bare_pointers  // starts with the matrices A, B and D
+FUSED(bare_pointers) { return tg::gemm<Small>(EITHER((in, in, out), (in.data, in.data, out.data, 64, 64, 64))); }
+#endif
+
+#if TWINS || bare_stream  // a stream goes in the options
+FUSED(bare_stream) { return tg::gemm<Small>(in, in, out, EITHER(({.stream = cudaStreamPerThread}), (cudaStreamPerThread))); }
+#endif
+
+#if TWINS || bare_function  // tg::map.function. makes
+FUSED(bare_function) { return tg::gemm<Small>(in, in, out, EITHER((tg::map(Twice{})), (Twice{})), {.max_sms = 1}); }
+#endif
+
+#if TWINS || bare_function_in_a_chain  // tg::map.function. makes
+FUSED(bare_function_in_a_chain) { return tg::gemm<Small>(in, in, out, tg::relu | EITHER((tg::map(Twice{})), (Twice{}))); }
+#endif
+
+#if TWINS || steps_with_commas  // its steps joined with
+FUSED(steps_with_commas) { return tg::gemm<Small>(in, in, out, tg::bias(values) EITHER((|), (,)) tg::relu); }
+#endif
+
+#if TWINS || options_first  // and then the options
+FUSED(options_first) { return tg::gemm<Small>(in, in, out, EITHER((tg::relu, {.max_sms = 1}), ({.max_sms = 1}, tg::relu))); }
+#endif
+
+#if TWINS || free_function  // cannot call a function by its address
+__device__ float halve(float x) { return x / 2; }
+FUSED(free_function) { return tg::gemm<Small>(in, in, out, tg::map(EITHER((Twice{}), (halve)))); }
+#endif
+
+#if TWINS || mutable_function  // operator.. is const
+struct Changing {
+  __device__ float operator()(float x) EITHER((const), ()) { return x; }
+};
+FUSED(mutable_function) { return tg::gemm<Small>(in, in, out, tg::map(Changing{})); }
+#endif
+
+#if TWINS || pointer_as_scalar  // or tg::on_device.pointer. for one
+FUSED(pointer_as_scalar) { return tg::gemm<Small>(in, in, out, tg::scale(EITHER((tg::on_device(values)), (values)))); }
+#endif
+
+#if TWINS || view_as_vector  // a vector is given by a pointer
+FUSED(view_as_vector) { return tg::gemm<Small>(in, in, out, tg::bias(EITHER((in.data), (in)))); }
+#endif
+
+#if TWINS || pointer_as_c  // add.. takes a view or a batch
+FUSED(pointer_as_c) { return tg::gemm<Small>(in, in, out, tg::add(EITHER((out), (out.data)))); }
+#endif
+
+#if TWINS || wide_index  // are 32-bit ints
+auto gathered(Input in, EITHER((int), (std::int64_t))* index) { return tg::indexed_rows(in, index, 1); }
+#endif
+
+#if TWINS || wide_ends  // are 32-bit ints
+auto grouped(Input in, const EITHER((int), (std::int64_t))* ends) { return tg::group_rows(in, ends); }
+#endif
+
+#if TWINS || launch_without_a_stream  // takes a kernel, a grid, a stream or options
+KERNEL(launched) { out(0, 0) = 1; }
+FUSED(launch_without_a_stream) { return tg::launch<tg::Block<128>>(launched_kernel, 1, EITHER((0,), ()) out, in.rows); }
+#endif
+
+#if TWINS || store_backwards  // takes the product first
+__global__ void stores(Input a, Output out) {
+  tg::Pipeline<Small, Input, Input> pipe;
+  const auto product = pipe.multiply(a, a, {});
+  tg::store(EITHER((product, out), (out, product)));
+}
+#endif
+
+#if TWINS || pipeline_of_elements  // are the types of matrices
+static_assert(tg::Pipeline<Small, EITHER((Input, Input), (bf16, bf16))>::threads > 0);
+#endif
+
+#if TWINS || views_for_tma  // which tg::prepare fills
+using Mapped = tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, tg::Tma>, Input, Input>;
+__global__ void maps(const __grid_constant__ EITHER((Mapped::SourceA), (Input)) a, const __grid_constant__ EITHER((Mapped::SourceB), (Input)) b, Output out) {
+  Mapped pipe;
+  tg::store(pipe.multiply(a, b, {}), out);
 }
 #endif

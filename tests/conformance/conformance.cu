@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(Shape::threads, 1) probe(const __grid_constant
   arch::fence_async_proxy();
   __syncthreads();
   arch::fence_barrier_init();
-  arch::cluster_arrive_relaxed();
+  arch::cluster_arrive(false);
   arch::cluster_wait();
   if (threadIdx.x >= 128) return arch::shrink_registers<152>();
   arch::grow_registers<200>();

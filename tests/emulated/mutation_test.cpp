@@ -23,7 +23,7 @@ Subject small(const char* name) {
 using Crew = tg::Crew<tg::Config<tg::Warpgroups<1>, tg::Producer>>;
 using Ring = tg::Ring<Crew, 1, tg::SharedTile<bf16, 64, 16, A::order>, tg::SharedTile<bf16, 16, 8, B::order>>;
 
-__global__ void rebuild(A a, B b) {
+__global__ void rebuild(const tg::TmaSource<Ring::Tile<0>> a, B b) {
   const Crew crew;
   for (int round = 0; round < 2; ++round) {
     {
@@ -53,8 +53,10 @@ std::string first_failure() {
         !wrong.empty())
       return wrong;
   const Matrix a = Matrix::of<A>(64, 16), b = Matrix::of<B>(16, 8);
+  tg::TmaSource<Ring::Tile<0>> source;
+  tg::prepare(source, a.as<A>()).check();
   const tg::Status status =
-      tg::launch<tg::Block<Crew::threads, sizeof(Ring::Storage)>>(rebuild, 1, nullptr, a.as<A>(), b.as<B>());
+      tg::launch<tg::Block<Crew::threads, sizeof(Ring::Storage)>>(rebuild, 1, nullptr, source, b.as<B>());
   return status.ok() ? "" : status.message();
 }
 

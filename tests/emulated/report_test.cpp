@@ -77,7 +77,7 @@ void init_raw_barrier(int arrivals) {
   if (threadIdx.x == 0) arch::barrier_init(raw_barrier(), arrivals);
   arch::fence_async_proxy();
   arch::fence_barrier_init();
-  arch::cluster_arrive_relaxed();
+  arch::cluster_arrive(false);
   arch::cluster_wait();
 }
 
@@ -293,6 +293,19 @@ TEST_CASE("a store past the end of shared memory") {
   expect(Problem::out_of_range, "not all in its block's memory", [](const Scene* scene) {
     if (threadIdx.x == 0) GUILTY(arch::store_shared(arch::shared_end() - (scene->bug ? 0 : 4), 1));
   });
+}
+
+TEST_CASE("a launch with less dynamic shared memory than its kernel names") {
+  expect(Problem::out_of_range, "bytes of dynamic shared memory, and its launch has", [](const Scene* scene) {
+    if (scene->bug) GUILTY(tg::dynamic_shared<Ring::Storage[2]>());
+  });
+  const auto kernel = +[] { const Ring ring(storage(), Crew{}); };
+  const ScopedSettings scope;
+  for (const tg::Path path : {tg::Path::hopper, tg::Path::portable}) {
+    scope.settings.path = path;
+    CHECK(tg::launch<tg::Block<128>>(kernel, 1, {.on_portable = tg::OnPortable::allow}).code() ==
+          tg::Code::emulator_report);
+  }
 }
 
 TEST_CASE("a block that exits while a peer addresses it") {

@@ -84,6 +84,22 @@ TEST_CASE("an operand may be allocated inside the capture") {
   CHECK(in.wrong() == "");
 }
 
+TEST_CASE("a call takes scratch memory while another stream is being captured") {
+  const Stream captured, other;
+  Operands in[]{{16, 256, 1024, 1}, {16, 256, 1023, 2}};
+  const auto graph = capture(captured.handle, [&] {
+    in[0].multiply(captured.handle);
+    in[1].multiply(other.handle);
+    std::thread([&] { CHECK_NOTHROW(in[1].multiply(other.handle)); }).join();
+  });
+  must(cudaGraphLaunch(graph.get(), captured.handle));
+  for (Operands& each : in) CHECK(each.wrong() == "");
+
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
+  must(cudaThreadExchangeStreamCaptureMode(&mode));
+  CHECK(mode == cudaStreamCaptureModeGlobal);
+}
+
 TEST_CASE("two streams share nothing") {
   const Stream streams[2];
   for (const int k : {8192, 8191}) {

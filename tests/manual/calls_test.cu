@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(GivenFp8, "the manual's FP8 scales") {
   const float *a_scale_ptr = of_a.data(), *b_scale_ptr = of_b.data();
   auto a_scales = tg::col_major(a_scale_ptr, m, tg::ceil_div(k, 128));
   auto b_scales = tg::col_major(b_scale_ptr, tg::ceil_div(k, 128), tg::ceil_div(n, 128));
-  tg::gemm(tg::scaled<1, 128>(a, a_scales), tg::scaled<128, 128>(b, b_scales), d).check();
+  tg::gemm(tg::block_scaled<1, 128>(a, a_scales), tg::block_scaled<128, 128>(b, b_scales), d).check();
   expect([&](double, auto i, auto j) {
     return sum_over(0, k,
                     [&](auto p) { return left.at(i, p) * of_a.at(i, p / 128) * right.at(p, j) * of_b.at(p / 128, 0); });

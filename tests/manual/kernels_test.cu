@@ -130,7 +130,9 @@ __global__ void __launch_bounds__(Pipe::threads, 1) kernel(const __grid_constant
 
 TEST_CASE_FIXTURE(ManyTiles, "the manual's persistent kernel") {
   const int sms = 2;
-  Arguments in{.schedule = {{m, n}, {Pipe::tile_m, Pipe::tile_n}, tg::ceil_div(k, Pipe::tile_k), tg::Spread{}, sms}};
+  const tg::Tiling tiling{
+      .extent = {m, n}, .tile = {Pipe::tile_m, Pipe::tile_n}, .steps = tg::ceil_div(k, Pipe::tile_k), .resident = sms};
+  Arguments in{.schedule = tg::Schedule(tiling)};
   tg::prepare(in.a, a).check();
   tg::prepare(in.b, b).check();
   tg::prepare(in.d, d).check();
@@ -182,10 +184,10 @@ __global__ void __launch_bounds__(Crew::threads, 1) scoped(A a, B b, D d, int st
 __device__ tg::Accumulator<64, 64> squared_plus_next(Ring& ring) {
   const auto next = [&] { return tg::operands(ring.acquire()); };
   auto [older, rest] = tg::issue(tg::fresh, next()).issue(tg::fresh, next()).wait();
-  older.transform([](tg::Coord, float value) { return value * value; });
+  older.transform([](float value) { return value * value; });
   tg::keep_order(older);
   auto younger = std::move(rest).wait();
-  younger.transform([](tg::Coord, float second, float first) { return first + second; }, older);
+  younger.transform([](float second, float first) { return first + second; }, older);
   return younger;
 }
 

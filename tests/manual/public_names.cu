@@ -10,6 +10,8 @@ namespace tg = tilegemm;
 // Most parameters are only asked for their types.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+static_assert(TILEGEMM_VERSION >= 10000);
+
 #define RETURNS(expression, ...) static_assert(std::is_same_v<decltype(expression), __VA_ARGS__>)
 
 using A = tg::RowMajor<const __half>;
@@ -41,7 +43,7 @@ void element_types(Fp8& values, D& d, std::span<std::byte> packed, tg::RowMajor<
   static_assert(tg::InputElement<tg::Tf32> && tg::OutputElement<int> && tg::int4_format == 1);
   RETURNS(tg::to_float(tg::from_float<__nv_fp8_e5m2>(1)), float);
   RETURNS(tg::tf32(d), tg::RowMajor<const tg::Tf32>);
-  RETURNS((tg::scaled<1, 128>(values, d)), tg::Scaled<Fp8, 1, 128>);
+  RETURNS((tg::block_scaled<1, 128>(values, d)), tg::BlockScaled<Fp8, 1, 128>);
   static_assert(tg::int4_bytes<128>(128, 64) == 4352);
   RETURNS(tg::pack_int4<32>(packed, nibbles, scales), decltype(tg::pack_int4<32>(packed, nibbles, scales, nibbles)));
   RETURNS((tg::int4_weights<__half, 64>(packed.data(), 128, 64).transposed().transposed()), tg::Int4<__half, 64>);
@@ -109,8 +111,8 @@ struct Halves {
 void epilogues(D d, float* v) {
   const tg::Scalar number = 1;
   const tg::Epilogue auto steps = tg::scale(number) | tg::add(tg::on_device(v), d) | tg::clamp(0, tg::per_matrix(v)) |
-                                  tg::bias(v) | tg::bias(v, 1) | tg::scale_rows(v, 1) | tg::scale_cols(v, 1) |
-                                  tg::relu | tg::gelu | tg::gelu_tanh | tg::silu |
+                                  tg::add(d) | tg::bias(v) | tg::bias(v, 1) | tg::scale_rows(v, 1) |
+                                  tg::scale_cols(v, 1) | tg::relu | tg::gelu | tg::gelu_tanh | tg::silu |
                                   tg::map(Halves{}, tg::per_row(v), tg::per_col(v, 1));
   static_assert(tg::Epilogue<decltype(steps | tg::swiglu)> && tg::Epilogue<decltype(steps | tg::geglu)>);
   static_assert(tg::Epilogue<decltype(tg::reduce_rows<tg::Sum>(v) | tg::reduce_cols<tg::Max>(v) |
@@ -142,6 +144,8 @@ __global__ void __launch_bounds__(Guest::threads, 1) simple_form(Zeros a, B b, D
   product.fold_rows(rows, [](float sum, tg::Coord, float x) { return sum + x; });
   product.transform([](tg::Coord, float x) { return tg::fast_exp2(tg::fast_tanh(x)); });
   product.for_each([&](tg::Coord at, float x) { d[at] = x; });
+  product.fold_rows(rows, [](float sum, float x) { return sum + x; });
+  product.for_each([&](float x) { d(0, 0) = x; });
   if (product.contains(product.origin + product.extent)) tg::store(product.layer(0), d);
   tg::store(product.values, d, {});
   tg::store(std::move(product), d, tg::relu);
@@ -151,7 +155,7 @@ using Split = tg::Pipeline<tg::Config<tg::Tile<64, 64, 32>, tg::Warpgroups<1>, t
                                       tg::SplitK<2, 1>, tg::Swap>,
                            A, B>;
 using Target = tg::StoreTarget<D>;
-static_assert(Split::cluster.x == 2 && Split::cluster.z == 2);
+static_assert(Split::least_registers == 0 && Split::cluster.x == 2 && Split::cluster.z == 2);
 
 __global__ void __launch_bounds__(Split::threads, 1)
     general_form(const __grid_constant__ Split::SourceA a, const __grid_constant__ Split::SourceB b,
@@ -176,12 +180,18 @@ __global__ void __launch_bounds__(Split::threads, 1)
 }
 
 void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream_t stream) {
-  const tg::Schedule schedule({64, 64}, {64, 64}, 1, tg::Spread{.down = 2, .across = 1, .deep = 2, .parts = 1}, 1);
+  const tg::Schedule schedule(tg::Tiling{.extent = {64, 64},
+                                         .tile = {64, 64},
+                                         .steps = 1,
+                                         .resident = 1,
+                                         .spread = tg::Spread{.down = 2, .across = 1, .deep = 2, .parts = 1},
+                                         .snakes = false,
+                                         .layers = {1, 1}});
   const auto start = [](const auto&) { return tg::Status(); };
   tg::launch<Guest>(simple_form, schedule.grid(), stream, {}, b, d).check();
   tg::launch<tg::Block<128, 1024>>(simple_form, 1, tg::Options{}, {}, b, d).check();
   static_assert(tg::Block<128>::threads == 128 && tg::Block<128>::shared_bytes == 0);
-  RETURNS(tg::check(a), decltype(tg::check(a, stream)));
+  RETURNS(tg::check_view(a), decltype(tg::check_view(a, stream)));
   RETURNS(tg::prepare(source, a), decltype(tg::prepare(target, d, stream)));
   RETURNS(tg::with_epilogue<Guest>(d, tg::relu, 1, 1, {}, start), tg::Status);
 }
@@ -190,8 +200,8 @@ using Crew = tg::Crew<tg::Config<tg::Warpgroups<1>>>;
 using Square = tg::SharedTile<__half, 64, 64, tg::Order::row_major>;
 using Ring = tg::Ring<Crew, 2, Square, Square>;
 static_assert(Square::rows == Square::cols && Square::order == A::order && std::is_same_v<Square::Element, __half>);
-static_assert(Crew::threads == 128 && Crew::warpgroups == 1 && Ring::stages == 2 && Ring::least_bytes > 0);
-static_assert(std::is_class_v<tg::TmaSource<Square, tg::SharedAlong::x, tg::Cluster<2>, tg::Trim::cols>>);
+static_assert(Crew::least_registers == 0 && Crew::threads == 128 && Crew::warpgroups == 1 && Ring::stages == 2 &&
+              Ring::least_bytes > 0);
 
 __global__ void __launch_bounds__(Crew::threads, 1)
     rings(const __grid_constant__ tg::TmaSource<Square> source, A a, D d) {

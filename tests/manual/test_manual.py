@@ -75,6 +75,12 @@ class Manual(unittest.TestCase):
         readme = (ROOT / "README.md").read_text()
         self.assertEqual([page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme], [])
 
+    def test_cmake_and_the_macro_give_one_version(self):
+        version = re.search(r"tilegemm VERSION (\d+)\.(\d+)\.(\d+)", (ROOT / "CMakeLists.txt").read_text())
+        major, minor, patch = map(int, version.groups())
+        macros = (ROOT / "include/tilegemm/core/macros.hpp").read_text()
+        self.assertIn(f"TILEGEMM_VERSION {10000 * major + 100 * minor + patch}\n", macros)
+
     def test_every_compile_error_is_explained(self):
         cells = re.findall(r'(?m)^\| (".*?") \|', (ROOT / "docs/compile-errors.md").read_text())
         phrases = re.findall(r'"([^"]+)"', " ".join(cells))

@@ -43,7 +43,7 @@ struct Point {
   }
   template <int Rows, int Cols, class Matrix>
   static auto maybe_scaled(Matrix matrix) {
-    if constexpr (family == Family::scaled) return tg::scaled<Rows, Cols>(matrix, tg::RowMajor<float>{});
+    if constexpr (family == Family::scaled) return tg::block_scaled<Rows, Cols>(matrix, tg::RowMajor<float>{});
     else return matrix;
   }
   static auto a() {

@@ -37,8 +37,8 @@ tg::Status run(const Tensors& in) {
     return tg::gemm(a_of<fp8>(in), b_of<fp8>(in), d_of<bf16>(in),
                     tg::scale_rows(in.a_scales) | tg::scale_cols(in.b_scales), options);
   } else if constexpr (Which == Job::fp8_block) {
-    return tg::gemm(tg::scaled<1, 128>(a_of<fp8>(in), tg::col_major(in.a_scales, in.m, in.k / 128)),
-                    tg::scaled<128, 128>(b_of<fp8>(in), tg::col_major(in.b_scales, in.k / 128, in.n / 128)),
+    return tg::gemm(tg::block_scaled<1, 128>(a_of<fp8>(in), tg::col_major(in.a_scales, in.m, in.k / 128)),
+                    tg::block_scaled<128, 128>(b_of<fp8>(in), tg::col_major(in.b_scales, in.k / 128, in.n / 128)),
                     d_of<bf16>(in), options);
   } else if constexpr (Which == Job::int8) {
     return tg::gemm(a_of<std::int8_t>(in), b_of<std::int8_t>(in), d_of<int>(in), options);

@@ -52,6 +52,7 @@ TILEGEMM_DEVICE void barrier_arrive_expecting_if([[maybe_unused]] bool condition
 }
 
 // Arrives at the same address in another block. cuda::ptx only offers this at cluster scope, which costs a fence.
+// Block scope is enough to give a stage back, since its reads are over and nothing is published.
 TILEGEMM_DEVICE void barrier_arrive_at_rank_if([[maybe_unused]] bool condition, [[maybe_unused]] std::uint32_t barrier,
                                                [[maybe_unused]] int rank) {
 #if TILEGEMM_HOPPER
@@ -116,6 +117,13 @@ TILEGEMM_DEVICE void barrier_wait(std::uint32_t barrier, std::uint32_t parity, c
 }
 
 #endif
+
+// After a wait, which acquires only within the block: makes what other blocks sent in that phase visible too.
+TILEGEMM_DEVICE void acquire_from_cluster([[maybe_unused]] std::uint32_t barrier,
+                                          [[maybe_unused]] std::uint32_t parity) {
+  TILEGEMM_ON_HOPPER(cuda::ptx::mbarrier_test_wait_parity(cuda::ptx::sem_acquire, cuda::ptx::scope_cluster,
+                                                          barrier_at(barrier), parity);)
+}
 
 }  // namespace tilegemm::detail::arch
 #endif

@@ -13,7 +13,8 @@
 
 namespace tilegemm::detail::arch {
 
-TILEGEMM_DEVICE void* dynamic_shared() {
+// The emulator checks that there are so many bytes.
+TILEGEMM_DEVICE void* dynamic_shared(std::uint32_t /*bytes*/ = 0) {
   extern __shared__ __align__(1024) unsigned char tilegemm_dynamic_shared[];
   return tilegemm_dynamic_shared;
 }
@@ -86,7 +87,7 @@ TILEGEMM_DEVICE void store_matrices([[maybe_unused]] std::uint32_t address, [[ma
 #endif
 }
 
-// Orders ordinary and cp.async writes to shared memory before later accesses by wgmma and TMA.
+// Orders the threads' own and cp.async's accesses to shared memory before later ones by wgmma and TMA.
 TILEGEMM_DEVICE void fence_async_proxy() { TILEGEMM_ON_HOPPER(cuda::ptx::fence_proxy_async(cuda::ptx::space_shared);) }
 
 }  // namespace tilegemm::detail::arch

@@ -90,6 +90,28 @@ inline Status pointer_attributes(cudaPointerAttributes& attributes, const void* 
   return call_runtime("cudaPointerGetAttributes", [&] { return cudaPointerGetAttributes(&attributes, pointer); });
 }
 
+// Which default stream a null one is depends on a flag of the calling file, and inline functions are shared by files.
+static inline cudaStream_t explicit_stream(cudaStream_t stream) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  return stream != nullptr ? stream : cudaStreamPerThread;
+#else
+  return stream != nullptr ? stream : cudaStreamLegacy;
+#endif
+}
+
+// While any stream is being captured, CUDA forbids allocations in all the others, in case the graph was meant to hold
+// them. Scratch memory lives and dies within one call, so this thread is exempt for that long.
+class AllowBesideCaptures {
+ public:
+  AllowBesideCaptures() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  AllowBesideCaptures(const AllowBesideCaptures&) = delete;
+  AllowBesideCaptures& operator=(const AllowBesideCaptures&) = delete;
+  ~AllowBesideCaptures() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 // From the device's current pool if `pool` is null.
 inline Status allocate(void*& data, std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
   return call_runtime("allocating scratch memory", [&] {
@@ -160,6 +182,13 @@ static inline Status allow_shared_bytes(const void* kernel, int bytes) {
   return driver_status("cuFuncSetAttribute",
                        driver().set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
 }
+
+// ptxas drops it from such builds. Not inline, since files may differ.
+#if defined(__CUDACC_RDC__) || defined(__CUDACC_DEBUG__)
+constexpr bool keeps_setmaxnreg = false;
+#else
+constexpr bool keeps_setmaxnreg = true;
+#endif
 
 struct LaunchParameters {
   dim3 grid;

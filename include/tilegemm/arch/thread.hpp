@@ -55,9 +55,12 @@ TILEGEMM_DEVICE ClusterPlace cluster_place() {
 #endif
 }
 
-// Publishes only what a fence has already released.
-TILEGEMM_DEVICE void cluster_arrive_relaxed() {
-  TILEGEMM_ON_HOPPER(cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_relaxed);)
+// Unless it `releases` all that this thread has written, it publishes only what a fence already has.
+TILEGEMM_DEVICE void cluster_arrive([[maybe_unused]] bool releases) {
+#if TILEGEMM_HOPPER
+  if (releases) cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_release);
+  else cuda::ptx::barrier_cluster_arrive(cuda::ptx::sem_relaxed);
+#endif
 }
 
 // Returns once every thread of the cluster has arrived or exited.

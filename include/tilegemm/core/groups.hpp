@@ -1,6 +1,8 @@
 // An A that is cut into groups by offsets on the device.
 #pragma once
 
+#include <tilegemm/core/indexed.hpp>
+
 namespace tilegemm {
 namespace detail {
 
@@ -23,14 +25,14 @@ struct Grouped {
 // In place of A, beside a batch of B: the rows from ends[g - 1] to ends[g] are multiplied by B[g]. The first group
 // starts at 0, and D's rows after the last are left alone. An end is clamped between the one before it and M.
 template <class Operand>
-constexpr detail::Grouped<Operand, detail::Many::row_groups> group_rows(const Operand& a, const int* ends) {
-  return {a, ends};
+constexpr detail::Grouped<Operand, detail::Many::row_groups> group_rows(const Operand& a, detail::IndexPointer ends) {
+  return {a, ends.data};
 }
 
 // In place of A, beside a batch of D: D[g] sums over the K from ends[g - 1] to ends[g], clamped likewise.
 template <class Operand>
-constexpr detail::Grouped<Operand, detail::Many::depth_groups> group_cols(const Operand& a, const int* ends) {
-  return {a, ends};
+constexpr detail::Grouped<Operand, detail::Many::depth_groups> group_cols(const Operand& a, detail::IndexPointer ends) {
+  return {a, ends.data};
 }
 
 }  // namespace tilegemm

@@ -3,10 +3,23 @@
 
 #include <cstdint>
 
+#include <tilegemm/core/meta.hpp>
 #include <tilegemm/core/view.hpp>
 
 namespace tilegemm {
 namespace detail {
+
+// A `const int*`, with a sentence for any other: PyTorch's indices have 64 bits.
+struct IndexPointer {
+  const int* data = nullptr;
+
+  TILEGEMM_HOST_DEVICE constexpr IndexPointer(const int* indices)  // NOLINT(google-explicit-constructor)
+      : data(indices) {}
+  template <class T>
+  TILEGEMM_HOST_DEVICE constexpr IndexPointer(const T* /*mistake*/) {  // NOLINT(google-explicit-constructor)
+    static_assert(never<T>, "tilegemm: indices and the ends of groups are 32-bit ints");
+  }
+};
 
 // The index runs `Where`: down, it picks rows.
 template <class V, Along Where>
@@ -45,8 +58,9 @@ using IndexedRows = detail::Indexed<V, detail::Along::down>;
 // view reads zeros, or writes nothing.
 template <class T, Order StorageOrder>
 TILEGEMM_HOST_DEVICE constexpr IndexedRows<View<T, StorageOrder>> indexed_rows(View<T, StorageOrder> view,
-                                                                               const int* index, std::int64_t count) {
-  return {view, index, count, view.cols};
+                                                                               detail::IndexPointer index,
+                                                                               std::int64_t count) {
+  return {view, index.data, count, view.cols};
 }
 
 }  // namespace tilegemm

@@ -1,5 +1,8 @@
-// The few spellings that differ between nvcc and a host compiler.
+// The version, and the few spellings that differ between nvcc and a host compiler.
 #pragma once
+
+// 10000 * major + 100 * minor + patch.
+#define TILEGEMM_VERSION 10000
 
 #if __cplusplus < 202002L
 #error "tilegemm needs C++20: compile with -std=c++20"

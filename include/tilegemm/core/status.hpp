@@ -26,7 +26,7 @@ enum class Code {
   portable_refused = 9,  // A Hopper GPU would run the portable path, and the options forbid that.
   cuda_error = 10,       // The CUDA runtime failed: see cuda_error().
   emulator_report = 11,  // The emulator caught a bug in the kernel.
-  invalid_value = 12,    // An element that its format cannot hold.
+  invalid_value = 12,    // An option out of its range, or an element that its format cannot hold.
 };
 
 class [[nodiscard]] Status {

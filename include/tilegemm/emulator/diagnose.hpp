@@ -34,7 +34,8 @@ inline std::string describe(const Block& block) {
 inline std::string describe(const Thread& thread) { return text(describe(*thread.block), ", thread ", thread.index); }
 
 inline std::string describe(const Access& access) {
-  constexpr const char* kinds[]{"", "load", "store", "cp.async", "TMA load", "TMA store", "wgmma", "st.async"};
+  constexpr const char* kinds[]{"",         "load",      "ldmatrix", "store",   "cp.async",
+                                "TMA load", "TMA store", "wgmma",    "st.async"};
   return text("the ", kinds[access.kind], " of ", describe(*access.thread), " at ", describe(access.location));
 }
 

@@ -149,5 +149,8 @@ inline void barrier_wait(std::uint32_t address, std::uint32_t parity, const char
   self().clock.join(barrier.released);
 }
 
+// The emulator's barriers have no scopes.
+inline void acquire_from_cluster(std::uint32_t /*address*/, std::uint32_t /*parity*/) {}
+
 }  // namespace arch
 }  // namespace tilegemm::detail

@@ -18,7 +18,9 @@ inline std::uint32_t address_of(const void* object, std::uint32_t bytes) {
   for (const Region& region : block.regions) {
     const std::uintptr_t offset = place - reinterpret_cast<std::uintptr_t>(region.data);
     const bool dynamic = &region == &block.regions.front();
-    if (offset < region.bytes && (dynamic || offset + bytes <= region.bytes)) return region.address + offset;
+    if (dynamic ? offset < larger(region.bytes, block.named_dynamic_bytes)
+                : offset < region.bytes && offset + bytes <= region.bytes)
+      return region.address + offset;
   }
   if (self().fiber->owns(object)) fail(Problem::out_of_range, "uses a local variable as shared memory");
   const std::uint32_t end =
@@ -52,7 +54,16 @@ void for_matrix_elements(const std::array<MatrixLane*, 32>& lanes, const Move& m
 
 namespace arch {
 
-inline void* dynamic_shared() { return emulation::self().block->dynamic_shared.get(); }
+// The portable path may be given less than it names, and then cuts its ring short.
+inline void* dynamic_shared(std::uint32_t bytes = 0) {
+  using namespace emulation;
+  Block& block = *self().block;
+  const std::uint32_t given = block.regions.front().bytes;
+  if (bytes > given && (hopper() || given == 0))
+    fail(Problem::out_of_range, "names ", bytes, " bytes of dynamic shared memory, and its launch has ", given);
+  block.named_dynamic_bytes = larger(block.named_dynamic_bytes, bytes);
+  return block.dynamic_shared.get();
+}
 
 template <class T>
 std::uint32_t shared_address(const T* object, Site = {}) {
@@ -97,7 +108,7 @@ inline void prefetch_global(const void* address, Site = {}) { emulation::check_g
 template <bool Transpose>
 uint4 load_matrices(std::uint32_t address, Site = {}) {
   using namespace emulation;
-  MatrixLane mine{thread_access(Access::load).read(address, 16, 16), {}};
+  MatrixLane mine{thread_access(Access::ldmatrix).read(address, 16, 16), {}};
   across_full_warp("ldmatrix", mine, [](const auto& lanes) {
     for_matrix_elements<Transpose>(lanes, [](std::uint16_t& half, const char* place) { std::memcpy(&half, place, 2); });
   });

@@ -224,6 +224,11 @@ TILEGEMM_RUNTIME cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSu
 TILEGEMM_RUNTIME cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
   return TILEGEMM_EMULATION::answer(status, cudaStreamCaptureStatusNone);
 }
+TILEGEMM_RUNTIME cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
+  std::swap(*mode, current);
+  return cudaSuccess;
+}
 TILEGEMM_RUNTIME cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 
 TILEGEMM_RUNTIME cudaError_t cudaEventCreate(cudaEvent_t* event) {
@@ -254,6 +259,7 @@ TILEGEMM_RUNTIME cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attribute
     return set_error(cudaErrorNoKernelImageForDevice);
   *attributes = {};
   attributes->maxThreadsPerBlock = kernel == &marker_threads ? marker_threads.load() : 1024;
+  attributes->numRegs = 255;
   attributes->ptxVersion = hopper ? 90 : 80;
   attributes->binaryVersion = settings.capability;
   return cudaSuccess;

@@ -95,11 +95,14 @@ class Tracker {
     return true;
   }
 
-  static void check_reads(int list) {
+  // The library's other loads of what TMA wrote feed a wgmma, which retires before their stage is released.
+  void check_reads(int list) const {
     for (; list != 0; list = cluster().reads[list].next) {
       const Access& earlier = cluster().accesses[cluster().reads[list].access];
       if (!is_over(earlier, self().clock.seen))
         fail(Problem::overwritten_in_use, "overwrites shared memory that ", earlier, " may still be reading");
+      if (kind_ == Access::tma_load && earlier.kind == Access::ldmatrix && !is_over(earlier, self().clock.fenced))
+        fail(Problem::missing_proxy_fence, "TMA overwrites shared memory with no proxy fence after ", earlier);
     }
   }
 

@@ -80,7 +80,7 @@ struct ClusterPhase {
 
 // One use of shared memory, or a batch of them that end together.
 struct Access {
-  enum Kind { none, load, store, cp_async, tma_load, tma_store, wgmma, remote_store } kind = none;
+  enum Kind { none, load, ldmatrix, store, cp_async, tma_load, tma_store, wgmma, remote_store } kind = none;
   const Thread* thread = nullptr;
   Location location;
   Epoch done;  // Whoever knows of this epoch knows that the access is over. For wgmma, so must the next three actors'.
@@ -222,6 +222,7 @@ struct Block {
   std::map<std::uint32_t, Mbarrier> mbarriers;
 
   std::unique_ptr<char, void (*)(void*)> dynamic_shared{nullptr, std::free};
+  std::uint32_t named_dynamic_bytes = 0;
   std::deque<Region> regions;  // The dynamic one first.
 
   int free_registers = 0;

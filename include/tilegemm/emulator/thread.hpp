@@ -36,9 +36,9 @@ inline ClusterPlace cluster_place() {
           hopper() ? static_cast<unsigned>(emulation::self().block->rank) : 0};
 }
 
-inline void cluster_arrive_relaxed(Site = {}) {
+inline void cluster_arrive(bool releases, Site = {}) {
   using namespace emulation;
-  if (omitted("cluster_arrive_relaxed")) return;
+  if (omitted("cluster_arrive")) return;
   Thread& thread = self();
   if (thread.cluster_arrivals != thread.cluster_waits)
     fail(Problem::invalid_operation, "arrives twice on the cluster's barrier without waiting");
@@ -48,7 +48,7 @@ inline void cluster_arrive_relaxed(Site = {}) {
     for (const Block& block : cluster().blocks) phases.back().missing += block.alive;
   }
   ClusterPhase& phase = phases[thread.cluster_arrivals++];
-  if (std::exchange(thread.fenced_barrier_init, false)) phase.released.join(thread.clock);
+  if (std::exchange(thread.fenced_barrier_init, false) || releases) phase.released.join(thread.clock);
   thread.tick();
   count_in(phase);
 }

@@ -33,22 +33,22 @@ TILEGEMM_DEVICE constexpr bool has_view_for_each_value() {
 }
 
 // An epilogue and its outputs. If the kernel computes the `Transposed` problem, the views are transposed already.
-template <class Steps, bool Transposed, class... Views>
+template <class Chain, bool Transposed, class... Views>
 struct Ending {
-  static constexpr bool is_identity = std::is_same_v<Steps, Identity>;
+  static constexpr bool is_identity = std::is_same_v<Chain, Identity>;
   static constexpr bool is_transposed = Transposed;
   static constexpr int outputs = sizeof...(Views);
   static constexpr bool has_batch = (is_batch<Views> || ...);
   using First = TypeAt<0, Views..., RowMajor<float>>;
   // With no epilogue there are no coordinates to swap, and both ways are one kernel.
-  using Turned = Ending<Steps, !Transposed && !is_identity, detail::Transposed<Views>...>;
+  using Turned = Ending<Chain, !Transposed && !is_identity, detail::Transposed<Views>...>;
 
-  Steps steps;
+  Chain steps;
   Tuple<Views...> views;
 
   // The widest equal parts of `cols` whose inputs and further outputs fit in the spare registers.
   static TILEGEMM_HOST_DEVICE constexpr int piece_cols(int cols, int spare_registers) {
-    const int bytes = Steps::bytes_per_element + 4 * larger(outputs - 1, 0);
+    const int bytes = Chain::bytes_per_element + 4 * larger(outputs - 1, 0);
     int width = cols;
     while (width > 8 && (cols % width != 0 || width / 2 * bytes > 4 * spare_registers)) width -= 8;
     return width;
@@ -104,13 +104,13 @@ struct Ending {
   }
 };
 
-template <class Steps, class... Views>
-TILEGEMM_HOST_DEVICE constexpr Ending<Steps, false, Views...> ending(const Steps& steps, const Outputs<Views...>& to) {
+template <class Chain, class... Views>
+TILEGEMM_HOST_DEVICE constexpr Ending<Chain, false, Views...> ending(const Chain& steps, const Outputs<Views...>& to) {
   return {steps, to.views};
 }
 
-template <class Steps, class D>
-TILEGEMM_HOST_DEVICE constexpr auto ending(const Steps& steps, const D& to) {
+template <class Chain, class D>
+TILEGEMM_HOST_DEVICE constexpr auto ending(const Chain& steps, const D& to) {
   return ending(steps, outputs(to));
 }
 
@@ -118,8 +118,8 @@ TILEGEMM_HOST_DEVICE constexpr auto ending(const Steps& steps, const D& to) {
 
 // Runs the epilogue on a product, and writes the result to its place in `d`: a view, outputs() or no_output.
 // An epilogue with reductions must come from with_epilogue().
-template <int Rows, int Cols, int Layers, class Sum, class D, Epilogue Steps>
-TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers, Sum> product, const D& d, const Steps& epilogue,
+template <int Rows, int Cols, int Layers, class Sum, class D, Epilogue Chain>
+TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers, Sum> product, const D& d, const Chain& epilogue,
                            detail::arch::Site = {}) {
   detail::ending(epilogue, d).store(std::move(product));
 }

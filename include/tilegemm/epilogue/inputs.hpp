@@ -16,6 +16,10 @@ struct Scalar {
   bool is_on_device = false, is_per_matrix = false;
 
   TILEGEMM_HOST_DEVICE constexpr Scalar(float number) : value(number) {}  // NOLINT(google-explicit-constructor)
+  template <class T>
+  TILEGEMM_HOST_DEVICE constexpr Scalar(T* /*mistake*/) {  // NOLINT(google-explicit-constructor)
+    static_assert(detail::never<T>, "tilegemm: a scalar is a number, or tg::on_device(pointer) for one on the device");
+  }
 
   TILEGEMM_DEVICE float get(int matrix = 0) const {
     return is_on_device ? detail::arch::load_global(pointer + (is_per_matrix ? matrix : 0)) : value;
@@ -49,6 +53,13 @@ struct Vector {
   const T* data;
   std::int64_t stride;  // From one matrix's to the next.
 };
+
+template <Order StorageOrder, class Pointer>
+TILEGEMM_HOST_DEVICE constexpr auto vector_at([[maybe_unused]] Pointer values, std::int64_t stride) {
+  static_assert(std::is_pointer_v<Pointer>, "tilegemm: a vector is given by a pointer to its values on the device");
+  if constexpr (!std::is_pointer_v<Pointer>) return Vector<float, StorageOrder>{nullptr, stride};
+  else return Vector<std::remove_const_t<std::remove_pointer_t<Pointer>>, StorageOrder>{values, stride};
+}
 
 // How each kind of input is read. An int travels in the bits of a float.
 template <class Input>
@@ -134,7 +145,7 @@ struct Reader<Batch<V>> : Reader<V> {};
 // After a mistake's one error, a scalar takes its place, so that no others follow.
 template <class Given>
 TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given) {
-  if constexpr (std::is_convertible_v<Given, Scalar>) {
+  if constexpr (std::is_convertible_v<Given, Scalar> && !std::is_pointer_v<std::decay_t<Given>>) {
     return Scalar(given);
   } else if constexpr (!requires { Reader<Given>::bytes_per_element; }) {
     static_assert(never<Given>,
@@ -181,15 +192,15 @@ struct Inputs {
 }  // namespace detail
 
 // M values, one for each row of D. With a stride, each matrix of a batch, or each group, has its own.
-template <class T>
-TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::col_major> per_row(const T* values, std::int64_t stride = 0) {
-  return {values, stride};
+template <class Pointer>
+TILEGEMM_HOST_DEVICE constexpr auto per_row(Pointer values, std::int64_t stride = 0) {
+  return detail::vector_at<Order::col_major>(values, stride);
 }
 
 // N values, one for each column of D.
-template <class T>
-TILEGEMM_HOST_DEVICE constexpr detail::Vector<T, Order::row_major> per_col(const T* values, std::int64_t stride = 0) {
-  return {values, stride};
+template <class Pointer>
+TILEGEMM_HOST_DEVICE constexpr auto per_col(Pointer values, std::int64_t stride = 0) {
+  return detail::vector_at<Order::row_major>(values, stride);
 }
 
 }  // namespace tilegemm

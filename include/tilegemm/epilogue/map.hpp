@@ -75,11 +75,11 @@ TILEGEMM_HOST_DEVICE constexpr Then<First, Second> operator|(const First& first,
   return {first, second};
 }
 
-// The coordinate is optional.
-template <class Function, class... Arguments>
-TILEGEMM_DEVICE auto call_at(const Function& function, [[maybe_unused]] Position at, Arguments... arguments) {
-  if constexpr (requires { function(at, arguments...); }) return function(at, arguments...);
-  else return function(arguments...);
+template <class First, class Second>
+  requires(Epilogue<First> != Epilogue<Second>)
+TILEGEMM_HOST_DEVICE constexpr Identity operator|(const First&, const Second&) {
+  static_assert(never<First>, "tilegemm: tg::map(function) makes a function a step of an epilogue");
+  return {};
 }
 
 template <class Function, class... Arguments>
@@ -107,9 +107,9 @@ template <class Function, class... Arguments>
 TILEGEMM_DEVICE constexpr int count_results() {
   static_assert(CallableAt<Function, Arguments...>,
                 "tilegemm: an epilogue's function takes a tg::Coord if it likes, then a float for each of an element's "
-                "values (two from gated weights), then one argument for each input");
+                "values (two from gated weights), then one argument for each input; its operator() is const");
   if constexpr (CallableAt<Function, Arguments...>) {
-    constexpr int count = values_in<decltype(call_at(std::declval<Function>(), Position{}, Arguments{}...))>;
+    constexpr int count = values_in<decltype(call_at(std::declval<const Function&>(), Position{}, Arguments{}...))>;
     static_assert(count > 0, "tilegemm: an epilogue's function returns a float, or tg::Values{...} for several");
     return count;
   } else {
@@ -178,9 +178,12 @@ struct Map {
 // a tg::Position first. It is called exactly once for each element of D. A function that declares
 // `static constexpr bool pure = true` may also be called on padding, which saves checking the edges.
 template <class Function, class... Given>
-TILEGEMM_HOST_DEVICE constexpr detail::Map<Function, detail::InputFor<Given>...> map(const Function& function,
-                                                                                     const Given&... inputs) {
-  return {function, {{{detail::as_input(inputs)}...}}};
+TILEGEMM_HOST_DEVICE constexpr auto map(const Function& function, const Given&... inputs) {
+  static_assert(std::is_class_v<Function>,
+                "tilegemm: a kernel cannot call a function by its address; give map() a struct with a __device__ "
+                "operator(), or a __device__ lambda");
+  if constexpr (!std::is_class_v<Function>) return detail::Identity{};
+  else return detail::Map<Function, detail::InputFor<Given>...>{function, {{{detail::as_input(inputs)}...}}};
 }
 
 }  // namespace tilegemm

@@ -89,26 +89,33 @@ TILEGEMM_HOST_DEVICE constexpr auto scale(Scalar alpha) { return map(detail::Sca
 
 // x + beta * c, for a view or a batch. `c` may be D itself.
 template <class C>
-  requires(detail::is_view<C> || detail::is_batch<C>)
-TILEGEMM_HOST_DEVICE constexpr detail::Add<detail::ReadOnly<C>> add(Scalar beta, C c) {
-  return {beta, c};
+TILEGEMM_HOST_DEVICE constexpr auto add([[maybe_unused]] Scalar beta, [[maybe_unused]] C c) {
+  constexpr bool is_matrix = detail::is_view<C> || detail::is_batch<C>;
+  static_assert(is_matrix, "tilegemm: add() takes a view or a batch, of D's size");
+  if constexpr (!is_matrix) return detail::Identity{};
+  else return detail::Add<detail::ReadOnly<C>>{beta, c};
+}
+
+template <class C>
+TILEGEMM_HOST_DEVICE constexpr auto add(C c) {
+  return tilegemm::add(1, c);
 }
 
 // Adds one of N values to each column. The stride is as for per_col().
-template <class T>
-TILEGEMM_HOST_DEVICE constexpr auto bias(const T* values, std::int64_t stride = 0) {
+template <class Pointer>
+TILEGEMM_HOST_DEVICE constexpr auto bias(Pointer values, std::int64_t stride = 0) {
   return map(detail::Plus{}, per_col(values, stride));
 }
 
 // Multiplies each row by one of M values.
-template <class T>
-TILEGEMM_HOST_DEVICE constexpr auto scale_rows(const T* values, std::int64_t stride = 0) {
+template <class Pointer>
+TILEGEMM_HOST_DEVICE constexpr auto scale_rows(Pointer values, std::int64_t stride = 0) {
   return map(detail::Times{}, per_row(values, stride));
 }
 
 // Multiplies each column by one of N values.
-template <class T>
-TILEGEMM_HOST_DEVICE constexpr auto scale_cols(const T* values, std::int64_t stride = 0) {
+template <class Pointer>
+TILEGEMM_HOST_DEVICE constexpr auto scale_cols(Pointer values, std::int64_t stride = 0) {
   return map(detail::Times{}, per_col(values, stride));
 }
 

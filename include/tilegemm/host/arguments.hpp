@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
+#include <tilegemm/core/block_scaled.hpp>
 #include <tilegemm/core/groups.hpp>
 #include <tilegemm/core/pair.hpp>
-#include <tilegemm/core/scaled.hpp>
 
 namespace tilegemm::detail {
 
@@ -73,7 +73,10 @@ struct Extras {
 
 inline const Extras no_extras;
 
-// wgmma transposes only 16-bit elements, and rows that start anywhere must be whole lines.
+// Whether a tile of A may start at any of its rows.
+constexpr bool rows_are_loose(bool is_indexed, Many many) { return is_indexed || many == Many::row_groups; }
+
+// wgmma transposes only 16-bit elements, and loose rows must be whole lines.
 constexpr bool needs_k_along_lines(int element_bytes, bool has_loose_rows = false) {
   return element_bytes != 2 || has_loose_rows;
 }

@@ -65,8 +65,9 @@ inline Call oriented_call(const Matrices& in, const Options& options, const Extr
 template <int Instance = 0>
 static Status make_call(Call& call, const Matrices& in, const Options& options, const Extras& extras) {
   TILEGEMM_TRY(check_product(in, extras));
-  if (options.max_sms < 0) return refuse(Code::invalid_shape, "max_sms is ", options.max_sms, "; 0 means all of them");
+  if (options.max_sms < 0) return refuse(Code::invalid_value, "max_sms is ", options.max_sms, "; 0 means all of them");
   call = oriented_call(in, options, extras);
+  call.options.stream = arch::explicit_stream(options.stream);
   if (!has_work(in, extras) && extras.results.empty()) return {};
   TILEGEMM_TRY(current_device(call.device));
   TILEGEMM_TRY(check_reachable(extras, options.stream));
@@ -85,8 +86,8 @@ const auto& ungrouped(const A& a) {
 }
 
 // Returns use(Matrices, Extras, Job).
-template <class A, class B, class D, class Steps, class Use>
-Status with_arguments(const A& a, const B& b, const D& d, Steps& epilogue, const Use& use) {
+template <class A, class B, class D, class Chain, class Use>
+Status with_arguments(const A& a, const B& b, const D& d, Chain& epilogue, const Use& use) {
   return with_views(ungrouped(a), b, d, [&]<class Left, class Right>(Left left, Right right, auto result) {
     const auto end = ending(epilogue, result);
     using End = std::remove_const_t<decltype(end)>;

@@ -201,7 +201,7 @@ namespace tilegemm {
 
 // What gemm() checks of each view, for one that goes to a kernel of your own. The stream matters only if it
 // is being captured, and the view was allocated in that capture.
-inline Status check(const AnyView& view, cudaStream_t stream = nullptr) {
+inline Status check_view(const AnyView& view, cudaStream_t stream = nullptr) {
   return detail::check_alone({"the view", view}, stream);
 }
 

@@ -39,8 +39,8 @@ struct ListArguments {
   }
 };
 
-template <bool IsMany, class Steps>
-struct ReductionRule : std::bool_constant<!IsMany || !Steps::reduces> {
+template <bool IsMany, class Chain>
+struct ReductionRule : std::bool_constant<!IsMany || !Chain::reduces> {
   static_assert(ReductionRule::value, "tilegemm: a reduction takes one product, not a batch or groups");
 };
 
@@ -63,8 +63,8 @@ struct OnlyReductions {
 
 // Gives each reduction its part of `scratch`, and returns how many bytes they take. For a D of `extent`, one state
 // covers a `slot` of it.
-template <class Steps>
-std::size_t place_reductions(Steps& epilogue, Coord extent, Coord slot, void* scratch = nullptr) {
+template <class Chain>
+std::size_t place_reductions(Chain& epilogue, Coord extent, Coord slot, void* scratch = nullptr) {
   const std::int64_t down = ceil_div(extent.row, slot.row), across = ceil_div(extent.col, slot.col);
   std::size_t bytes = 0;
   const auto place = [&](auto& reduction, auto each) {
@@ -79,8 +79,8 @@ std::size_t place_reductions(Steps& epilogue, Coord extent, Coord slot, void* sc
   return bytes;
 }
 
-template <class Steps>
-static Status merge_reductions(Steps& epilogue, const Options& options) {
+template <class Chain>
+static Status merge_reductions(Chain& epilogue, const Options& options) {
   Status status;
   const auto merge = [&](auto& reduction, auto each) {
     constexpr auto per = static_cast<Per>(each.value);
@@ -99,13 +99,14 @@ static Status merge_reductions(Steps& epilogue, const Options& options) {
 // For a kernel of your own that passes each of a Pipe's products to store(product, d, epilogue) once, from tiles on
 // the grid of Pipe::tile_m and Pipe::tile_n that cover an m x n matrix. Checks the epilogue's arguments, returns
 // start(epilogue) with memory for its reductions, and then merges those.
-template <class Pipe, class D, Epilogue Steps, class Start>
-static Status with_epilogue(const D& d, Steps epilogue, std::int64_t m, std::int64_t n, const Options& options,
+template <class Pipe, class D, Epilogue Chain, class Start>
+static Status with_epilogue(const D& d, Chain epilogue, std::int64_t m, std::int64_t n, Options options,
                             const Start& start) {
   using namespace detail;
+  options.stream = arch::explicit_stream(options.stream);
   const auto end = ending(epilogue, d);
   constexpr bool is_many = decltype(end)::has_batch;
-  [[maybe_unused]] constexpr ReductionRule<is_many, Steps> rule;
+  [[maybe_unused]] constexpr ReductionRule<is_many, Chain> rule;
   Extras extras;
   for_each_of(end.views, [&](auto view) { list_output(extras, view); });
   if constexpr (is_many) extras.count = extras.outputs[0].matrix.count;

@@ -8,11 +8,11 @@
 
 namespace tilegemm {
 
-// Computes d = epilogue(a * b) in stream order. The matrices are views, mdspans, or what batched(), scaled() and the
-// like make of views. With a Config, runs that kernel; where D is column-major, the tile's M may then count D's
+// Computes d = epilogue(a * b) in stream order. The matrices are views, mdspans, or what batched(), block_scaled() and
+// the like make of views. With a Config, runs that kernel; where D is column-major, the tile's M may then count D's
 // columns.
-template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D, Epilogue Steps>
-static Status gemm(const A& a, const B& b, const D& d, Steps epilogue, const Options& options = {}) {
+template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D, Epilogue Chain>
+static Status gemm(const A& a, const B& b, const D& d, Chain epilogue, const Options& options = {}) {
   using namespace detail;
   const auto run = [&]<class J>(const Matrices& in, const Extras& extras, J) {
     Call call;
@@ -35,8 +35,8 @@ static Status gemm(const A& a, const B& b, const D& d, const Options& options = 
 
 // The most scratch memory that gemm<C>(a, b, d, epilogue) needs, on any GPU. Given that much, it never allocates.
 template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D,
-          Epilogue Steps = detail::Identity>
-std::size_t workspace_bytes(const A& a, const B& b, const D& d, Steps epilogue = {}) {
+          Epilogue Chain = detail::Identity>
+std::size_t workspace_bytes(const A& a, const B& b, const D& d, Chain epilogue = {}) {
   using namespace detail;
   constexpr int own_parts = is_automatic<C> ? 0 : Find<C, SplitK<1>>::clusters;
   std::size_t bytes = 0;

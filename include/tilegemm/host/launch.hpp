@@ -9,7 +9,7 @@
 namespace tilegemm {
 
 // The launch shape of a kernel that is not just one Pipeline. Any type with such members is a shape; it may also have
-// a dim3 `cluster`, `least_shared_bytes` and `waits_for_previous_grid`.
+// a dim3 `cluster`, `least_shared_bytes`, `least_registers` and `waits_for_previous_grid`.
 template <int Threads, int SharedBytes = 0>
 struct Block {
   static constexpr int threads = Threads;
@@ -22,6 +22,7 @@ struct KernelNeeds {
   int threads;
   int shared_bytes;
   int least_shared_bytes = shared_bytes;
+  int least_registers = 0;
   dim3 cluster = {};
   bool waits_for_previous_grid = false;
 };
@@ -30,6 +31,7 @@ template <class Shape>
 constexpr KernelNeeds read_needs() {
   KernelNeeds needs{Shape::threads, Shape::shared_bytes};
   if constexpr (requires { Shape::least_shared_bytes; }) needs.least_shared_bytes = Shape::least_shared_bytes;
+  if constexpr (requires { Shape::least_registers; }) needs.least_registers = Shape::least_registers;
   if constexpr (requires { Shape::cluster; }) needs.cluster = Shape::cluster;
   if constexpr (requires { Shape::waits_for_previous_grid; })
     needs.waits_for_previous_grid = Shape::waits_for_previous_grid;
@@ -61,6 +63,10 @@ static inline Status set_up(LoadedKernel& loaded, const void* kernel, const Kern
     return refuse(Code::unsupported, "the kernel is launched with ", needs.threads,
                   " threads but compiled for at most ", attributes.maxThreadsPerBlock, "; give it __launch_bounds__(",
                   needs.threads, ", 1)");
+  if (loaded.path == Path::hopper && arch::keeps_setmaxnreg && attributes.numRegs < needs.least_registers)
+    return refuse(Code::unsupported, "the kernel's threads start with ", attributes.numRegs,
+                  " registers and its warpgroups share out ", needs.least_registers,
+                  " each; give it __launch_bounds__(", needs.threads, ", 1)");
   const int available = device.shared_bytes - static_cast<int>(attributes.sharedSizeBytes);
   const int least = loaded.path == Path::hopper ? needs.shared_bytes : needs.least_shared_bytes;
   if (least > available)

@@ -46,7 +46,7 @@ Status pack_int4(std::span<std::byte> packed, Values values, Scales scales, Zero
                   " x ", scales.cols);
   const std::size_t bytes = int4_bytes<Group>(values.rows, values.cols);
   if (packed.size() < bytes)
-    return refuse(Code::workspace, "the packed weights have room for ", packed.size(), " bytes and need ", bytes);
+    return refuse(Code::invalid_shape, "the packed weights have room for ", packed.size(), " bytes and need ", bytes);
   TILEGEMM_TRY(
       check_apart("the packed weights' memory", {footprint(packed.data(), static_cast<std::int64_t>(bytes))}, inputs));
   TILEGEMM_TRY(check_nibbles("values", values));

@@ -49,7 +49,7 @@ M typed(const AnyMatrix& matrix) {
 // Each bind() takes a matrix that has been checked.
 
 template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
-Status bind_map(TmaSource<Tile, Along, ClusterShape, Side>& source, const AnyMatrix& matrix, const Device& device,
+Status bind_map(MappedMatrix<Tile, Along, ClusterShape, Side>& source, const AnyMatrix& matrix, const Device& device,
                 const dim3* given) {
   const AnyView& view = matrix.stored;
   const dim3 cluster = given != nullptr ? *given : dim3(ClusterShape::m, ClusterShape::n);

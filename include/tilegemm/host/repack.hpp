@@ -40,7 +40,7 @@ inline Repack::Job repack_job(const AnyMatrix& matrix, Order order) {
 // For the first matrices of A and B, or for the second.
 inline std::array<Repack::Job, 2> repack_jobs(const Call& call, AnyMatrix Factor::* which) {
   const AnyMatrix &a = call.a.*which, &b = call.b.*which;
-  const bool loose = a.is_indexed || call.extras->many == Many::row_groups;
+  const bool loose = rows_are_loose(a.is_indexed, call.extras->many);
   return {repack_job(a, needs_k_along_lines(a.stored.element_bytes(), loose) ? Order::row_major : a.stored.order),
           repack_job(b, needs_k_along_lines(b.stored.element_bytes()) ? Order::col_major : b.stored.order)};
 }

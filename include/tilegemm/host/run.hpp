@@ -15,7 +15,7 @@ struct Job {
   using End = Ends;
   static constexpr Many kind = Kind;
   static constexpr int element_bytes = sizeof(typename A::Element);
-  static constexpr bool has_loose_rows = is_indexed<ValuesOf<A>> || Kind == Many::row_groups;
+  static constexpr bool has_loose_rows = rows_are_loose(is_indexed<ValuesOf<A>>, Kind);
 };
 
 // int4 weights are decoded in registers, so they have to be wgmma's A.
@@ -35,13 +35,13 @@ D as_seen(const AnyMatrix& matrix) {
   return typed<D>(matrix.stored.order == D::order ? matrix : matrix.transposed());
 }
 
-template <class Steps, bool Turned, class... Views>
-Ending<Steps, Turned, Views...> ending_of(const Call& call, std::type_identity<Ending<Steps, Turned, Views...>>) {
+template <class Chain, bool Turned, class... Views>
+Ending<Chain, Turned, Views...> ending_of(const Call& call, std::type_identity<Ending<Chain, Turned, Views...>>) {
   const Extras& extras = *call.extras;
   [[maybe_unused]] std::size_t index = 0;
   const Tuple<Views...> views{{as_seen<Views>(extras.outputs.empty() ? call.d : extras.outputs[index++].matrix)}...};
-  if constexpr (std::is_same_v<Steps, Identity>) return {{}, views};
-  else return {*static_cast<const Steps*>(extras.epilogue), views};
+  if constexpr (std::is_same_v<Chain, Identity>) return {{}, views};
+  else return {*static_cast<const Chain*>(extras.epilogue), views};
 }
 
 // For a kernel that sees D as `extent`, and runs the epilogue on pieces of `piece_cols`.
@@ -65,16 +65,19 @@ std::size_t epilogue_bytes([[maybe_unused]] const Call& call, [[maybe_unused]] S
 template <class Kernel>
 auto schedule_for(const Call& call, Coord extent, Spread spread) {
   using Pipe = typename Kernel::Pipe;
-  constexpr Coord tile{Pipe::tile_m, Pipe::tile_n},
-      layers{Kernel::Numbers::m / tile.row, Kernel::Numbers::n / tile.col};
-  const int resident = call.resident(Kernel::blocks_per_sm, spread.cluster_size());
-  const bool snakes = !call.options.batch_invariant;
-  if constexpr (Kernel::is_single)
-    return Schedule(extent, tile, call.steps(Pipe::tile_k), spread, resident, snakes, layers);
-  else
-    return decltype(Kernel::Arguments::schedule)(
-        extent, tile, Pipe::tile_k, spread, resident, snakes, layers,
-        {static_cast<int>(call.extras->count), call.extras->ends, static_cast<int>(call.depth())});
+  const Tiling tiling{.extent = extent,
+                      .tile = {Pipe::tile_m, Pipe::tile_n},
+                      .steps = call.steps(Pipe::tile_k),
+                      .resident = call.resident(Kernel::blocks_per_sm, spread.cluster_size()),
+                      .spread = spread,
+                      .snakes = !call.options.batch_invariant,
+                      .layers = {Kernel::Numbers::m / Pipe::tile_m, Kernel::Numbers::n / Pipe::tile_n}};
+  if constexpr (Kernel::is_single) {
+    return Schedule(tiling);
+  } else {
+    const Problems problems{static_cast<int>(call.extras->count), call.extras->ends, static_cast<int>(call.depth())};
+    return decltype(Kernel::Arguments::schedule)(tiling, Pipe::tile_k, problems);
+  }
 }
 
 // Whether each tile of an operand goes to one block only, if the other side of each problem is this long.

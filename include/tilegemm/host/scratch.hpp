@@ -39,6 +39,7 @@ inline Status scratch_pool(cudaMemPool_t& pool, const Device& device) {
 template <class Use>
 Status with_scratch(std::size_t bytes, const Device& device, const Options& options, const Use& use) {
   if (bytes == 0 || options.workspace.data != nullptr) return use(options.workspace.data);
+  const arch::AllowBesideCaptures allowed;
   void* scratch = nullptr;
   // A graph owns what is allocated while it is captured.
   cudaMemPool_t pool = nullptr;

@@ -18,10 +18,10 @@ constexpr bool is_writable() {
   else return false;
 }
 
-template <class Input, class Steps, class... D>
+template <class Input, class Chain, class... D>
 struct OutputsRule
     : std::bool_constant<(is_writable<D>() && ...) && (!(std::is_same_v<typename D::Element, int> || ...) ||
-                                                       (Int8<Input> && std::is_same_v<Steps, Identity>))> {
+                                                       (Int8<Input> && std::is_same_v<Chain, Identity>))> {
   static constexpr bool writable = (is_writable<D>() && ...);
   static_assert(writable, "tilegemm: D must be __half, __nv_bfloat16, float, FP8 or int, and not const");
   static_assert(!writable || OutputsRule::value,
@@ -36,10 +36,16 @@ constexpr bool pairs_agree() {
   else return !is_pair<A>;
 }
 
+// Transposed, indexed rows and int4 weights are of no use to a call.
 template <class A, class B>
-struct OperandsRule : std::bool_constant<pairs_agree<A, B>() && !is_int4<A> && !(is_int4<B> && B::order == Order::row_major) &&
-                                         !is_indexed<ValuesOf<B>> && (!is_indexed<ValuesOf<A>> || requires {
-  requires std::is_same_v<ValuesOf<A>, IndexedRows<decltype(ValuesOf<A>::view)>>; })> {
+constexpr bool sides_agree() {
+  if constexpr (is_int4<A> || is_indexed<B> || (is_int4<B> && B::order == Order::row_major)) return false;
+  else if constexpr (is_indexed<A>) return std::is_same_v<A, IndexedRows<decltype(A::view)>>;
+  else return true;
+}
+
+template <class A, class B>
+struct OperandsRule : std::bool_constant<pairs_agree<A, B>() && sides_agree<ValuesOf<A>, ValuesOf<B>>()> {
   static_assert(pairs_agree<A, B>(),
                 "tilegemm: tg::gated takes the place of B; tg::side_by_side for A and tg::stacked for B go together");
   static_assert(!pairs_agree<A, B>() || OperandsRule::value,
@@ -71,10 +77,10 @@ template <Many Kind, class A, class B, class End>
 struct TypesRule;
 
 // Stops at the first rule that is broken. As a variable template, nvcc would crash while it reports one.
-template <Many Kind, class A, class B, class Steps, class... D>
-struct TypesRule<Kind, A, B, Ending<Steps, false, D...>>
+template <Many Kind, class A, class B, class Chain, class... D>
+struct TypesRule<Kind, A, B, Ending<Chain, false, D...>>
     : std::conjunction<ElementsRule<typename A::Element, typename B::Element>,
-                       OutputsRule<typename A::Element, Steps, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
-                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Steps>> {};
+                       OutputsRule<typename A::Element, Chain, D...>, OperandsRule<A, B>, BlocksRule<A, B>,
+                       ProblemsRule<Kind, A, B, D...>, ReductionRule<Kind != Many::no, Chain>> {};
 
 }  // namespace tilegemm::detail

@@ -1,4 +1,4 @@
-// The one GEMM kernel body. It uses nothing that a user's kernel cannot.
+// The one GEMM kernel body: a Pipeline, a schedule and a StagedStore, put together as a user's kernel could.
 #pragma once
 
 #include <tilegemm/core/options.hpp>
@@ -28,7 +28,7 @@ TILEGEMM_DEVICE decltype(auto) operand_in(const Source& source, [[maybe_unused]]
   }
 }
 
-// Calls visit() on each TmaSource inside an operand.
+// Calls visit() on each MappedMatrix inside an operand.
 template <class Source, class Visit>
 TILEGEMM_DEVICE void for_each_map([[maybe_unused]] const Source& source, [[maybe_unused]] const Visit& visit) {
   if constexpr (is_pair<Source>) for_each_map(source.first, visit), for_each_map(source.second, visit);

@@ -1,7 +1,8 @@
 // A Config made into a crew, a ring and a mainloop, for use inside any kernel.
 #pragma once
 
-#include <tilegemm/kernel/budget.hpp>
+#include <tilegemm/kernel/config_rules.hpp>
+#include <tilegemm/kernel/sources.hpp>
 #include <tilegemm/pipeline/mainloop.hpp>
 #include <tilegemm/tile/product.hpp>
 
@@ -9,64 +10,9 @@ namespace tilegemm {
 
 // The block's dynamic shared memory, as a `Storage`.
 template <class Storage>
-TILEGEMM_DEVICE Storage& dynamic_shared() {
-  return *static_cast<Storage*>(detail::arch::dynamic_shared());
+TILEGEMM_DEVICE Storage& dynamic_shared(detail::arch::Site = {}) {
+  return *static_cast<Storage*>(detail::arch::dynamic_shared(sizeof(Storage)));
 }
-
-namespace detail {
-
-// What a kernel loads an operand from: the operand itself, or with tg::Tma what tg::prepare makes of it.
-template <class Operand, class Tile, class Team, SharedAlong Shared, class ClusterShape>
-struct SourceFor {
-  using type = std::conditional_t<Team::uses_tma && is_mappable<Operand>,
-                                  TmaSource<Tile, Team::shares_loads ? Shared : SharedAlong::none, ClusterShape,
-                                            Shared == SharedAlong::y ? Trim::rows : Trim::cols>,
-                                  ReadOnly<Operand>>;
-};
-
-template <class Values, int Rows, int Cols, class Tile, class Team, SharedAlong Shared, class ClusterShape>
-struct SourceFor<Scaled<Values, Rows, Cols>, Tile, Team, Shared, ClusterShape> {
-  using type = Scaled<typename SourceFor<Values, Tile, Team, Shared, ClusterShape>::type, Rows, Cols>;
-};
-
-template <class T, int Group, class Tile, class Team, SharedAlong Shared, class ClusterShape>
-struct SourceFor<Int4<T, Group, Order::row_major>, Tile, Team, Shared, ClusterShape> {
-  using type = Int4Source<T, Group, Tile::rows>;
-};
-
-template <Pairing How, Along Where, class Part, class Tile, class Team, SharedAlong Shared, class ClusterShape>
-struct SourceFor<Pair<How, Where, Part>, Tile, Team, Shared, ClusterShape> {
-  using type = Pair<How, Where, typename SourceFor<Part, PartTile<How, Where, Tile>, Team, Shared, ClusterShape>::type>;
-};
-
-template <class A, int M, int K>
-struct TileOfA {
-  using type = SharedTile<typename A::Element, M, K, A::order>;
-};
-
-template <class T, int Group, int M, int K>
-struct TileOfA<Int4<T, Group, Order::row_major>, M, K> {
-  using type = Int4Tile<T, Group, M>;
-};
-
-template <class A, class B>
-constexpr bool blocks_agree() {
-  const auto is_side = [](int block) { return block == 1 || block == 128; };
-  if constexpr (!is_scaled<A> || !is_scaled<B>) return is_scaled<A> == is_scaled<B>;
-  else
-    return is_side(A::block_rows) && A::block_cols == promotion_depth && B::block_rows == promotion_depth &&
-           is_side(B::block_cols) && (!is_indexed<ValuesOf<A>> || A::block_rows == 1) &&
-           (!is_indexed<ValuesOf<B>> || B::block_cols == 1);
-}
-
-template <class A, class B>
-struct BlocksRule : std::bool_constant<blocks_agree<A, B>()> {
-  static_assert(BlocksRule::value,
-                "tilegemm: A and B have block scales together; a block is 128 along K, and 1 or 128 the other way, or "
-                "1 for indexed rows");
-};
-
-}  // namespace detail
 
 // Multiplies tiles of operands of types A and B: views, batches, gathers, pairs and so on. Unless the Config says
 // otherwise, the multiplying threads load for themselves with cp.async. All `threads` construct it, make the same calls
@@ -114,12 +60,13 @@ class Pipeline {
   static constexpr dim3 cluster = dim3(ClusterShape::m, ClusterShape::n, Geometry::Split::blocks);
   static constexpr int shared_bytes = sizeof(Storage);
   static constexpr int least_shared_bytes = Slots::least_bytes;
+  static constexpr int least_registers = Team::least_registers;
   // What each multiplying thread has left for values of the kernel's own.
   static constexpr int spare_registers = Geometry::accumulators_that_fit - Geometry::accumulators;
 
   // In a cluster, blocks along x must take tiles that share their B, and blocks along y tiles that share their A.
-  using SourceA = typename detail::SourceFor<A, TileA, Team, SharedAlong::y, ClusterShape>::type;
-  using SourceB = typename detail::SourceFor<B, TileB, Team, SharedAlong::x, ClusterShape>::type;
+  using SourceA = typename detail::SourceFor<A, TileA, Team, detail::SharedAlong::y, ClusterShape>::type;
+  using SourceB = typename detail::SourceFor<B, TileB, Team, detail::SharedAlong::x, ClusterShape>::type;
   using Result = Product<tile_m / warpgroups, tile_n, detail::is_gated<A> || detail::is_gated<B> ? 2 : 1, Sum>;
 
   // The producer's side. It must load exactly what the consumers multiply, in the same order.
@@ -230,6 +177,14 @@ class Pipeline {
 
   Team crew_;
   Slots ring_;
+};
+
+// After its one error it is a harmless pipeline, so that no others follow.
+template <class C, class A, class B>
+  requires(!requires { A::order, B::order; })
+class Pipeline<C, A, B> : public Pipeline<C, RowMajor<const __half>, ColMajor<const __half>> {
+  static_assert(detail::never<A>,
+                "tilegemm: a Pipeline's A and B are the types of matrices, such as tg::RowMajor<const __half>");
 };
 
 }  // namespace tilegemm

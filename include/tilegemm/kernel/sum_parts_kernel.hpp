@@ -28,7 +28,7 @@ struct PartialSums {
   template <int Rows, int Cols, int Layers, class Sum>
   TILEGEMM_DEVICE void store(const Product<Rows, Cols, Layers, Sum>& sum, int part) const {
     const Coord first = sum.origin + sum.values.coord(0), left{extent.row - first.row, extent.col - first.col};
-    float4* const mine = quad<Layers>(part, sum.origin, 0);
+    float4* const mine = quad<Layers>(part, sum.origin);
     TILEGEMM_UNROLL
     for (int i = 0; i < sum.values.size; i += 4) {
       const int slab = 2 * i / Cols / Layers, layer = 2 * i / Cols % Layers, col = 2 * i % Cols;
@@ -45,7 +45,7 @@ struct PartialSums {
     constexpr int at_once = 16 / Layers;
     Product<slab_rows, piece_cols, Layers, Sum> sum{{}, at, extent};
     auto& words = Registers::of(sum.values)[0];
-    const float4* const first_part = quad<Layers>(0, at, 0);
+    const float4* const first_part = quad<Layers>(0, at);
     const std::int64_t stride = pieces() * Layers * threads;
     const int count = holds_any(at) ? parts : 0;
     arch::scheduling_barrier();
@@ -72,9 +72,9 @@ struct PartialSums {
   }
 
   template <int Layers>
-  TILEGEMM_DEVICE float4* quad(int part, Coord at, int layer) const {
+  TILEGEMM_DEVICE float4* quad(int part, Coord at) const {
     const std::int64_t piece = part * pieces() + std::int64_t{at.row / slab_rows} * across() + at.col / piece_cols;
-    return data + (piece * Layers + layer) * threads + threadIdx.x % threads;
+    return data + piece * Layers * threads + threadIdx.x % threads;
   }
 };
 

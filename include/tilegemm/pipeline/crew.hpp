@@ -50,6 +50,14 @@ class Crew {
   static constexpr int threads = (warpgroups + has_producer) * detail::warpgroup_size;
   static constexpr int copying_threads = has_producer ? detail::warpgroup_size : threads;
 
+ private:
+  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, copies_operands, is_guest);
+  static constexpr bool trades_registers = registers.multiplying != registers.at_entry;
+
+ public:
+  // What each thread must start with, or split() would wait for ever for registers that the block does not have.
+  static constexpr int least_registers = trades_registers ? registers.at_entry : 0;
+
   // The whole block.
   TILEGEMM_DEVICE Crew() : Crew(0, 0) {
     static_assert(!is_guest, "tilegemm: a Guest must be told its Seat: its first warpgroup and its named barrier");
@@ -99,9 +107,6 @@ class Crew {
   }
 
  private:
-  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, copies_operands, is_guest);
-  static constexpr bool trades_registers = registers.multiplying != registers.at_entry;
-
   TILEGEMM_DEVICE Crew(int first_warpgroup, int barrier)
       : first_thread_(first_warpgroup * detail::warpgroup_size),
         barrier_(barrier),

@@ -26,7 +26,7 @@ TILEGEMM_DEVICE TileAt<Source> tile_at(const Source& source, Position origin, de
   return {source, origin, detail::TmaShare<Source>(source, origin)};
 }
 
-// Promises that a kernel has no other use for the cluster's barrier, nor any later one for the storage. Its blocks then
+// Promises that a kernel has no other use for the cluster's barrier, nor for the storage. Its blocks then
 // meet only just before their first load, and its threads leave without waiting for each other.
 struct WholeKernel {};
 
@@ -156,7 +156,8 @@ class Ring {
     detail::arch::fence_async_proxy();
     if (awaits_cluster_) {
       detail::arch::fence_barrier_init();
-      detail::arch::cluster_arrive_relaxed();
+      // A whole kernel has written nothing but the barriers.
+      detail::arch::cluster_arrive(!is_whole_kernel);
     } else {
       crew_.sync();
     }

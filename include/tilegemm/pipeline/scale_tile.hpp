@@ -1,8 +1,8 @@
 // The block scales of one step: how they lie in a stage, and how they get there.
 #pragma once
 
+#include <tilegemm/core/block_scaled.hpp>
 #include <tilegemm/core/meta.hpp>
-#include <tilegemm/core/scaled.hpp>
 #include <tilegemm/pipeline/indexed_loader.hpp>
 
 namespace tilegemm::detail {

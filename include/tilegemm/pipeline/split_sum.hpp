@@ -65,6 +65,7 @@ struct SplitSum {
           values[0] = values[1] = values[2] = values[3] = 0;
         });
       arch::barrier_wait(ring.delivered(), 0, "the partial sums of the blocks that share its K");
+      arch::acquire_from_cluster(ring.delivered(), 0);
       TILEGEMM_NO_UNROLL
       for (int sender = 0; sender < blocks; ++sender)
         if (sender != me || !stays)

@@ -21,8 +21,6 @@ struct TensorMap {
   }
 };
 
-}  // namespace detail
-
 // Which blocks of a cluster need the same tile, and so load a share of it each.
 enum class SharedAlong { none, x, y };
 
@@ -30,10 +28,17 @@ enum class SharedAlong { none, x, y };
 // TMA takes some six times as long over a line that it must fill with zeros as over one that it loads.
 enum class Trim { none, rows, cols };
 
-// Filled in by tg::prepare on the host, and passed to the kernel as a `const __grid_constant__` parameter.
-template <class SharedTile, SharedAlong Along = SharedAlong::none, class ClusterShape = Cluster<1, 1>,
-          Trim Side = Trim::none>
-struct TmaSource {
+// One type for A and B, so that it is said once.
+template <bool IsPrepared>
+struct PreparedRule {
+  static_assert(IsPrepared,
+                "tilegemm: with tg::Tma a kernel's parameters are the Pipeline's SourceA and SourceB, which "
+                "tg::prepare fills from views on the host");
+};
+
+// A matrix with the tensor maps that load a tile of it.
+template <class SharedTile, SharedAlong Along, class ClusterShape, Trim Side>
+struct MappedMatrix {
   using Tile = SharedTile;
   using Element = typename Tile::Element;
   static constexpr Order order = Tile::order;
@@ -53,31 +58,38 @@ struct TmaSource {
     unsigned ranks = 0;  // Of the blocks that want it, as a mask; or none if there are no others.
   };
 
-  detail::TensorMap map;
+  TensorMap map;
   CUtensorMap edge{};               // With a box of only the lines that whole shares leave over.
   View<const Element, order> view;  // What the portable path loads from.
   std::int64_t stride = 0;          // From one matrix of a batch to the next, or 0 if they are all this one.
   int share_lines = 0;
   bool has_edge = false;
-  bool read_once = false;  // No other block will want a tile again.
-  Share shares[Along == SharedAlong::none ? 1 : detail::largest_cluster] = {};  // By rank.
+  bool read_once = false;                                               // No other block will want a tile again.
+  Share shares[Along == SharedAlong::none ? 1 : largest_cluster] = {};  // By rank.
+
+  MappedMatrix() = default;
+  template <class Mistake>
+    requires(is_view<Mistake> || is_batch<Mistake>)
+  TILEGEMM_HOST_DEVICE MappedMatrix(const Mistake&) {  // NOLINT(google-explicit-constructor)
+    [[maybe_unused]] constexpr PreparedRule<never<Mistake>> rule;
+  }
 
   // Starts fetching the tensor maps, which the first load would otherwise wait for.
   TILEGEMM_DEVICE void prefetch() const {
-    detail::arch::prefetch_tensor_map(map.encoded);
-    if (trims_lines && has_edge) detail::arch::prefetch_tensor_map(edge);
+    arch::prefetch_tensor_map(map.encoded);
+    if (trims_lines && has_edge) arch::prefetch_tensor_map(edge);
   }
 
   // Starts bringing the tile at `origin` into L2. One thread calls it.
   TILEGEMM_DEVICE void prefetch(Position origin) const {
     if (!view.contains(origin)) return;
-    for_each_box(origin, share().first_line, [&](int /*box*/, int /*panel*/, std::uint32_t, detail::arch::Corner at) {
-      detail::arch::tma_prefetch(map.encoded, at);
+    for_each_box(origin, share().first_line, [&](int /*box*/, int /*panel*/, std::uint32_t, arch::Corner at) {
+      arch::tma_prefetch(map.encoded, at);
     });
   }
 
   TILEGEMM_DEVICE Share share() const {
-    return Along == SharedAlong::none ? Share{} : shares[detail::arch::cluster_place().rank];
+    return Along == SharedAlong::none ? Share{} : shares[arch::cluster_place().rank];
   }
 
   // How much of the trimmed side is loaded of the tile at `origin`. `edge` fits only a tile on the grid of tiles.
@@ -91,12 +103,11 @@ struct TmaSource {
   // Calls move(box, panel, offset in the tile, Corner) for the share from `first_line` on of the tile at `origin`.
   template <class Move>
   TILEGEMM_DEVICE void for_each_box(Position origin, int first_line, const Move& move) const {
-    const int inner = detail::inner_of(order, origin.row, origin.col),
-              outer = detail::outer_of(order, origin.row, origin.col);
+    const int inner = inner_of(order, origin.row, origin.col), outer = outer_of(order, origin.row, origin.col);
     const auto move_box = [&](int i) {
       const int panel = i / boxes, line = i % boxes * box_lines + first_line;
       move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width,
-           detail::arch::Corner{inner + panel * panel_length, outer + line, stride == 0 ? 0 : origin.matrix});
+           arch::Corner{inner + panel * panel_length, outer + line, stride == 0 ? 0 : origin.matrix});
     };
     // Unrolled, the coordinates of many boxes would not fit in a producer's registers, which are fewest beside
     // the tallest tiles.
@@ -110,13 +121,11 @@ struct TmaSource {
   }
 };
 
-namespace detail {
-
 template <class Source>
 inline constexpr bool is_tma = false;
 
 template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
-inline constexpr bool is_tma<TmaSource<Tile, Along, ClusterShape, Side>> = true;
+inline constexpr bool is_tma<MappedMatrix<Tile, Along, ClusterShape, Side>> = true;
 
 // What a block does for each tile of a source. One thread issues every load of the block, at some ten cycles for
 // each dependent instruction, so all that is the same from step to step is worked out apart, where it can be hoisted.
@@ -128,8 +137,8 @@ struct TmaShare {
 };
 
 template <class Tile, SharedAlong Along, class ClusterShape, Trim Side>
-class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
-  using Source = TmaSource<Tile, Along, ClusterShape, Side>;
+class TmaShare<MappedMatrix<Tile, Along, ClusterShape, Side>> {
+  using Source = MappedMatrix<Tile, Along, ClusterShape, Side>;
 
  public:
   // For the tiles that lie along K from `origin`. What goes through a shuffle, ptxas would work out at every step.
@@ -179,10 +188,15 @@ class TmaShare<TmaSource<Tile, Along, ClusterShape, Side>> {
 // The threads' part in loading from a TMA source: none, except on the portable path.
 template <class Tile, int Threads, SharedAlong Along, class ClusterShape, Trim Side>
 TILEGEMM_DEVICE void load_tile([[maybe_unused]] Destination<Tile, Threads> to,
-                               [[maybe_unused]] const TmaSource<Tile, Along, ClusterShape, Side>& source,
+                               [[maybe_unused]] const MappedMatrix<Tile, Along, ClusterShape, Side>& source,
                                [[maybe_unused]] Position origin) {
   TILEGEMM_IF (!arch::hopper()) load_tile(to, batched(source.view, 0, source.stride), origin);
 }
 
 }  // namespace detail
+
+// Filled in by tg::prepare on the host, and passed to the kernel as a `const __grid_constant__` parameter.
+template <class SharedTile>
+using TmaSource = detail::MappedMatrix<SharedTile, detail::SharedAlong::none, Cluster<1, 1>, detail::Trim::none>;
+
 }  // namespace tilegemm

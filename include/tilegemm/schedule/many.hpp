@@ -29,11 +29,16 @@ class ManySchedule {
 
   ManySchedule() = default;
 
-  // All but `problems` as the kernel sees them.
-  ManySchedule(Coord extent, Coord tile, int tile_k, Spread spread, int resident, bool snakes, Coord layers,
-               Problems problems)
-      : problems_(problems), snakes_(snakes), tile_(tile), tile_k_(tile_k), across_(spread.across), down_(spread.down) {
-    const Coord size = turned(extent), patch = turned({tile.row * spread.down, tile.col * spread.across});
+  // The tiling is as the kernel sees it.
+  ManySchedule(const Tiling& tiling, int tile_k, Problems problems)
+      : problems_(problems),
+        snakes_(tiling.snakes),
+        tile_(tiling.tile),
+        tile_k_(tile_k),
+        across_(tiling.spread.across),
+        down_(tiling.spread.down) {
+    const Coord size = turned(tiling.extent);
+    const Coord patch = turned({tile_.row * tiling.spread.down, tile_.col * tiling.spread.across});
     limit_ = Kind == Many::row_groups ? size.row : problems.depth;
     patch_height_ = Divisor(patch.row);
     patch_width_ = patch.col;
@@ -42,8 +47,9 @@ class ManySchedule {
     patches_each_ = Divisor(rows_ * cols_);
     // Each group may end in a ragged row of patches.
     const unsigned most = (Kind == Many::row_groups ? rows_ + problems.count - 1 : rows_ * problems.count) * cols_;
-    clusters_ = Kind == Many::row_groups ? smaller(most, larger(resident, 1)) : even_waves(most, resident);
-    band_rows_ = band_height(rows_, clusters_, patch.row * turned(layers).row, patch.col * turned(layers).col);
+    clusters_ =
+        Kind == Many::row_groups ? smaller(most, larger(tiling.resident, 1)) : even_waves(most, tiling.resident);
+    band_rows_ = band_height(rows_, clusters_, tiling, Swapped);
     band_patches_ = Divisor(band_rows_ * cols_);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include <tilegemm/pipeline/mainloop.hpp>
 
@@ -19,6 +20,18 @@ struct Spread {
   friend bool operator==(const Spread&, const Spread&) = default;
 };
 
+// What a Schedule covers, and with how many blocks.
+struct Tiling {
+  Coord extent;  // M and N.
+  Coord tile;
+  int steps;     // K, in tiles.
+  int resident;  // How many clusters, or single blocks, can run at once.
+  Spread spread = {};
+  // A block walks K backwards on every other turn, and so starts on what L2 still holds. That changes the last bits.
+  bool snakes = false;
+  Coord layers = {1, 1};  // How many lines of A, and of B, a row and a column of D take: two of gated weights.
+};
+
 // One block's turn: a tile of D, and the part of K to sum over.
 struct Work {
   Position origin;
@@ -27,8 +40,11 @@ struct Work {
 
 namespace detail {
 
-// A wave that covers a square of D reads the least of A and B. Returns its height, in patches of this size.
-inline unsigned band_height(unsigned rows, unsigned at_once, unsigned height, unsigned width) {
+// A wave that covers a square of D reads the least of A and B. Returns its height, in patches.
+inline unsigned band_height(unsigned rows, unsigned at_once, const Tiling& tiling, bool swapped = false) {
+  unsigned height = tiling.tile.row * tiling.spread.down * tiling.layers.row;
+  unsigned width = tiling.tile.col * tiling.spread.across * tiling.layers.col;
+  if (swapped) std::swap(height, width);
   unsigned band = 1;
   while (band < rows && (band + 1) * (band + 1) * height <= at_once * width) ++band;
   return band;
@@ -47,23 +63,18 @@ class Schedule {
  public:
   Schedule() = default;
 
-  // For a D of `extent` in tiles of `tile`, a K of `steps`, and room for `resident` clusters at once. If `snakes`, a
-  // block walks K backwards on every other turn, and so starts on what L2 still holds; that changes the order of a
-  // tile's additions. `layers` says how many lines of A and of B a row and a column of D take.
-  Schedule(Coord extent, Coord tile, int steps, Spread spread, int resident, bool snakes = false, Coord layers = {1, 1})
-      : tile_(tile),
-        spread_(spread),
-        rows_(ceil_div(extent.row, tile.row * spread.down)),
-        cols_(ceil_div(extent.col, tile.col * spread.across)),
-        steps_(steps / spread.slices()),
-        longer_slices_(steps % spread.slices()),
-        snakes_(snakes),
-        down_(spread.down) {
-    clusters_ = spread.slices() > 1 ? rows_ * cols_ : detail::even_waves(rows_ * cols_, resident);
-    mirrors_d_ = rows_ * cols_ <= static_cast<unsigned>(resident);
-    const unsigned band =
-        detail::band_height(rows_, detail::smaller(clusters_, resident), tile.row * spread.down * layers.row,
-                            tile.col * spread.across * layers.col);
+  explicit Schedule(const Tiling& tiling)
+      : tile_(tiling.tile),
+        spread_(tiling.spread),
+        rows_(ceil_div(tiling.extent.row, tile_.row * spread_.down)),
+        cols_(ceil_div(tiling.extent.col, tile_.col * spread_.across)),
+        steps_(tiling.steps / spread_.slices()),
+        longer_slices_(tiling.steps % spread_.slices()),
+        snakes_(tiling.snakes),
+        down_(spread_.down) {
+    clusters_ = spread_.slices() > 1 ? rows_ * cols_ : detail::even_waves(rows_ * cols_, tiling.resident);
+    mirrors_d_ = rows_ * cols_ <= static_cast<unsigned>(tiling.resident);
+    const unsigned band = detail::band_height(rows_, detail::smaller(clusters_, tiling.resident), tiling);
     band_patches_ = detail::Divisor(band * cols_);
     band_rows_ = detail::Divisor(band);
     last_band_rows_ = detail::Divisor(rows_ % band);

@@ -20,12 +20,12 @@ struct [[nodiscard]] Product {
 
   TILEGEMM_DEVICE bool contains(Coord at) const { return at.row < extent.row && at.col < extent.col; }
 
-  // Calls visit(Coord, Sum) on each of this thread's elements.
+  // Calls visit(Coord, Sum) on each of this thread's elements. Here and below, a function may leave out the Coord.
   template <class Visit>
   TILEGEMM_DEVICE void for_each(Visit&& visit, detail::arch::Site = {}) const {
     require_one_layer();
     values.for_each([&](Coord local, Sum value) {
-      if (contains(origin + local)) visit(origin + local, value);
+      if (contains(origin + local)) detail::call_at(visit, origin + local, value);
     });
   }
 
@@ -33,8 +33,9 @@ struct [[nodiscard]] Product {
   template <class Map>
   TILEGEMM_DEVICE void transform(Map&& map, detail::arch::Site = {}) {
     require_one_layer();
-    values.transform(
-        [&](Coord local, Sum value) -> Sum { return contains(origin + local) ? map(origin + local, value) : value; });
+    values.transform([&](Coord local, Sum value) -> Sum {
+      return contains(origin + local) ? detail::call_at(map, origin + local, value) : value;
+    });
   }
 
   // Replaces each row's value with fold(value, Coord, Sum) for each of this thread's elements, from left to right.
@@ -44,7 +45,7 @@ struct [[nodiscard]] Product {
     rows.first_row_ = origin.row;
     rows.end_row_ = extent.row;
     values.fold_rows(rows, [&](T so_far, Coord local, Sum value) -> T {
-      return contains(origin + local) ? fold(so_far, origin + local, value) : so_far;
+      return contains(origin + local) ? detail::fold_at(fold, so_far, origin + local, value) : so_far;
     });
   }
 

@@ -21,6 +21,19 @@ TILEGEMM_DEVICE int warp_in_warpgroup() { return static_cast<int>(threadIdx.x / 
 
 struct Uninitialized {};
 
+// A function over elements takes their coordinate only if it likes.
+template <class Function, class Where, class... Arguments>
+TILEGEMM_DEVICE auto call_at(Function&& function, [[maybe_unused]] Where at, Arguments... arguments) {
+  if constexpr (requires { function(at, arguments...); }) return function(at, arguments...);
+  else return function(arguments...);
+}
+
+template <class Fold, class State, class T>
+TILEGEMM_DEVICE State fold_at(Fold& fold, State so_far, [[maybe_unused]] Coord at, T value) {
+  if constexpr (requires { fold(so_far, at, value); }) return fold(so_far, at, value);
+  else return fold(so_far, value);
+}
+
 // The only way to a tile's raw registers.
 struct Registers {
   template <class Tile>
@@ -93,11 +106,11 @@ class RegisterTile {
     }
   }
 
-  // Calls visit(Coord, T) on each of this thread's elements.
+  // Calls visit(Coord, T) on each of this thread's elements. Here and below, a function may leave out the Coord.
   template <class Visit>
   TILEGEMM_DEVICE void for_each(Visit&& visit, detail::arch::Site = {}) const {
     TILEGEMM_UNROLL
-    for (int i = 0; i < size; ++i) visit(coord(i), get(i));
+    for (int i = 0; i < size; ++i) detail::call_at(visit, coord(i), get(i));
   }
 
   // Replaces each of this thread's elements with map(Coord, T, what each of `others` has at that place). Those are
@@ -105,14 +118,15 @@ class RegisterTile {
   template <class Map, class... Others>
   TILEGEMM_DEVICE void transform(Map&& map, const Others&... others) {
     TILEGEMM_UNROLL
-    for (int i = 0; i < size; ++i) set(i, map(coord(i), get(i), beside(others, i)...));
+    for (int i = 0; i < size; ++i) set(i, detail::call_at(map, coord(i), get(i), beside(others, i)...));
   }
 
   // Replaces each row's value with fold(value, Coord, T) for each of this thread's elements, from left to right.
   template <class U, class Fold>
   TILEGEMM_DEVICE void fold_rows(RowValues<U, Rows>& rows, Fold&& fold, detail::arch::Site = {}) const {
     TILEGEMM_UNROLL
-    for (int i = 0; i < size; ++i) rows.values_[own_row(i)] = fold(rows.values_[own_row(i)], coord(i), get(i));
+    for (int i = 0; i < size; ++i)
+      rows.values_[own_row(i)] = detail::fold_at(fold, rows.values_[own_row(i)], coord(i), get(i));
   }
 
   // A copy rounded to U. An accumulator converted to a 16-bit type is an A operand.

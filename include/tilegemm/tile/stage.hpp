@@ -106,6 +106,8 @@ class [[nodiscard]] Stage {
       words[slab][4 * k + 2] = fragment.z;
       words[slab][4 * k + 3] = fragment.w;
     }
+    // A release orders these reads before other threads' writes, but not before TMA's.
+    detail::arch::fence_async_proxy();
     return tile;
   }
 

@@ -6,7 +6,7 @@
 namespace tilegemm {
 
 template <class Values, int BlockRows, int BlockCols>
-struct Scaled {
+struct BlockScaled {
   using Element = typename Values::Element;
   static constexpr Order order = Values::order;
   static constexpr int block_rows = BlockRows, block_cols = BlockCols;
@@ -15,14 +15,14 @@ struct Scaled {
   detail::AnyMatrix scales;  // Their order is no reason for another kernel.
 
   auto transposed() const {
-    return Scaled<detail::Transposed<Values>, BlockCols, BlockRows>{values.transposed(), scales.transposed()};
+    return BlockScaled<detail::Transposed<Values>, BlockCols, BlockRows>{values.transposed(), scales.transposed()};
   }
 };
 
 // `values` is a view, a batch or indexed rows, and `scales` a view or a batch of floats: one for each BlockRows by
 // BlockCols of the matrix as it is stored. A block is 128 along K, and 1 or 128 the other way.
 template <int BlockRows, int BlockCols, class Values, class Scales>
-Scaled<Values, BlockRows, BlockCols> scaled(const Values& values, const Scales& scales) {
+BlockScaled<Values, BlockRows, BlockCols> block_scaled(const Values& values, const Scales& scales) {
   using namespace detail;
   static_assert(Float8<typename Values::Element> && (is_view<Values> || is_batch<Values> || is_indexed<Values>),
                 "tilegemm: block scales are for FP8: a view, a batch or indexed rows");
@@ -37,15 +37,15 @@ namespace detail {
 inline constexpr int promotion_depth = 128;
 
 template <class Values, int BlockRows, int BlockCols, class V>
-struct Rebase<Scaled<Values, BlockRows, BlockCols>, V> {
-  using type = Scaled<Rebased<Values, V>, BlockRows, BlockCols>;
+struct Rebase<BlockScaled<Values, BlockRows, BlockCols>, V> {
+  using type = BlockScaled<Rebased<Values, V>, BlockRows, BlockCols>;
 };
 
 template <class T>
 inline constexpr bool is_scaled = false;
 
 template <class Values, int BlockRows, int BlockCols>
-inline constexpr bool is_scaled<Scaled<Values, BlockRows, BlockCols>> = true;
+inline constexpr bool is_scaled<BlockScaled<Values, BlockRows, BlockCols>> = true;
 
 // Without its scales, if it has any.
 template <class Operand>

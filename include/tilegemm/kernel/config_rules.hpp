@@ -1,0 +1,134 @@
+// Rejects a Config that cannot work, with one sentence.
+#pragma once
+
+#include <tilegemm/kernel/budget.hpp>
+#include <tilegemm/pipeline/split_sum.hpp>
+
+namespace tilegemm::detail {
+
+// Each rule is a type, so that the compiler prints its numbers under its sentence.
+
+template <class Descriptor, int Times>
+struct DescriptorRule : std::bool_constant<axis_of<Descriptor> != Axis::unknown && Times == 1> {
+  static_assert(axis_of<Descriptor> != Axis::unknown,
+                "tilegemm: this is not a descriptor; a Config lists Tile, Stages, Warpgroups, Cluster, SplitK, Swap, "
+                "CpAsync or Tma, Producer or NoProducer, Guest, Reserve and FastAccumulation");
+  static_assert(axis_of<Descriptor> == Axis::unknown || Times == 1,
+                "tilegemm: this Config has two descriptors of one kind; keep one");
+};
+
+template <class Descriptor, class... All>
+inline constexpr int times_answered = (int{axis_of<Descriptor> == axis_of<All>} + ...);
+
+template <class C>
+struct ConfigRule : std::false_type {
+  static_assert(never<C>, "tilegemm: a kernel is described by a tg::Config<...> of descriptors");
+};
+
+template <class... All>
+struct ConfigRule<Config<All...>> : std::conjunction<DescriptorRule<All, times_answered<All, All...>>...> {};
+
+template <int Asked>
+struct WarpgroupsRule : std::bool_constant<(Asked >= 1 && Asked <= 3)> {
+  static_assert(WarpgroupsRule::value, "tilegemm: 1, 2 or 3 warpgroups can multiply");
+};
+
+template <int M, int Warpgroups>
+struct RowsRule : std::bool_constant<M == 64 * Warpgroups || M == 128 * Warpgroups> {
+  static_assert(RowsRule::value, "tilegemm: the tile's M must be 64 or 128 for each warpgroup");
+};
+
+template <int N>
+struct WidthRule : std::bool_constant<(N >= 8 && N <= 256 && N % 8 == 0)> {
+  static_assert(WidthRule::value, "tilegemm: the tile's N must be a multiple of 8, from 8 to 256");
+};
+
+template <int N, bool IsInteger>
+struct IntegerWidthRule : std::bool_constant<!IsInteger || is_integer_width(N)> {
+  static_assert(IntegerWidthRule::value, "tilegemm: for integers the tile's N must be 8, 24 or a multiple of 16");
+};
+
+template <int K, int Multiple>
+struct DepthRule : std::bool_constant<(K >= Multiple && K <= 256 && K % Multiple == 0)> {
+  static_assert(
+      DepthRule::value,
+      "tilegemm: the tile's K is at most 256, and a multiple of 32 bytes, or of 128 where FP8 sums are promoted");
+};
+
+template <int K, bool Decodes>
+struct PackedDepthRule : std::bool_constant<!Decodes || K == 128> {
+  static_assert(PackedDepthRule::value, "tilegemm: for int4 weights the tile's K must be 128");
+};
+
+template <int M, int N, int K>
+struct ClusterRule : std::bool_constant<(M >= 1 && N >= 1 && K >= 1 && M * N * K <= largest_cluster)> {
+  static_assert(ClusterRule::value, "tilegemm: a cluster has from 1 to 8 blocks");
+};
+
+template <int Blocks, bool UsesTma, bool IsGuest>
+struct MulticastRule : std::bool_constant<Blocks == 1 || (UsesTma && !IsGuest)> {
+  static_assert(Blocks == 1 || UsesTma, "tilegemm: a cluster shares its loads by tg::Tma");
+  static_assert(Blocks == 1 || !UsesTma || !IsGuest, "tilegemm: a Guest has no cluster");
+};
+
+template <int PerThread, int Fit>
+struct AccumulatorsRule : std::bool_constant<PerThread <= Fit> {
+  static_assert(AccumulatorsRule::value,
+                "tilegemm: this tile's accumulators do not fit in registers; ask for a smaller tile");
+};
+
+template <int N, int Widest>
+struct InstructionRule : std::bool_constant<N <= Widest> {
+  static_assert(InstructionRule::value,
+                "tilegemm: one wgmma this wide does not fit in the registers of so many threads; ask for a smaller N");
+};
+
+template <int Asked>
+struct EnoughStagesRule : std::bool_constant<(Asked >= 2)> {
+  static_assert(EnoughStagesRule::value,
+                "tilegemm: too few stages: the mainloop holds one while it waits for the next; ask for at least 2");
+};
+
+template <int Asked, long long Bytes, int Fit>
+struct SharedMemoryRule : std::bool_constant<Asked <= Fit> {
+  static_assert(Asked <= Fit || Fit < 2, "tilegemm: these stages do not fit in shared memory; ask for fewer");
+  static_assert(Asked <= Fit || Fit >= 2,
+                "tilegemm: not even two stages of this tile fit in shared memory; ask for a smaller tile");
+};
+
+template <int Clusters, bool IsGuest>
+struct SplitRule : std::bool_constant<(Clusters >= 1 && Clusters <= max_parts && !IsGuest)> {
+  static_assert(SplitRule::value, "tilegemm: K is split over 1 to 128 clusters, and not by a Guest");
+};
+
+template <long long Needed, long long StageBytes>
+struct PartialSumsRule : std::bool_constant<Needed <= StageBytes> {
+  static_assert(PartialSumsRule::value,
+                "tilegemm: a split K is added up in the stages' memory, and this tile's sums do not fit there; ask for "
+                "more stages");
+};
+
+// Stops at the first rule that is broken.
+template <class C, class G = Geometry<C>>
+inline constexpr bool obeys_rules = std::conjunction_v<
+    ConfigRule<C>, WarpgroupsRule<G::warpgroups>, RowsRule<G::m, G::warpgroups>, WidthRule<G::n>,
+    IntegerWidthRule<G::n, G::Demand::is_integer>, PackedDepthRule<G::k, G::decodes>,
+    DepthRule<G::k, G::promotes ? promotion_depth : 32 / G::element_bytes>,
+    ClusterRule<G::ClusterShape::m, G::ClusterShape::n, G::Split::blocks>,
+    SplitRule<G::Split::clusters, G::is_guest && G::splits_k>,
+    MulticastRule<G::ClusterShape::size, G::uses_tma, G::is_guest>,
+    AccumulatorsRule<G::accumulators, G::accumulators_that_fit>, InstructionRule<G::n, G::widest>,
+    EnoughStagesRule<G::stages>, SharedMemoryRule<G::stages, 1LL * G::stages * G::stage_bytes, G::stages_that_fit>,
+    PartialSumsRule<
+        (G::Split::blocks * G::Split::clusters > 1) ? split_sum_bytes(G::m, G::n, G::warpgroups, G::Split::blocks) : 0,
+        1LL * G::stages * G::stage_bytes>>;
+
+// After its one error, a bad Config is replaced with a harmless one, so that no others follow.
+template <class C>
+using Harmless = Config<Tile<64, 8, 128>, Stages<2>, Find<C, Demands<>>, Find<C, CpAsync>, Find<C, NoProducer>,
+                        std::conditional_t<Lookup<C, Guest>::given, Guest, SplitK<1>>>;
+
+template <class C>
+using Checked = std::conditional_t<obeys_rules<C>, C, Harmless<C>>;
+
+}  // namespace tilegemm::detail
