@@ -74,20 +74,23 @@ inline void Status::check() const {
 
 namespace detail {
 
-// Joins words and numbers. <sstream> would cost every user a third of a second to compile.
+template <class Part>
+void append_part(std::string& joined, const Part& part) {
+  if constexpr (std::is_arithmetic_v<Part>) joined += std::to_string(part);
+  else joined += part;
+}
+
+// Joins words and numbers. <sstream> would cost every user a third of a second to compile, and by reference each
+// length of literal would be a type of its own.
 template <class... Parts>
-std::string text(const Parts&... parts) {
+std::string text(Parts... parts) {
   std::string joined;
-  const auto append = [&]<class Part>(const Part& part) {
-    if constexpr (std::is_arithmetic_v<Part>) joined += std::to_string(part);
-    else joined += part;
-  };
-  (append(parts), ...);
+  (append_part(joined, parts), ...);
   return joined;
 }
 
 template <class... Parts>
-Status refuse(Code code, const Parts&... parts) {
+Status refuse(Code code, Parts... parts) {
   return {code, text("tilegemm: ", parts...)};
 }
 
