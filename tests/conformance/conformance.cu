@@ -219,7 +219,7 @@ struct WarpOperations : Probe {
                          __ballot_sync(~0U, mine >> 31),
                          Word(__any_sync(~0U, c.thread == 40)),
                          Word(__all_sync(~0U, c.thread < 70)),
-                         Word(arch::warp_uniform(c.thread / 32)),
+                         Word(arch::unhoisted(arch::warp_uniform(c.thread / 32))),
                          Word(arch::elect_one()),
                          __funnelshift_r(mine, ~mine, c.thread),
                          arch::masked_or(mine, 0x0ff0f00f, c.thread)};

@@ -156,6 +156,12 @@ class Faults(unittest.TestCase):
         self.assertEqual((clean["wgmma"], kinds(clean)), ("pipelined", []))
 
 
+class Library(unittest.TestCase):
+    def test_narrow_panels_do_not_spill(self):
+        result = inspect("--check", build(HERE / "narrow_panels.cu", HOPPER, "-cubin"))
+        self.assertEqual(result.returncode, 0, result.stdout)
+
+
 class Files(unittest.TestCase):
     trivial = source("trivial.cu", "__global__ void nothing() {}")
 

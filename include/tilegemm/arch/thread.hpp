@@ -26,6 +26,12 @@ namespace tilegemm::detail::arch {
 // Passes a value that is equal across the warp through a shuffle, so that ptxas keeps it in a uniform register.
 TILEGEMM_DEVICE int warp_uniform(int value) { return __shfl_sync(~0U, value, 0); }
 
+// The same value, but the compiler moves nothing that is worked out from it out of the enclosing loop.
+TILEGEMM_DEVICE int unhoisted(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 // True in one lane of a converged warp, and always the same one.
 TILEGEMM_DEVICE bool elect_one() {
 #if TILEGEMM_HOPPER

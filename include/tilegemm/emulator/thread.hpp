@@ -8,6 +8,8 @@ namespace tilegemm::detail::arch {
 
 inline int warp_uniform(int value) { return __shfl_sync(~0U, value, 0); }
 
+inline int unhoisted(int value) { return value; }
+
 inline bool elect_one() { return emulation::self().lane() == 0; }
 
 inline void sync_warp(Site = {}) {

@@ -103,7 +103,10 @@ struct MappedMatrix {
   // Calls move(box, panel, offset in the tile, Corner) for the share from `first_line` on of the tile at `origin`.
   template <class Move>
   TILEGEMM_DEVICE void for_each_box(Position origin, int first_line, const Move& move) const {
-    const int inner = inner_of(order, origin.row, origin.col), outer = outer_of(order, origin.row, origin.col);
+    int inner = inner_of(order, origin.row, origin.col);
+    // Hoisted out of the loop over K, each panel's coordinate would hold eight of the 63 uniform registers.
+    if constexpr (Tile::panels > 4) inner = arch::unhoisted(inner);
+    const int outer = outer_of(order, origin.row, origin.col);
     const auto move_box = [&](int i) {
       const int panel = i / boxes, line = i % boxes * box_lines + first_line;
       move(i % boxes, panel, panel * Tile::panel_bytes + line * Tile::panel_width,
