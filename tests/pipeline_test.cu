@@ -87,7 +87,7 @@ static_assert(Trading::least_registers == 168 && Simple::least_registers == 0);
 __global__ void __launch_bounds__(Trading::threads, 2) starved() {}
 
 struct Greedy : tg::Block<32> {
-  static constexpr int least_registers = 256;
+  [[maybe_unused]] static constexpr int least_registers = 256;
 };
 
 // A persistent kernel whose first warpgroup has a job, shared memory and a barrier of its own. The others are the
