@@ -34,6 +34,9 @@ namespace detail {
 // The shared memory of a StagedStore with one buffer.
 inline constexpr int staging_bytes_per_warpgroup = 4 * warp_rows * 128;
 
+// Says that a StagedStore has nothing left to store. The compiler would find that out, but it takes its time.
+struct CaughtUp {};
+
 }  // namespace detail
 
 // Stores one warpgroup's products. Each warp stages its own rows in `Buffers` buffers, so warps never wait for each
@@ -67,8 +70,13 @@ class StagedStore {
   // Takes a product, rounded to D's type, to be stored by advance() or flush().
   template <class Sum>
   TILEGEMM_DEVICE void take(const Product<Rows, Cols, 1, Sum>& product, detail::arch::Site = {}) {
+    catch_up();
+    take(product, detail::CaughtUp{});
+  }
+
+  template <class Sum>
+  TILEGEMM_DEVICE void take(const Product<Rows, Cols, 1, Sum>& product, detail::CaughtUp, detail::arch::Site = {}) {
     TILEGEMM_IF (detail::arch::hopper() && pieces > 0) {
-      catch_up();
       const Coord size = detail::size_of(target_.view);
       tile_ = product.values.template convert<T>();
       origin_ = product.origin + Coord{warp_ * detail::warp_rows, 0};

@@ -134,7 +134,7 @@ struct Gemm {
               if (in.partial.parts > 1) return in.partial.store(product, Schedule::part());
             }
             [[maybe_unused]] const auto finished = in.ending.template run<epilogue_registers>(std::move(product));
-            if constexpr (End::outputs > 0) staged.take(finished);
+            if constexpr (End::outputs > 0) staged.take(finished, CaughtUp{});
             if constexpr (!defers_store) staged.flush();
           });
         });
