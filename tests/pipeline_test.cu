@@ -86,8 +86,9 @@ static_assert(Trading::least_registers == 168 && Simple::least_registers == 0);
 
 __global__ void __launch_bounds__(Trading::threads, 2) starved() {}
 
-struct Greedy : tg::Block<32> {
-  [[maybe_unused]] static constexpr int least_registers = 256;
+template <int Registers>
+struct Needing : tg::Block<32> {
+  static constexpr int least_registers = Registers;
 };
 
 // A persistent kernel whose first warpgroup has a job, shared memory and a barrier of its own. The others are the
@@ -247,7 +248,7 @@ TEST_CASE("a launch that cannot fit says so") {
 
 TEST_CASE("a kernel with too few registers to share out is refused, and does not hang") {
   // The emulator cannot see launch bounds, and gives every kernel 255.
-  const tg::Status status = tg::launch<std::conditional_t<emulated, Greedy, Trading>>(starved, 1, quietly);
+  const tg::Status status = tg::launch<std::conditional_t<emulated, Needing<256>, Trading>>(starved, 1, quietly);
   if (tg::current_path() == tg::Path::portable) CHECK(status.message() == "ok");
   else CHECK(status.message().find("each; give it __launch_bounds__(") != std::string::npos);
 }
