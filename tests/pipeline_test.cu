@@ -86,6 +86,7 @@ static_assert(Trading::least_registers == 168 && Simple::least_registers == 0);
 
 __global__ void __launch_bounds__(Trading::threads, 2) starved() {}
 
+// A template, or nvcc would warn of a member that only the emulator reads.
 template <int Registers>
 struct Needing : tg::Block<32> {
   static constexpr int least_registers = Registers;
