@@ -126,3 +126,9 @@ TEST_CASE("any cap on the SMs") {
     for (const int cap : {1, 2, 7, 1000})
       CHECK(failure(subject, {.m = 200, .n = 264, .k = 40, .options = {.max_sms = cap}}) == "");
 }
+
+TEST_CASE("a block stores tile after tile of an unaligned D, with enough steps of K for the pieces or too few") {
+  for (const Subject& subject : representatives())
+    for (const int k : {130, 520})
+      CHECK(failure(subject, {.m = 100, .n = 777, .k = k, .d = {1}, .options = {.max_sms = 1}}) == "");
+}

@@ -84,15 +84,19 @@ class StagedStore {
         end_ = {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)};
       const int far = by_rows ? origin_.col + Cols : origin_.row + Rows;
       by_tma_ = !detail::is_indexed<D> && detail::smaller(far, by_rows ? size.col : size.row) <= target_.mapped_length;
+      rests_ = detail::arch::warp_uniform(threadIdx.x / detail::warpgroup_size) % 2 == 0;
       next_ = origin_.row < end().row && origin_.col < end().col ? 0 : pieces;
     } else {
       store(product, target_.view);
     }
   }
 
-  // Stores one more piece, if any is left.
+  // Stores one more piece, if any is left. Without TMA that outlasts a step, so warpgroups then take turns, and the
+  // one that rests keeps the tensor cores busy.
   TILEGEMM_DEVICE void advance(detail::arch::Site = {}) {
-    if (next_ < pieces) store_piece(next_++);
+    if (next_ >= pieces) return;
+    rests_ = !rests_;
+    if (by_tma_ || is_hurried_ || !rests_) store_piece(next_++);
   }
 
   // Stores all that are left.
@@ -109,6 +113,7 @@ class StagedStore {
 
   // As flush(), in less code, for where advance() has usually left nothing.
   TILEGEMM_DEVICE void catch_up(detail::arch::Site = {}) {
+    is_hurried_ |= next_ < pieces;
     TILEGEMM_NO_UNROLL
     for (int piece = next_; piece < pieces; ++piece) store_piece(piece);
     // Said outright, so that the compiler sees that the tile's registers are free.
@@ -219,6 +224,8 @@ class StagedStore {
   Position origin_;
   Coord end_;
   bool by_tma_ = false;
+  bool rests_ = false;
+  bool is_hurried_ = false;  // A product has had too few steps for its pieces.
   int next_ = pieces;
 };
 
