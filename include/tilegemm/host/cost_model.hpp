@@ -30,6 +30,7 @@ inline constexpr double crowded_line = 1.09;                           // For ea
 // Factors.
 inline constexpr double of_peak_memory = 0.99, l2_split_sectors = 1.49, l2_request = 0.504, unhidden_delay = 0.311;
 inline constexpr double cluster_straggling = 0.0248, parts_straggling = 0.0424, paired_straggling = 0.0317;
+inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
 inline constexpr double per_sharer = 0.00512, idle_sms = 0.184, powered_idle_sms = 0.7;
 inline constexpr double unhidden_by_decoding = 0.35;
 inline constexpr double short_visit = 0.0289;  // What memory loses when a tile takes only 128 bytes of each line.
@@ -157,7 +158,8 @@ inline double estimate_nanoseconds(const Call& call, const Candidate& kernel, Sp
   // Blocks that add up wait for the slowest, and so does a grid that puts two blocks on only some SMs.
   const double straggling = rates::cluster_straggling * std::log2(spread.deep) +
                             (spread.parts > 1 ? rates::parts_straggling : 0) +
-                            (turns > waves ? rates::paired_straggling : 0);
+                            (turns > waves ? rates::paired_straggling : 0) +
+                            (many == Many::row_groups && kernel.blocks_per_sm == 1 ? rates::lone_block_in_groups : 0);
   return rates::launch + (kernel.blocks_per_sm == 1 ? rates::exposed_set_up : 0) +
          (1 + straggling) * smooth_maximum<4>({sm, l2, memory, clustered, power}) + finish;
 }
