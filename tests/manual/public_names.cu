@@ -173,6 +173,7 @@ __global__ void __launch_bounds__(Split::threads, 1)
         schedule.for_each(first, [&](tg::Work work) {
           auto sum = multiplier.multiply(a, b, work.origin, work.steps, [&] { store.advance(); });
           sum = multiplier.multiply_add(std::move(sum), a, b, {});
+          store.catch_up();
           if (multiplier.add_up(sum)) store.take(sum);
           store.flush();
         });
