@@ -1,7 +1,8 @@
 execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE gpus ERROR_QUIET)
 string(REGEX MATCH "^GPU" has_gpu "${gpus}")
 
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O2>)
+# The host's reference results take most of a run.
+add_compile_options(-O2)
 # The manual's many plain calls need no whole catalogue each, and with an f32 D a few of those kernels spill.
 set_source_files_properties(../manual/calls_test.cu PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 add_suite(gpu_tests tilegemm::tilegemm PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu)
