@@ -54,6 +54,26 @@ struct PartialWait : Pattern {
   }
 };
 
+// nvcc is apt to evaluate the arguments of a later call in a chain first.
+struct Chained : Pattern {
+  static __device__ Sum consume(Ring& ring, int steps) {
+    Sum sum;
+    bool in_order = true;
+    for (int triple = 0; triple < steps / 3; ++triple) {
+      int taken = 0;
+      const auto next = [&](int place) {
+        in_order &= place == taken++;
+        return tg::operands(ring.acquire());
+      };
+      auto [older, rest] = tg::issue(tg::fresh, next(0)).chain(next(1)).wait().issue(tg::fresh, next(2)).wait();
+      add(sum, older);
+      add(sum, std::move(rest).wait());
+    }
+    if (!in_order) sum.set(0, NAN);
+    return tg::accumulate(std::move(sum), steps % 3, [&](int) { return tg::operands(ring.acquire()); });
+  }
+};
+
 // Wait, issue, then use: the loop that ptxas keeps asynchronous.
 struct Promotion : Pattern {
   static __device__ Sum consume(Ring& ring, int steps) {
@@ -127,8 +147,8 @@ __global__ void __launch_bounds__(Crew::threads, 1) run_pattern(A a, B b, D d, i
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("ownership patterns give the exact product", Consumer, RegisterA, PartialWait, Promotion, Borrowed,
-                   Converted, Dropped) {
+TEST_CASE_TEMPLATE("ownership patterns give the exact product", Consumer, RegisterA, PartialWait, Chained, Promotion,
+                   Borrowed, Converted, Dropped) {
   std::mt19937 engine(1);
   for (const int steps : {1, 2, 3, 4, emulated ? 7 : 64}) {
     Matrix a = Matrix::of<A>(rows, std::int64_t{steps} * depth), b = Matrix::of<B>(std::int64_t{steps} * depth, cols),

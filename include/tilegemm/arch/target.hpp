@@ -40,8 +40,9 @@ namespace tilegemm::detail::arch {
 #define TILEGEMM_IF if constexpr
 TILEGEMM_DEVICE constexpr bool hopper() { return TILEGEMM_HOPPER; }
 
-// As a defaulted last parameter, tells the emulator's reports where a function was called from.
-struct Site {};
+// As a defaulted last parameter, tells the emulator's reports where a function was called from. It is no class, since
+// given a second argument to construct, nvcc evaluates the arguments of f().g(...) before f().
+enum class Site {};
 
 }  // namespace tilegemm::detail::arch
 #endif
