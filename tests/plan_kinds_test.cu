@@ -16,7 +16,7 @@ tg::Plan tuned_elsewhere(std::initializer_list<Matrix*> outputs, const Arguments
   REQUIRE(tg::make_plan(tuned, arguments..., quietly).message() == "ok");
   // The cap leaves the emulator only a few choices to time.
   const tg::Options few{.on_portable = tg::OnPortable::allow, .max_sms = emulated ? 1 : 0};
-  REQUIRE(tuned.autotune(arguments..., few).message() == "ok");
+  REQUIRE(tuned.tune(arguments..., few).message() == "ok");
   for (Matrix* output : outputs) {
     output->download();
     CHECK(output->untouched());
@@ -56,7 +56,7 @@ TEST_CASE("a plan takes an epilogue with several outputs and a reduction, and ru
   const auto workspace = device_memory(plan.workspace_bytes());
   tg::Options options = quietly;
   options.workspace = {workspace.get(), plan.workspace_bytes()};
-  REQUIRE(plan.run(*a, *b, d, epilogue(bias.data(), sums.data()), options).message() == "ok");
+  REQUIRE(plan.gemm(*a, *b, d, epilogue(bias.data(), sums.data()), options).message() == "ok");
   const Reference expected = changed(product_of(a, b), n, [&](double x, auto, auto j) { return x + bias.at(0, j); });
   CHECK(difference(whole, expected) == "");
   CHECK(difference(half, changed(expected, n, [](double x, auto...) { return x / 2; })) == "");
@@ -65,15 +65,15 @@ TEST_CASE("a plan takes an epilogue with several outputs and a reduction, and ru
                    })) == "");
 
   --options.workspace.bytes;
-  CHECK(plan.run(*a, *b, d, epilogue(bias.data(), sums.data()), options).code() == tg::Code::workspace);
-  CHECK(plan.run(*a, *b, d, tg::map(WithHalf{}), quietly).message().find("an epilogue of another type") !=
+  CHECK(plan.gemm(*a, *b, d, epilogue(bias.data(), sums.data()), options).code() == tg::Code::workspace);
+  CHECK(plan.gemm(*a, *b, d, tg::map(WithHalf{}), quietly).message().find("an epilogue of another type") !=
         std::string::npos);
-  CHECK(plan.run(*a, *b, *whole, quietly).message().ends_with("other outputs than these"));
+  CHECK(plan.gemm(*a, *b, *whole, quietly).message().ends_with("other outputs than these"));
 
   tg::Plan empty;
   const auto none = tg::outputs((*whole).slice(0, 0, m, 0), (*half).slice(0, 0, m, 0));
   REQUIRE(tg::make_plan(empty, *a, (*b).slice(0, 0, k, 0), none, epilogue(nullptr, sums.data()), quietly).ok());
-  REQUIRE(empty.run(*a, (*b).slice(0, 0, k, 0), none, epilogue(nullptr, sums.data()), quietly).message() == "ok");
+  REQUIRE(empty.gemm(*a, (*b).slice(0, 0, k, 0), none, epilogue(nullptr, sums.data()), quietly).message() == "ok");
   CHECK(difference(sums, Reference(m)) == "");
 }
 
@@ -90,13 +90,13 @@ TEST_CASE("a plan takes groups of gathered rows beside batches of gated weights"
   const auto step = tg::map(Difference{});
   const tg::Plan plan = tuned_elsewhere({&d}, tg::group_rows(a, planned_ends.data()), tg::batched(pair, 2), *d, step);
 
-  REQUIRE(plan.run(tg::group_rows(a, ends.data()), tg::batched(pair, 2), *d, step, quietly).message() == "ok");
+  REQUIRE(plan.gemm(tg::group_rows(a, ends.data()), tg::batched(pair, 2), *d, step, quietly).message() == "ok");
   CHECK(difference(d, tabulated(m, n, [&](auto i, auto j) {
                      const auto col = (i < 3 ? 0 : n) + j;
                      return sum_over(
                          0, k, [&](auto l) { return tokens.at(picks[i], l) * (gates.at(l, col) - ups.at(l, col)); });
                    })) == "");
-  CHECK(plan.run(tg::group_rows(a, ends.data()), tg::batched(pair, 1), *d, step, quietly)
+  CHECK(plan.gemm(tg::group_rows(a, ends.data()), tg::batched(pair, 1), *d, step, quietly)
             .message()
             .starts_with("tilegemm: the plan is for 2 problems of 20 x 72 x"));
 }
@@ -112,13 +112,13 @@ TEST_CASE("a plan takes batches with block scales") {
   const auto results = tg::batched((*d).slice(0, 0, m, n), 2);
   const tg::Plan plan = tuned_elsewhere({&d}, tg::batched(first, 2), weights, results);
 
-  REQUIRE(plan.run(tg::batched(first, 2), weights, results, quietly).message() == "ok");
+  REQUIRE(plan.gemm(tg::batched(first, 2), weights, results, quietly).message() == "ok");
   CHECK(difference(d, tabulated(2 * m, n, [&](auto i, auto j) {
                      return sum_over(0, k, [&](auto l) {
                        return a.at(i, l) * of_a.at(i, l / 128) * b.at(l, j) * of_b.at(l / 128, 0);
                      });
                    })) == "");
-  CHECK(plan.run(tg::batched((*a).slice(0, 0, m, k), 2), *b, results, quietly).code() == tg::Code::invalid_shape);
+  CHECK(plan.gemm(tg::batched((*a).slice(0, 0, m, k), 2), *b, results, quietly).code() == tg::Code::invalid_shape);
 }
 
 TEST_CASE("a plan takes packed weights") {
@@ -136,9 +136,9 @@ TEST_CASE("a plan takes packed weights") {
   b.fill([&](auto i, auto j) { return values[i * n + j] - 8; });
   const tg::Plan plan = tuned_elsewhere({&d}, *a, weights, *d);
 
-  REQUIRE(plan.run(*a, weights, *d, quietly).message() == "ok");
+  REQUIRE(plan.gemm(*a, weights, *d, quietly).message() == "ok");
   CHECK(difference(d, product_of(a, b)) == "");
-  CHECK(plan.run(*a, tg::int4_weights<bf16, 64>(memory.get(), k, n), *d, quietly).code() == tg::Code::invalid_shape);
+  CHECK(plan.gemm(*a, tg::int4_weights<bf16, 64>(memory.get(), k, n), *d, quietly).code() == tg::Code::invalid_shape);
 }
 
 TEST_CASE("wrappers give the same operand in either order") {

@@ -82,7 +82,7 @@ TEST_CASE_TEMPLATE("every width is exact, with whole tiles, a ragged last one an
     for_each_width<W>(plan, [&](int /*width*/) {
       Typed<typename W::D> d(a.view().rows, b.view().cols, placement);
       // Few blocks, so that each stores tile after tile.
-      REQUIRE(plan.run(*a, *b, *d, {.on_portable = tg::OnPortable::allow, .max_sms = emulated ? 3 : 0}).message() ==
+      REQUIRE(plan.gemm(*a, *b, *d, {.on_portable = tg::OnPortable::allow, .max_sms = emulated ? 3 : 0}).message() ==
               "ok");
       CHECK(difference(d, expected) == "");
     });
@@ -113,7 +113,7 @@ TEST_CASE("with any width an epilogue sees each element once, and may add D to i
     Ints calls{std::vector<int>(n)};
     const Reference expected =
         changed(product_of(a, b), n, [&](double x, auto i, auto j) { return x + d.at(i, j) + terms.at(0, j); });
-    REQUIRE(plan.run(*a, *b, *d, epilogue(calls.data(), *d), quietly).message() == "ok");
+    REQUIRE(plan.gemm(*a, *b, *d, epilogue(calls.data(), *d), quietly).message() == "ok");
     CHECK(difference(d, expected) == "");
     CHECK(difference(calls, Reference(n, m)) == "");
   });
@@ -132,7 +132,7 @@ TEST_CASE("a tile that is stored in parts keeps to its width") {
   for (const std::string width : {"184", "192", "200"}) {
     Typed<Floats> d(m, n);
     REQUIRE(plan.pin("tile 128x" + width + "x64, cluster 1x1, split K 1x1").message() == "ok");
-    REQUIRE(plan.run(*a, *b, *d, tg::add(*c), quietly).message() == "ok");
+    REQUIRE(plan.gemm(*a, *b, *d, tg::add(*c), quietly).message() == "ok");
     CHECK(difference(d, expected) == "");
   }
 }

@@ -81,8 +81,8 @@ TEST_CASE_FIXTURE(Given<>, "the manual's plan") {
   const D d2 = d;
   tg::Plan plan;
   tg::make_plan(plan, a, b, d, tg::relu).check();
-  plan.autotune(a, b, d, tg::relu).check();
-  plan.run(a2, b2, d2, tg::relu, {.stream = stream}).check();
+  plan.tune(a, b, d, tg::relu).check();
+  plan.gemm(a2, b2, d2, tg::relu, {.stream = stream}).check();
   expect([](double x, auto, auto) { return std::max(x, 0.0); });
 }
 

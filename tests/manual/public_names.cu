@@ -83,8 +83,8 @@ tg::Status calls(A a, B b, D d, tg::Plan& plan) try {
   TILEGEMM_TRY(plan.autotune(a, b, d, options));
   plan.run(a, b, d, options).check();
   TILEGEMM_TRY(tg::make_plan<Small>(plan, a, b, d, tg::relu, options));
-  TILEGEMM_TRY(plan.autotune(a, b, d, tg::relu, options));
-  TILEGEMM_TRY(plan.run(a, b, d, tg::relu, options));
+  TILEGEMM_TRY(plan.tune(a, b, d, tg::relu, options));
+  TILEGEMM_TRY(plan.gemm(a, b, d, tg::relu, options));
   constexpr auto declared = tg::define_gemm<tg::DeclaredGemm<A, B, D>, Small>();
   TILEGEMM_TRY(declared(a, b, d, options));
   RETURNS(declared.workspace_bytes(a, b, d), std::size_t);

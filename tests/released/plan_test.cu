@@ -1,6 +1,8 @@
-// Every plan description that 1.0.0 could give still pins, and reads back the same.
+// Every plan description that 1.0.0 could give still pins, and reads back the same. A plan's members keep
+// their addresses.
 #include <filesystem>
 #include <fstream>
+#include <functional>
 
 #include "1.0.0/tests/support/fused.hpp"
 
@@ -42,4 +44,14 @@ TEST_CASE("1.0.0's plans for tf32") { check_descriptions<float, float>("tf32"); 
 TEST_CASE("1.0.0's plan for a Config") {
   check_descriptions<bf16, float, tg::Config<tg::Tile<64, 32, 64>, tg::Swap, tg::Cluster<2, 1>, tg::SplitK<2, 3>>>(
       "config");
+}
+
+TEST_CASE("a plan's members can be bound, as they could in 1.0.0") {
+  tg::Plan empty;
+  const tg::AnyView view = tg::row_major<bf16>(nullptr, 0, 0);
+  CHECK(std::invoke(&tg::Plan::run, empty, view, view, view, tg::Options{}).code() == tg::Code::unsupported);
+  CHECK(std::invoke(&tg::Plan::autotune, empty, view, view, view, tg::Options{}).code() == tg::Code::unsupported);
+  CHECK(std::invoke(&tg::Plan::pin, empty, "tile").code() == tg::Code::unsupported);
+  CHECK(std::invoke(&tg::Plan::description, empty) == "");
+  CHECK(std::invoke(&tg::Plan::workspace_bytes, empty) == 0);
 }

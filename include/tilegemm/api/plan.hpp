@@ -31,7 +31,7 @@ class Plan {
   /// Says what the cost model expects of the choice, term by term. It is for people to read, and its form may change.
   std::string estimate() const { return choice_.kernel != nullptr ? detail::estimate(call_, choice_).words() : ""; }
 
-  /// The scratch memory that run() needs, for matrices that are aligned like those that the plan was made with.
+  /// The scratch memory that gemm() needs, for matrices that are aligned like those that the plan was made with.
   std::size_t workspace_bytes() const { return choice_.kernel != nullptr ? detail::scratch_bytes(call_, choice_) : 0; }
 
   /// Computes d = epilogue(a * b) in stream order, with the planned kernel.
@@ -39,49 +39,48 @@ class Plan {
   /// @param epilogue An epilogue of the planned type. Its pointers and numbers may be new.
   /// @param options The stream, the workspace and so on.
   template <detail::LeftOperand A, detail::Operand B, detail::Output D, Epilogue Step>
-  Status run(const A& a, const B& b, const D& d, Step epilogue, const Options& options = {}) const {
+  Status gemm(const A& a, const B& b, const D& d, Step epilogue, const Options& options = {}) const {
     return detail::with_problem(a, b, d, epilogue, [&](detail::GemmProblem&& problem, auto /*types*/) {
-      return run({std::move(problem), options});
+      return run_call({std::move(problem), options});
     });
   }
 
   /// Computes d = a * b, for a plan with no epilogue.
   /// @param a, b, d, options As for a plan with an epilogue.
   template <detail::LeftOperand A, detail::Operand B, detail::Output D>
-    requires(!detail::is_view<A> || !detail::is_view<B> || !detail::is_view<D>)
-  Status run(const A& a, const B& b, const D& d, const Options& options = {}) const {
-    return run(a, b, d, detail::Identity{}, options);
+  Status gemm(const A& a, const B& b, const D& d, const Options& options = {}) const {
+    return gemm(a, b, d, detail::Identity{}, options);
   }
 
-  /// Computes d = a * b, for a plan of three views.
-  /// @param a, b, d, options As for a plan with an epilogue.
+  /// Does what gemm() does, for three views whose types are known only at run time. It has no overloads, so its
+  /// address can be taken.
+  /// @param a, b, d, options As for gemm().
   Status run(const AnyView& a, const AnyView& b, const AnyView& d, const Options& options = {}) const {
-    return run({detail::describe_plain(a, b, d), options});
+    return run_call({detail::describe_plain(a, b, d), options});
   }
 
   /// Times the most promising choices, and keeps the fastest. It waits for the stream, and allocates a few times the
   /// size of L2 beside a copy of each output. It leaves the outputs and the reductions' results alone, but it calls the
   /// epilogue's functions many times. No other thread may use the plan meanwhile.
-  /// @param a, b, d, epilogue, options As for run(). Indices and the ends of groups should hold typical values.
+  /// @param a, b, d, epilogue, options As for gemm(). Indices and the ends of groups should hold typical values.
   template <detail::LeftOperand A, detail::Operand B, detail::Output D, Epilogue Step>
-  Status autotune(const A& a, const B& b, const D& d, Step epilogue, const Options& options = {}) {
+  Status tune(const A& a, const B& b, const D& d, Step epilogue, const Options& options = {}) {
     return detail::with_problem(a, b, d, epilogue, [&](detail::GemmProblem&& problem, auto /*types*/) {
-      return autotune({std::move(problem), options});
+      return tune_call({std::move(problem), options});
     });
   }
 
   /// Tunes a plan with no epilogue.
-  /// @param a, b, d, options As for run().
+  /// @param a, b, d, options As for gemm().
   template <detail::LeftOperand A, detail::Operand B, detail::Output D>
-    requires(!detail::is_view<A> || !detail::is_view<B> || !detail::is_view<D>)
-  Status autotune(const A& a, const B& b, const D& d, const Options& options = {}) {
-    return autotune(a, b, d, detail::Identity{}, options);
+  Status tune(const A& a, const B& b, const D& d, const Options& options = {}) {
+    return tune(a, b, d, detail::Identity{}, options);
   }
 
-  /// Tunes a plan of three views.
+  /// Does what tune() does, for the views that run() takes.
   /// @param a, b, d, options As for run().
   Status autotune(const AnyView& a, const AnyView& b, const AnyView& d, const Options& options = {}) {
-    return autotune({detail::describe_plain(a, b, d), options});
+    return tune_call({detail::describe_plain(a, b, d), options});
   }
 
   /// Takes another choice. No other thread may use the plan meanwhile.
@@ -108,7 +107,7 @@ class Plan {
     return {};
   }
 
-  Status run(detail::Call call) const {
+  Status run_call(detail::Call call) const {
     TILEGEMM_TRY(accept(call));
     if (!call.has_work()) return compiled_.reduce_nothing(call, call.options);
     if (const char* reason = detail::obstacle(call, choice_))
@@ -116,7 +115,7 @@ class Plan {
     return catalogue_.execute(call, detail::keeps_to_cap(call, choice_) ? choice_ : capped_choice(call));
   }
 
-  Status autotune(detail::Call call) {
+  Status tune_call(detail::Call call) {
     TILEGEMM_TRY(accept(call));
     return call.has_work() ? detail::autotune(choice_, call, catalogue_) : Status{};
   }
