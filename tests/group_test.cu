@@ -26,6 +26,11 @@ using Clustered =
     With<ColMajor<__half>, RowMajor<__half>, ColMajor<float>, Config<Tile<128, 64, 32>, tg::Cluster<2, 2>, Stages<2>>>;
 using Swapped =
     With<Rows, ColMajor<bf16>, Floats, Config<Tile<64, 40, 64>, tg::Swap, tg::CpAsync, tg::NoProducer, Stages<2>>>;
+using Cropped = With<Rows, ColMajor<bf16>, Rows,
+                     Config<Tile<64, 96, 32>, tg::Swap, tg::MinWidth<32>, tg::Cluster<2, 2>, Stages<2>>>;
+using Split = With<Rows, ColMajor<bf16>, Floats, Config<Tile<128, 16, 16>, tg::SplitK<3>, Stages<4>>>;
+using Alternating =
+    With<Rows, ColMajor<bf16>, Rows, Config<Tile<64, 64, 32>, tg::PingPong, tg::Cluster<2, 1>, Stages<2>>>;
 using Fp8 = With<RowMajor<e4m3>, ColMajor<e4m3>, Floats>;
 
 Ends ends_of(Ends sizes) {
@@ -117,7 +122,8 @@ struct Difference {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", W, Plain, Clustered, Swapped) {
+TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", W, Plain, Clustered, Swapped, Cropped,
+                   Split, Alternating) {
   for (const Case& with : cases()) {
     INFO(with.ends.size(), " groups in ", with.total);
     std::mt19937 engine(1);
@@ -132,7 +138,7 @@ TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", 
   }
 }
 
-TEST_CASE_TEMPLATE("each group of K has its own D, and an empty one zeros", W, Gradient, Swapped) {
+TEST_CASE_TEMPLATE("each group of K has its own D, and an empty one zeros", W, Gradient, Swapped, Split) {
   for (const Case& with : cases()) {
     INFO(with.ends.size(), " groups in ", with.total);
     std::mt19937 engine(1);

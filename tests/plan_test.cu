@@ -55,6 +55,10 @@ TEST_CASE("every kernel of the catalogue is exact with every kind of spread") {
         CHECK(in.plan.description() == description);
         Matrix result(in.d.view().type, rows, in.d.view().rows, in.d.view().cols);
         if (const tg::Status status = in.plan.run(in.a.view(), in.b.view(), result.view(), quietly); !status.ok()) {
+          if (tile.ends_with("realigned") && description.find("cluster 1x1") == std::string::npos) {
+            CHECK(status.message().ends_with("shares loads that TMA does not make"));
+            continue;
+          }
           CHECK(!description.ends_with("split K 1x1"));
           CHECK((status.message().ends_with("has no room for its partial sums") ||
                  status.message().ends_with("has too large a tile to split K")));
@@ -169,7 +173,7 @@ TEST_CASE("the other options change no result") {
         CHECK(failure(subject, {.m = 20, .n = 72, .k = emulated ? 130 : 2000, .options = options}) == "");
 }
 
-TEST_CASE("a capped call and a wide split keep to clusters of two, which can start on scattered SMs") {
+TEST_CASE("a capped call keeps to clusters of two, which can start on scattered SMs") {
   const int shapes[][3]{{256, 256, 65536}, {16, 1280, 8192}, {1024, 1024, 1024}, {128, 6144, 4096}, {8, 512, 16384}};
   int larger = 0, wide = 0;
   for (const auto& [m, n, k] : shapes) {
@@ -180,10 +184,9 @@ TEST_CASE("a capped call and a wide split keep to clusters of two, which can sta
       const std::string words = plan.description(), spread = words.substr(words.find("cluster"));
       // As in "cluster 2x1, split K 3x1".
       const int blocks = (spread[8] - '0') * (spread[10] - '0') * (spread[21] - '0');
-      const bool is_wide = !spread.ends_with("x1");
-      if (max_sms > 0 || is_wide) CHECK_MESSAGE(blocks <= 2, words);
+      if (max_sms > 0) CHECK_MESSAGE(blocks <= 2, words);
       larger += blocks > 2;
-      wide += is_wide;
+      wide += !spread.ends_with("x1");
     }
   }
   CHECK((larger > 0 && wide > 0) == on_hopper());

@@ -478,6 +478,25 @@ using Scaling = tg::DeclaredGemm<Input, Input, Output, float>;
 extern const Scaling scaling = tg::define_gemm<Scaling, Small>(EITHER(([](float alpha) { return tg::scale(alpha); }), ()));
 #endif
 
+#if TWINS || ping_pong_without_a_producer  // tg::PingPong needs two warpgroups
+static_assert(threads<tg::PingPong, tg::Tile<64, 64, 64> EITHER((, tg::Producer), ())> > 0);
+#endif
+
+#if TWINS || second_product_in_a_turn  // a turn of tg::PingPong is one product
+using Alternating = tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, tg::Producer EITHER((), (, tg::PingPong))>, Input, Input>;
+__device__ auto add_in_turn(Alternating::Multiplier multiplier, Alternating::Result sum, Input in) { return multiplier.multiply_add(std::move(sum), in, in); }
+#endif
+
+#if TWINS || realigning_without_registers  // tg::Realign needs
+static_assert(threads<tg::Realign, tg::Producer, tg::Warpgroups<EITHER((1), (2))>> > 0);
+#endif
+
+#if TWINS || batch_split_over_clusters  // split K only within a cluster
+TYPED(batch_split_over_clusters, Input) {
+  return tg::gemm<tg::Config<tg::Tile<64, 8, 64>, tg::SplitK<2, EITHER((1), (2))>>>(tg::batched(in, 2), in, tg::batched(out, 2));
+}
+#endif
+
 #if TWINS || width_without_tma  // tg::MinWidth needs a B
 static_assert(threads<tg::Tile<64, 64, 64>, tg::MinWidth<32> EITHER((, tg::Tma), ())> > 0);
 #endif

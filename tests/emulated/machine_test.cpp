@@ -32,9 +32,11 @@ __global__ void take_numbers(int* order) { order[1 + atomicAdd(order, 1)] = stat
 __global__ void read_fresh_memory(std::uint64_t* out) { *out = tg::dynamic_shared<std::uint64_t>(); }
 
 // Its A has to be copied, so it takes scratch memory.
+// Beside an aligned B, an unaligned A is always copied.
 tg::Status unaligned_gemm(const tg::Options& options = {}) {
-  const Matrix a(tg::Type::bf16, tg::Order::row_major, 7, 7, packed), d(tg::Type::bf16, tg::Order::row_major, 7, 7);
-  return tg::dynamic_gemm(a.view(), a.as<tg::ColMajor<bf16>>(), d.view(), options);
+  const Matrix a(tg::Type::bf16, tg::Order::row_major, 14, 7, packed), b(tg::Type::bf16, tg::Order::col_major, 7, 7),
+      d(tg::Type::bf16, tg::Order::row_major, 14, 7);
+  return tg::dynamic_gemm(a.view(), b.view(), d.view(), options);
 }
 
 // How many blocks the GEMM kernel of `call` has. Only that kernel waits for a wgmma.
@@ -126,8 +128,7 @@ TEST_CASE_FIXTURE(ScopedSettings, "any number of SMs") {
 
 TEST_CASE("given the workspace that it asks for, a call never allocates") {
   std::mt19937 engine(1);
-  Matrix a(tg::Type::bf16, tg::Order::row_major, 40, 999, packed),
-      b(tg::Type::bf16, tg::Order::col_major, 999, 24, packed);
+  Matrix a(tg::Type::bf16, tg::Order::row_major, 40, 999, packed), b(tg::Type::bf16, tg::Order::col_major, 999, 24);
   Matrix d(tg::Type::bf16, tg::Order::row_major, 40, 24);
   a.fill_small_integers(engine);
   b.fill_small_integers(engine);

@@ -17,6 +17,20 @@ __global__ void two_sides(A a, B b, tg::Work loaded, tg::Work multiplied) {
       [&](auto multiplier) { static_cast<void>(multiplier.multiply(a, b, multiplied.origin, multiplied.steps)); });
 }
 
+using Alternating = tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, tg::Stages<2>, tg::Producer, tg::PingPong>, A, B>;
+
+__global__ void turns(A a, B b, bool takes_turns, bool multiplies) {
+  Alternating pipe;
+  pipe.split(
+      [&](auto loader) {
+        for (int i = 0; i < 2; ++i) loader.load(a, b, {});
+      },
+      [&](auto multiplier) {
+        for (int i = 0; i < 2; ++i)
+          if ((!takes_turns || multiplier.take_turn(a)) && multiplies) static_cast<void>(multiplier.multiply(a, b, {}));
+      });
+}
+
 template <class Own>
 __global__ void one_tile(typename Own::SourceA a, typename Own::SourceB b, tg::Coord origin) {
   Own pipe;
@@ -69,6 +83,12 @@ TEST_CASE_FIXTURE(TwoSides, "a K that differs, and steps that count elements, ar
   CHECK(has(warnings[0], "A has 64 columns and B has 48 rows"));
   CHECK(run({{}, {0, 5}}, {{}, {0, 5}}) == "ok");
   CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(TwoSides, "with ping-pong, each tile takes a turn and each turn a tile") {
+  CHECK(tg::launch<Alternating>(turns, 1, quietly, *a, *b, true, true).message() == "ok");
+  CHECK(has(tg::launch<Alternating>(turns, 1, quietly, *a, *b, false, true).message(), "multiplies out of turn"));
+  CHECK(has(tg::launch<Alternating>(turns, 1, quietly, *a, *b, true, false).message(), "without having multiplied"));
 }
 
 TEST_CASE("an origin must lie on the grid that its operand's format needs") {

@@ -178,7 +178,9 @@ __global__ void __launch_bounds__(Split::threads, 1)
       [&](Split::Loader loader) { loader.load(a, b, first.origin, first.steps, [] { tg::wait_for_previous_grid(); }); },
       [&](Split::Multiplier multiplier) {
         Store store(buffers, d);
-        if (schedule.part() + multiplier.warpgroup() >= schedule.spread().parts) multiplier.skip(a, b, first.steps);
+        if (!multiplier.take_turn(a, first.steps)) return;
+        if (schedule.part() + multiplier.warpgroup() + multiplier.first_row() >= schedule.spread().parts)
+          multiplier.skip(a, b, first.steps);
         schedule.for_each(first, [&](tg::Work work) {
           auto sum = multiplier.multiply(a, b, work.origin, work.steps, [&] { store.advance(); });
           sum = multiplier.multiply_add(std::move(sum), a, b, {});
@@ -202,6 +204,9 @@ void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream
   tg::launch<tg::Block<128, 1024>>(simple_form, 1, tg::Options{}, {}, b, d).check();
   static_assert(tg::Block<128>::threads == 128 && tg::Block<128>::shared_bytes == 0);
   RETURNS(tg::check_view(a), decltype(tg::check_view(a, stream)));
+  using Alternating = tg::Pipeline<tg::Config<tg::PingPong, tg::Producer>, A, B>;
+  using Realigning = tg::Pipeline<tg::Config<tg::Realign, tg::Producer>, A, B>;
+  static_assert(Alternating::warpgroups == 2 && Realigning::warpgroups == 1);
   using Narrow = tg::Pipeline<tg::Config<tg::Tile<64, 16, 64>, tg::MinWidth<8>, tg::Tma>, A, B>;
   RETURNS(tg::prepare(std::declval<Narrow::SourceB&>(), B{}, tg::Width{Narrow::min_tile_n}, stream), tg::Status);
   RETURNS(tg::prepare(source, a), decltype(tg::prepare(target, d, stream)));

@@ -29,7 +29,7 @@ TILEGEMM_DEVICE void expect_acquired(std::uint32_t /*address*/) {}
 // One thread's record of its use of a ring. The emulator checks that the producers' and consumers' records agree.
 struct RingAudit {
   TILEGEMM_DEVICE void count_load() {}
-  TILEGEMM_DEVICE void count_acquire() {}
+  TILEGEMM_DEVICE void count_acquire(int /*count*/ = 1) {}
   // These announce that the next `count` stages will be loaded with, or multiplied as, the work tile at `origin`,
   // starting at `first_k` and advancing along K by `stride`.
   TILEGEMM_DEVICE void will_load(std::uint32_t /*ring*/, Position /*origin*/, int /*first_k*/, int /*stride*/,

@@ -30,8 +30,9 @@ struct TensorMap {
 enum class MulticastAlong { none, x, y };
 
 // The side along which a tile is not loaded where it overhangs the matrix. Stale rows of A and columns of B do no harm,
-// and TMA takes some six times as long to fill a line with zeros as to load one.
-enum class Trim { none, rows, cols };
+// and TMA takes some six times as long to fill a line with zeros as to load one. With `crop`, a K-major B is loaded in
+// small boxes, and only in those that hold the columns which each tile asks for.
+enum class Trim { none, rows, cols, crop };
 
 // A and B share this type, so that a kernel which is given two views gets the error once.
 template <bool IsPrepared>
@@ -58,13 +59,15 @@ struct TmaOperand {
   static constexpr Order order = Tile::order;
 
   // A box has at most 256 lines, so a taller tile takes two.
-  static constexpr int boxes = ceil_div(Tile::lines, 256), box_lines = Tile::lines / boxes;
+  static constexpr int boxes =
+      Side == Trim::crop ? Tile::lines / smaller(Tile::lines & -Tile::lines, 32) : ceil_div(Tile::lines, 256);
+  static constexpr int box_lines = Tile::lines / boxes;
   static_assert(Tile::lines % (8 * boxes) == 0, "tilegemm: a TMA tile of over 256 lines must have a multiple of 16");
   static constexpr int panel_length = Tile::panel_width / sizeof(Element);
 
   static constexpr bool has_width = MinCols > 0;
   static constexpr bool trims_lines = Side == (order == Order::row_major ? Trim::rows : Trim::cols);
-  static constexpr bool trims_panels = Side != Trim::none && !trims_lines;
+  static constexpr bool trims_panels = Side == (order == Order::row_major ? Trim::cols : Trim::rows);
   static constexpr int side = trims_lines ? Tile::lines : Tile::panels * panel_length;
 
   // The lines of each box that one block of a cluster loads. If they do not divide evenly, the first block loads all.
@@ -115,7 +118,7 @@ struct TmaOperand {
   // How many rows or columns of the trimmed side are loaded for the tile at `origin`. A tile that is off the grid of
   // tiles is loaded whole, since the `edge` map does not fit it.
   TILEGEMM_DEVICE int kept(Coord origin) const {
-    if constexpr (Side == Trim::none) return side;
+    if constexpr (!trims_lines && !trims_panels) return side;
     const int start = Side == Trim::rows ? origin.row : origin.col;
     const int left = static_cast<int>(Side == Trim::rows ? view.rows : view.cols) - start;
     if constexpr (has_width) return left <= 0 ? 0 : left == width.edge_cols ? left : width.cols;
@@ -184,6 +187,14 @@ class TmaIssuer<TmaOperand<Tile, Along, ClusterShape, Side, MinCols>> {
     left_ = share_.first_line >= Source::box_lines ? 0 : Source::trims_panels ? panels : lines - share_.first_line;
     if constexpr (Side != Trim::none) bytes_ = arch::warp_uniform(bytes_), left_ = arch::warp_uniform(left_);
     if constexpr (Source::trims_lines) share_lines_ = arch::warp_uniform(source.share_lines);
+  }
+
+  // Leaves out the boxes that hold none of the tile's first `cols` columns.
+  TILEGEMM_DEVICE void crop(int cols) {
+    static_assert(Side == Trim::crop && Source::order == Order::col_major);
+    const int lines = round_up(cols, Source::box_lines);
+    bytes_ = Tile::panels * lines * Tile::panel_width;
+    left_ = arch::warp_uniform(share_.first_line >= Source::box_lines ? 0 : lines - share_.first_line);
   }
 
   // What this block receives of a tile.

@@ -21,7 +21,10 @@ enum class DescriptorKind {
   split,
   swap,
   accumulation,
-  thread_copies
+  ping_pong,
+  thread_copies,
+  turns,
+  cropping
 };
 
 inline constexpr int largest_cluster = 8;
@@ -63,6 +66,12 @@ struct Warpgroups {
   static constexpr int count = Count;
 };
 
+/// Two consumer warpgroups take whole tiles in turn, so that one multiplies while the other runs its epilogue and
+/// stores. The tile's M is then 64 or 128. It needs a Producer, and no SplitK.
+struct PingPong {
+  static constexpr auto kind = detail::DescriptorKind::ping_pong;
+};
+
 /// A cluster of blocks that take neighbouring tiles, and load what those share only once, by TMA multicast.
 /// @tparam M Blocks along the grid's x, whose tiles lie below each other and share their B.
 /// @tparam N Blocks along the grid's y, whose tiles lie side by side and share their A.
@@ -93,6 +102,13 @@ struct CpAsync {
 
 /// The tensor memory accelerator loads the operands. A kernel of your own takes sources that prepare() has filled.
 struct Tma {
+  static constexpr auto kind = detail::DescriptorKind::loader;
+};
+
+/// The producer's threads load the operands through registers, and shift them into place. For views whose lines do not
+/// start on 16 bytes, that is much faster than CpAsync, and gemm() does not copy them first. It needs a Producer and
+/// Warpgroups<1>, and suits a product that is bound by memory.
+struct Realign {
   static constexpr auto kind = detail::DescriptorKind::loader;
 };
 
@@ -136,6 +152,20 @@ template <bool Values = false, bool SideTiles = false>
 struct ThreadCopies {
   static constexpr auto kind = DescriptorKind::thread_copies;
   static constexpr bool values = Values, side_tiles = SideTiles;
+};
+
+// A Pipeline adds this to its crew's Config for PingPong, which a Ring on its own cannot keep to.
+template <bool Wanted = false>
+struct TakesTurns {
+  static constexpr auto kind = DescriptorKind::turns;
+  static constexpr bool value = Wanted;
+};
+
+// The GEMM kernel adds this where each work tile has a width of its own, so that a MinWidth is not set at launch.
+template <bool Wanted = false>
+struct CropsTiles {
+  static constexpr auto kind = DescriptorKind::cropping;
+  static constexpr bool value = Wanted;
 };
 
 template <class Descriptor>

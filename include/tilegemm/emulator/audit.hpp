@@ -59,7 +59,7 @@ inline void expect_acquired(std::uint32_t address) {
 class RingAudit {
  public:
   void count_load() { ++loads_; }
-  void count_acquire() { ++acquires_; }
+  void count_acquire(int count = 1) { acquires_ += count; }
 
   void will_load(std::uint32_t ring, Position origin, int first_k, int stride, int count) {
     for (int i = 0; i < count; ++i)

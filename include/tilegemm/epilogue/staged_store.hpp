@@ -222,7 +222,7 @@ class StagedStore {
   template <class Fill>
   TILEGEMM_DEVICE void send(int piece, bool by_tma, const Fill& fill) {
     const Coord at = origin_ + start_of(piece);
-    if (detail::is_tiled<Target> && at.col >= end().col) return;
+    if ((Ragged || detail::is_tiled<Target>) && at.col >= end().col) return;
     const std::uint32_t buffer = buffers_ + buffer_ * Piece::bytes;
     buffer_ = (buffer_ + 1) % Buffers;
     detail::arch::cp_async_bulk_wait_group_read<Buffers - 1>();

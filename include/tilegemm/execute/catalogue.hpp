@@ -21,6 +21,9 @@ using Large = Config<Tile<M, N, K>, Cluster<1, 1>, More...>;
 // Leaves half of the SM's shared memory to a second block.
 using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
 
+// Reads unaligned weights where they lie. Beside a short M, copying them would take twice as long as the product.
+using InPlace = Flexible<64, 16, 128, Swap, Realign, Stages<3>>;
+
 template <class... Configs>
 struct Configurations {};
 
@@ -35,7 +38,7 @@ using CommonKernels = Configurations<
     Flexible<64, 96, 128, MinWidth<40>>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
     Flexible<64, 16, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 32, 128, Swap, Paired>,
-    Flexible<64, 64, 128, Swap, MinWidth<40>>>;
+    Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
 
 // A swapped tile cuts M finely. It reads an epilogue's matrices across their lines, which is slow.
 template <class... More>
@@ -51,9 +54,9 @@ using FixedKernels = Configurations<
     Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>, Flexible<64, 48, 128, Swap>>;
 
 // For other types, and for many problems.
-template <int K>
+template <int K, class... More>
 using FewerKernels = Configurations<
-    Large<128, 256, K>, Flexible<128, 192, K>, Flexible<128, 128, K>, Flexible<64, 128, K>, Flexible<64, 64, K, Paired>,
+    More..., Large<128, 256, K>, Flexible<128, 192, K>, Flexible<128, 128, K>, Flexible<64, 128, K>, Flexible<64, 64, K, Paired>,
     Flexible<64, 16, 2 * K, Swap, Paired>, Flexible<64, 32, 2 * K, Swap, Paired>, Flexible<128, 64, K, Swap>>;
 
 // Partial sums take the registers that a wider tile would need, and so do scales for each column.
@@ -97,6 +100,9 @@ static constexpr auto hopper_kernels() {
   else if constexpr (is_gated) return GatedKernels<k, Large<128, 256, k>>{};
   else if constexpr (has_column_scales<Types>) return PromotedKernels<>{};
   else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
+  // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups.
+  else if constexpr (Types::kind == GemmKind::row_groups && is_view<typename Types::A> && k == 64)
+    return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<128>>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
   else if constexpr (decltype(Types::End::steps)::reduces || Types::b.continues_k) return FixedKernels{};
   // The largest tile leaves no registers for an epilogue.

@@ -8,7 +8,8 @@
 namespace tilegemm::detail {
 
 inline std::size_t scratch_bytes(const GemmProblem& problem, Choice choice) {
-  return repack_bytes(problem) + partial_bytes(problem, choice.kernel->swapped, choice.spread.parts) +
+  return repack_bytes(problem, choice.kernel->config.realigns) +
+         partial_bytes(problem, choice.kernel->swapped, choice.spread.parts) +
          reduction_bytes(problem, reduction_slot(problem, choice));
 }
 
@@ -22,22 +23,11 @@ inline std::size_t most_scratch_bytes(GemmProblem problem, int own_parts = 0, bo
          reduction_bytes(call, least_slot);
 }
 
-// Whether the tiles can be counted in 31 bits, even if the clusters overhang.
-inline bool can_count_tiles(const Call& call, Choice choice) {
-  const Candidate& kernel = *choice.kernel;
-  const Coord extent = kernel.extent(call);
-  const auto count = static_cast<double>(call.count);
-  double down = round_up(ceil_div(extent.row, kernel.m), choice.spread.down),
-         across = ceil_div(extent.col, choice.width);
-  if (call.kind == GemmKind::row_groups) (kernel.swapped ? across : down) += count * choice.spread.down;
-  else down *= count;
-  return down * across <= INT_MAX;
-}
-
 // T has the size of the operands' elements.
 template <class T, bool MayTranspose>
 static Status execute(const Call& call, Choice choice) {
-  if (!can_count_tiles(call, choice))
+  // The grid counts the patches, and the blocks down each, along its x.
+  if (most_patches(call, choice) * choice.spread.down > INT_MAX)
     return refuse(Code::invalid_shape, "D has ", call.count, " x ", call.d.rows, " x ", call.d.cols,
                   " elements, which is more than 2^31 tiles");
   const std::size_t bytes = scratch_bytes(call, choice);
@@ -45,10 +35,11 @@ static Status execute(const Call& call, Choice choice) {
   TILEGEMM_TRY(check_workspace(call.options, bytes, call.arguments));
 
   return with_scratch(bytes, call.device, call.options, [&](void* scratch) {
-    const std::size_t repacked_bytes = repack_bytes(call);
+    const bool realigns = choice.kernel->config.realigns;
+    const std::size_t repacked_bytes = repack_bytes(call, realigns);
     if (repacked_bytes == 0) return choice.kernel->launch(call, choice, scratch);
     Call repacked = call;
-    TILEGEMM_TRY(repack<T, MayTranspose>(repacked, scratch));
+    TILEGEMM_TRY(repack<T, MayTranspose>(repacked, scratch, realigns));
     // The kernel just before this one is still writing the copies.
     repacked.options.constant_a = repacked.options.constant_b = false;
     return choice.kernel->launch(repacked, choice, static_cast<char*>(scratch) + repacked_bytes);

@@ -16,8 +16,13 @@ template <class C, class Types>
 inline constexpr bool is_swapped = Lookup<C, Swap>::given || Types::b.is_packed();
 
 template <class C, class Types>
+using GroupedSchedulerFor =
+    GroupedScheduler<Types::kind, is_swapped<C, Types>, Lookup<C, SplitK<1>>::given,
+                     Types::kind == GemmKind::row_groups && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>;
+
+template <class C, class Types>
 using SchedulerFor =
-    std::conditional_t<Types::kind != GemmKind::single, GroupedScheduler<Types::kind, is_swapped<C, Types>>,
+    std::conditional_t<Types::kind != GemmKind::single, GroupedSchedulerFor<C, Types>,
                        std::conditional_t<Lookup<C, SplitK<1>>::given, SplitKScheduler, PersistentScheduler>>;
 
 template <class C, class Types, class A = typename Types::A, class B = typename Types::B>
@@ -111,7 +116,7 @@ static Status launch_gemm(const Call& call, Choice choice, void* scratch) {
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), &needs_of<Kernel>, call.device, call.options));
   loaded.parameters.cluster = cluster;
   TILEGEMM_TRY(arch::launch<typename Kernel::Arguments>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
-  if constexpr (TileScheduler::splits_k)
+  if constexpr (LeavesPartialSums<TileScheduler>)
     if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
       TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Result::layers, typename decltype(Result::values)::Element>,
                                     static_cast<unsigned>(sums.pieces()), call.options, sums, in.epilogue));

@@ -12,10 +12,10 @@
 
 namespace tilegemm::detail {
 
-// The copy that a buffer needs, if any, to be aligned and in this order.
-inline Repack::Job repack_job(const Buffer& buffer, Order order) {
+// The copy that a buffer needs, if any, to be in this order, and aligned unless the kernel `realigns` it.
+inline Repack::Job repack_job(const Buffer& buffer, Order order, bool realigns) {
   const AnyView& view = buffer.view;
-  if (buffer.distinct() == 0 || (view.order == order && has_aligned_lines(buffer))) return {};
+  if (buffer.distinct() == 0 || (view.order == order && (realigns || has_aligned_lines(buffer)))) return {};
   Repack::Job job{view.data,
                   view.lines() > 1 ? view.ld : 0,
                   buffer.stride,
@@ -33,18 +33,18 @@ inline Repack::Job repack_job(const Buffer& buffer, Order order) {
 }
 
 // The jobs for one of A's buffers, and for the same of B.
-inline std::array<Repack::Job, 2> repack_jobs(const GemmProblem& problem, Buffer OperandDesc::* which) {
+inline std::array<Repack::Job, 2> repack_jobs(const GemmProblem& problem, Buffer OperandDesc::* which, bool realigns) {
   const auto job = [&](const OperandDesc& operand, Axis side) {
     if (operand.facts.is_packed()) return Repack::Job{};
-    return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind));
+    return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind), realigns);
   };
   return {job(problem.a, Axis::row), job(problem.b, Axis::col)};
 }
 
-inline std::size_t repack_bytes(const GemmProblem& problem) {
+inline std::size_t repack_bytes(const GemmProblem& problem, bool realigns = false) {
   std::size_t chunks = 0;
   for (const auto which : {&OperandDesc::values, &OperandDesc::second})
-    for (const Repack::Job& job : repack_jobs(problem, which)) chunks += job.chunks();
+    for (const Repack::Job& job : repack_jobs(problem, which, realigns)) chunks += job.chunks();
   return chunks * chunk_bytes;
 }
 
@@ -61,10 +61,10 @@ inline void place(Repack::Job& job, Buffer& buffer, uint4*& next) {
 
 // Replaces what a kernel cannot read with copies in `scratch`, which has repack_bytes(). T has the elements' size.
 template <class T, bool MayTranspose>
-static Status repack(Call& call, void* scratch) {
+static Status repack(Call& call, void* scratch, bool realigns) {
   auto* next = static_cast<uint4*>(scratch);
   for (const auto which : {&OperandDesc::values, &OperandDesc::second}) {
-    auto [first, second] = repack_jobs(call, which);
+    auto [first, second] = repack_jobs(call, which, realigns);
     place(first, call.a.*which, next);
     place(second, call.b.*which, next);
     const std::int64_t blocks = first.blocks() + second.blocks();

@@ -10,10 +10,10 @@ namespace tilegemm::detail {
 
 template <class Descriptor, int Times>
 struct DescriptorRule : std::bool_constant<kind_of<Descriptor> != DescriptorKind::unknown && Times == 1> {
-  static_assert(
-      kind_of<Descriptor> != DescriptorKind::unknown,
-      "tilegemm: this is not a descriptor; a Config lists Tile, MinWidth, Stages, Warpgroups, Cluster, SplitK, Swap, "
-      "CpAsync or Tma, Producer or NoProducer, Guest, Reserve and FastAccumulation");
+  static_assert(kind_of<Descriptor> != DescriptorKind::unknown,
+                "tilegemm: this is not a descriptor; a Config lists Tile, MinWidth, Stages, Warpgroups, PingPong, "
+                "Cluster, SplitK, Swap, "
+                "CpAsync, Realign or Tma, Producer or NoProducer, Guest, Reserve and FastAccumulation");
   static_assert(kind_of<Descriptor> == DescriptorKind::unknown || Times == 1,
                 "tilegemm: this Config has two descriptors of one kind; keep one");
 };
@@ -34,9 +34,20 @@ struct WarpgroupsRule : std::bool_constant<(Asked >= 1 && Asked <= 3)> {
   static_assert(WarpgroupsRule::value, "tilegemm: 1, 2 or 3 warpgroups can multiply");
 };
 
+template <bool IsPossible>
+struct PingPongRule : std::bool_constant<IsPossible> {
+  static_assert(IsPossible, "tilegemm: tg::PingPong needs two warpgroups and a tg::Producer, and does not split K");
+};
+
+template <bool IsPossible>
+struct RealignRule : std::bool_constant<IsPossible> {
+  static_assert(IsPossible,
+                "tilegemm: tg::Realign needs a tg::Producer beside one warpgroup, which leaves it enough registers");
+};
+
 template <int M, int Warpgroups>
 struct RowsRule : std::bool_constant<M == 64 * Warpgroups || M == 128 * Warpgroups> {
-  static_assert(RowsRule::value, "tilegemm: the tile's M must be 64 or 128 for each warpgroup");
+  static_assert(RowsRule::value, "tilegemm: the tile's M must be 64 or 128 for each warpgroup that shares it");
 };
 
 template <int N>
@@ -134,11 +145,14 @@ struct ConfigRules {
   static constexpr long long ring_bytes = 1LL * spec.stages * spec.stage_bytes;
 
   static constexpr bool value = std::conjunction_v<
-      ConfigRule<C>, WarpgroupsRule<spec.warpgroups>, RowsRule<spec.m, spec.warpgroups>, WidthRule<spec.n>,
+      ConfigRule<C>, WarpgroupsRule<spec.warpgroups>,
+      PingPongRule<!config.is_ping_pong || (spec.warpgroups == 2 && config.has_producer && !config.splits_k)>,
+      RealignRule<!config.realigns || (spec.warpgroups == 1 && config.has_producer)>,
+      RowsRule<spec.m, spec.tile_warpgroups>, WidthRule<spec.n>,
       MinWidthRule<spec.min_n, spec.n, !spec.has_width() || can_narrow>,
       IntegerWidthRule<spec.n, Int8<typename B::Element>>, PackedDepthRule<spec.k, spec.mma.depth>,
       DepthRule<spec.k, larger(spec.mma.depth_multiple, 32 / spec.b.element_bytes)>,
-      LayersRule<spec.a.layers, spec.m, spec.warpgroups>, ClusterRule<spread.down, spread.across, spread.deep>,
+      LayersRule<spec.a.layers, spec.m, spec.tile_warpgroups>, ClusterRule<spread.down, spread.across, spread.deep>,
       SplitRule<spread.parts, config.is_guest && config.splits_k>,
       MulticastRule<spread.down * spread.across, config.uses_tma, config.is_guest>,
       AccumulatorsRule<spec.accumulators, spec.accumulators + spec.spare_registers>,

@@ -14,20 +14,23 @@ template <class C, class A, class B, class BoundEnd, Scheduler TileScheduler>
 struct Gemm {
   using End = BoundEnd;
   using Full = std::conditional_t<ConfigRule<C>::value,
-                                  WithDefaults<C, Tma, Producer, Reserve<staging_reserve(spec_of<C, A, B>())>>, C>;
+                                  WithDefaults<C, Tma, Producer, Reserve<staging_reserve(spec_of<C, A, B>())>,
+                                               CropsTiles<sets_widths<TileScheduler>>>,
+                                  C>;
   using Pipe = Pipeline<Full, A, B>;
   using Multiplier = typename Pipe::Multiplier;
   using Result = typename Pipe::Result;
   using WorkTile = typename TileScheduler::WorkTile;
   static constexpr GemmSpec spec = resolve_gemm(spec_of<Checked<Full, A, B>, A, B>(), End::facts);
   using Target =
-      std::conditional_t<spec.has_width(), TiledTarget<typename End::First>, StoreTarget<typename End::First>>;
+      std::conditional_t<spec.has_launch_width(), TiledTarget<typename End::First>, StoreTarget<typename End::First>>;
   using Writer = TileWriter<End, Target, spec.storing, spec.store_rows, spec.store_cols, spec.store_buffers,
                             spec.epilogue_registers, TileScheduler::is_ragged>;
-  static_assert(TileScheduler::splits_k || spec.config.spread.slices() == 1,
-                "tilegemm: batches and groups do not split K");
-  static_assert(!spec.has_width() || (std::is_base_of_v<Schedule, TileScheduler> && !decltype(End::steps)::reduces),
-                "tilegemm: tg::MinWidth is for one product, not a batch or groups, and for no reduction");
+  static_assert(spec.config.spread.parts == 1 || LeavesPartialSums<TileScheduler>,
+                "tilegemm: batches and groups split K only within a cluster");
+  static_assert(!spec.has_width() || ((std::is_base_of_v<Schedule, TileScheduler> || sets_widths<TileScheduler>) &&
+                                      !decltype(End::steps)::reduces),
+                "tilegemm: tg::MinWidth is for one product, or for groups of rows with tg::Swap, and for no reduction");
 
   // Plain data, which the host fills.
   struct Arguments {
@@ -62,7 +65,9 @@ struct Gemm {
         [&](typename Pipe::Loader loader) TILEGEMM_INLINE {
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
             // Load.
-            loader.load(a_of(in, work), b_of(in, work), work.origin, work.steps, [] { wait_for_previous_grid(); });
+            loader.load(
+                a_of(in, work), b_of(in, work), work.origin, work.steps, [] { wait_for_previous_grid(); },
+                crop_of(in, work));
             // The epilogue's inputs come last, or the operands would push them out of L2 again.
             if (threadIdx.x < warp_size)
               in.epilogue.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, extent_of(in, work));
@@ -72,10 +77,11 @@ struct Gemm {
           Writer writer(shared.writers[multiplier.warpgroup()], in.epilogue, in.d);
           wait_for_previous_grid();
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
-            if (skips(in, multiplier, work)) return;
+            if (!multiplier.take_turn(a_of(in, work), work.steps) || skips(in, multiplier, work)) return;
             // Multiply, and store the previous tile meanwhile.
-            Result product = multiplier.multiply(a_of(in, work), b_of(in, work), work.origin, work.steps,
-                                                 [&]() TILEGEMM_INLINE { writer.advance(); });
+            Result product = multiplier.multiply(
+                a_of(in, work), b_of(in, work), work.origin, work.steps, [&]() TILEGEMM_INLINE { writer.advance(); },
+                crop_of(in, work));
             product.extent = extent_of(in, work);
             writer.catch_up();
             // Reduce, and finish.
@@ -97,9 +103,10 @@ struct Gemm {
 
   // Where the rows and columns end that a work tile may write.
   static TILEGEMM_DEVICE Coord extent_of(const Arguments& in, const WorkTile& work) {
-    Coord extent = in.scheduler.extent(work);
-    if constexpr (spec.has_width()) extent.col = smaller(extent.col, work.origin.col + in.b.width.cols);
-    return extent;
+    return Pipe::within_width(in.scheduler.extent(work), in.b, work.origin);
+  }
+  static TILEGEMM_DEVICE Crop crop_of(const Arguments& in, const WorkTile& work) {
+    return {in.scheduler.extent(work).col};
   }
 
   // Skips a warpgroup whose rows lie past the end of their group. At the power cap, that lets other SMs clock higher.
@@ -107,7 +114,9 @@ struct Gemm {
                                     [[maybe_unused]] const WorkTile& work) {
     if constexpr (TileScheduler::is_ragged && spec.config.has_producer) {
       const Coord end = in.scheduler.extent(work);
-      if (work.origin.row + multiplier.warpgroup() * Result::rows >= end.row || work.origin.col >= end.col) {
+      const bool is_outside = work.origin.row + multiplier.first_row() >= end.row || work.origin.col >= end.col;
+      // Every warp has a part in adding up a split K.
+      if (is_outside && !in.scheduler.is_split()) {
         multiplier.skip(in.a, in.b);
         return true;
       }

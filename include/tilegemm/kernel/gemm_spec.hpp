@@ -23,7 +23,7 @@ TILEGEMM_HOST_DEVICE constexpr int staging_reserve(const KernelSpec& spec) {
 TILEGEMM_HOST_DEVICE constexpr GemmSpec resolve_gemm(KernelSpec pipeline, EpilogueFacts epilogue) {
   GemmSpec spec{pipeline};
   const int staging_bytes = spec.warpgroups * staging_bytes_per_warpgroup, half_sm = max_shared_bytes / 2 - 1024;
-  const int rows = spec.m / spec.a.layers / spec.warpgroups, cols = spec.n / spec.b.layers;
+  const int rows = spec.m / spec.a.layers / spec.tile_warpgroups, cols = spec.n / spec.b.layers;
 
   // Two small blocks share an SM, so that a block of the next kernel can set itself up beside one of this kernel.
   const bool is_light = spec.accumulators <= 32 && spec.accumulators + spec.budget.registers <= 80;
@@ -33,7 +33,9 @@ TILEGEMM_HOST_DEVICE constexpr GemmSpec resolve_gemm(KernelSpec pipeline, Epilog
   // An FP8 result takes as many registers as a 16-bit one. ptxas frees an accumulator's registers only 64 rows at a
   // time, so the results of that many rows must fit beside it.
   const int slab_registers = cols / 2 * larger(epilogue.output_bytes, 2) / 4;
-  if (rows / slab_rows * slab_registers + 8 <= spec.spare_registers) spec.storing = Storing::deferred;
+  // With ping-pong, the other warpgroup's product hides the store.
+  if (rows / slab_rows * slab_registers + 8 <= spec.spare_registers && !spec.config.is_ping_pong)
+    spec.storing = Storing::deferred;
   else if (!epilogue.is_identity && epilogue.outputs > 0 &&
            slab_registers > spec.spare_registers + spec.budget.registers / 2)
     spec.storing = Storing::in_parts;

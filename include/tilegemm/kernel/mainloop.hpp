@@ -4,12 +4,17 @@
 #include <tilegemm/core/steps.hpp>
 #include <tilegemm/mma/mma.hpp>
 #include <tilegemm/operand/traits.hpp>
-#include <tilegemm/pipeline/ring.hpp>
+#include <tilegemm/pipeline/turns.hpp>
 
 namespace tilegemm::detail {
 
+// Where the columns of D end that are wanted of a tile. Only a pipeline that crops its tiles heeds it.
+struct Crop {
+  int end_col = INT_MAX;
+};
+
 // A and B are sources. `Overlaps` is from the Mma's budget.
-template <class Ring, class A, class B, class StepMma, bool Overlaps>
+template <class Ring, class A, class B, class StepMma, bool Overlaps, bool Crops>
 class Mainloop {
   static_assert(Mma<StepMma>);
   using OfA = TraitsOf<A>;
@@ -19,21 +24,31 @@ class Mainloop {
   static constexpr int step_depth = TileA::cols;
 
  public:
-  TILEGEMM_DEVICE Mainloop(Ring& ring, const A& a, const B& b, Position origin, Steps steps)
+  TILEGEMM_DEVICE Mainloop(Ring& ring, const A& a, const B& b, Position origin, Steps steps, Crop crop = {})
       : ring_(ring),
         a_(a),
         b_(b),
         origin_(origin),
         a_issuer_(OfA::values(a), {origin.row, 0}),
         b_issuer_(OfB::values(b), {0, origin.col}),
-        count_(smaller(steps.end, OfA::template steps<step_depth>(a)) - steps.begin),
+        count_(count_of(a, steps)),
         first_k_((steps.backwards ? steps.begin + count_ - 1 : steps.begin) * step_depth),
-        stride_(steps.backwards ? -step_depth : step_depth) {
+        stride_(steps.backwards ? -step_depth : step_depth),
+        width_(OfB::template width<TileB::cols>(b)) {
+    if constexpr (Crops) {
+      width_ = arch::warp_uniform(larger(smaller(crop.end_col - origin.col, width_), 0));
+      b_issuer_.crop(width_);
+    }
     arch::expect_usual_depth(size_of(a).col, size_of(b).row, steps.end, OfA::template steps<step_depth>(a));
     OfA::template audit<Axis::row, TileA::rows>(origin.row);
     OfB::template audit<Axis::col, TileB::cols>(origin.col);
     // This comes last, so that all of the above is worked out while the cluster's other blocks are still starting.
     ring.meet_cluster();
+  }
+
+  // How many stages a tile takes. It is negative if the steps begin past the end of K.
+  static TILEGEMM_DEVICE int count_of(const A& a, Steps steps) {
+    return smaller(steps.end, OfA::template steps<step_depth>(a)) - steps.begin;
   }
 
   // The producer's side.
@@ -44,24 +59,30 @@ class Mainloop {
 
   // The consumers' side. If they are `SelfLoading`, one stage is being multiplied while the others are loading, and
   // each is refilled as its product retires.
-  template <bool SelfLoading, class Start, class Meanwhile>
-  TILEGEMM_DEVICE auto multiply(Start start, const Meanwhile& meanwhile) const {
+  template <bool SelfLoading, class Start, class Turn, class Meanwhile>
+  TILEGEMM_DEVICE auto multiply(Start start, Turn& turn, const Meanwhile& meanwhile) const {
+    turn.use();
+    turn.end_if(ring_, count_ <= 0);
     if constexpr (!SelfLoading) ring_.audit_.will_multiply(ring_.base_, origin_, first_k_, stride_, count_);
     const int ahead = ring_.depth() - 1;
     if constexpr (SelfLoading) load_first(smaller(ahead, count_));
     const auto under_product = [&]([[maybe_unused]] int step) TILEGEMM_INLINE {
       if constexpr (SelfLoading)
         if (step + ahead < count_) load(step + ahead);
+      turn.end_if(ring_, step == count_ - 1);
       meanwhile();
     };
-    const StepRange steps{count_, size_of(a_).col - first_k_, stride_, OfB::template width<TileB::cols>(b_)};
+    const StepRange steps{count_, size_of(a_).col - first_k_, stride_, width_};
     return StepMma::template run<Overlaps>(ring_, std::move(start), steps, under_product);
   }
 
   // Releases the stages without multiplying them.
-  TILEGEMM_DEVICE void skip() const {
+  template <class Turn>
+  TILEGEMM_DEVICE void skip(Turn& turn) const {
+    turn.use();
     TILEGEMM_NO_UNROLL
     for (int step = 0; step < count_; ++step) static_cast<void>(ring_.acquire());
+    turn.end_if(ring_, true);
   }
 
  private:
@@ -86,6 +107,7 @@ class Mainloop {
   int count_;
   int first_k_;
   int stride_;
+  int width_;
 };
 
 }  // namespace tilegemm::detail

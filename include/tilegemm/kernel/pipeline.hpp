@@ -30,7 +30,7 @@ class Pipeline {
   using Full = detail::Checked<C, A, B>;
   static constexpr detail::KernelSpec spec = detail::spec_of<Full, A, B>();
   using Team = Crew<
-      detail::WithDefaults<Full, Warpgroups<spec.warpgroups>,
+      detail::WithDefaults<Full, Warpgroups<spec.warpgroups>, detail::TakesTurns<spec.config.is_ping_pong>,
                            detail::ThreadCopies<spec.threads_load_values(), spec.a.has_side() || spec.b.has_side()>>>;
   using TileA = typename OfA::template Tile<spec.m, spec.k>;
   using TileB = typename OfB::template Tile<spec.k, spec.n>;
@@ -41,8 +41,10 @@ class Pipeline {
   // Only A chooses the Mma, so a B that needs one must be beside an A that needs the same.
   static_assert(!is_valid || std::is_void_v<typename OfB::Mma> || std::is_same_v<typename OfA::Mma, typename OfB::Mma>);
   using Sum = detail::SumOf<typename B::Element>;
-  using Whole =
-      Product<spec.m / spec.a.layers / spec.warpgroups, spec.n / spec.b.layers, spec.a.layers * spec.b.layers, Sum>;
+  using Whole = Product<spec.m / spec.a.layers / spec.tile_warpgroups, spec.n / spec.b.layers,
+                        spec.a.layers * spec.b.layers, Sum>;
+
+  static constexpr bool crops = spec.has_width() && spec.config.crops_tiles;
 
   template <detail::MulticastAlong Along, detail::Trim Side, int MinCols = 0>
   using Loading = detail::Loading<Team::uses_tma, Team::shares_loads ? Along : detail::MulticastAlong::none,
@@ -62,7 +64,7 @@ class Pipeline {
   static constexpr int tile_k = spec.k;
   /// How many steps shared memory holds at once.
   static constexpr int stages = spec.stages;
-  /// How many consumer warpgroups share a tile's rows.
+  /// How many consumer warpgroups there are. They share each tile's rows, unless the Config has PingPong.
   static constexpr int warpgroups = spec.warpgroups;
   /// The threads of the consumers and of the producer.
   static constexpr int threads = spec.threads;
@@ -80,11 +82,20 @@ class Pipeline {
   /// What the kernel takes A as. With Tma, prepare() fills it, and it is a `const __grid_constant__` parameter.
   using SourceA = typename OfA::template Source<TileA, Loading<detail::MulticastAlong::y, detail::Trim::rows>>;
   /// What the kernel takes B as, likewise.
-  using SourceB = typename OfB::template Source<
-      TileB, Loading<detail::MulticastAlong::x, detail::Trim::cols, spec.has_width() ? spec.min_n : 0>>;
+  using SourceB =
+      typename OfB::template Source<TileB,
+                                    Loading<detail::MulticastAlong::x, crops ? detail::Trim::crop : detail::Trim::cols,
+                                            spec.has_launch_width() ? spec.min_n : 0>>;
   /// One consumer warpgroup's rows of a tile of the product: a Product. With a MinWidth, its extent ends where the tile
   /// does.
   using Result = std::conditional_t<spec.has_width(), detail::NarrowedProduct<Whole>, Whole>;
+
+  // Cuts `extent` off where the tile at `origin` ends, if its width was taken at launch.
+  static TILEGEMM_DEVICE Coord within_width(Coord extent, [[maybe_unused]] const SourceB& b,
+                                            [[maybe_unused]] Coord origin) {
+    if constexpr (spec.has_launch_width()) extent.col = detail::smaller(extent.col, origin.col + b.width.cols);
+    return extent;
+  }
 
   /// The producer's side, which split() hands out. It must load what the consumers multiply, in the same order.
   class Loader {
@@ -96,9 +107,9 @@ class Pipeline {
     /// @param before Called with no arguments once all is ready for the first load.
     template <class Before = detail::DoNothing>
     TILEGEMM_DEVICE void load(const SourceA& a, const SourceB& b, Position origin, Steps steps = {},
-                              const Before& before = {}, detail::arch::Site = {}) const {
+                              const Before& before = {}, detail::Crop crop = {}, detail::arch::Site = {}) const {
       detail::arch::inline_late([&]() TILEGEMM_INLINE {
-        const Loop loop(pipe_.ring_, a, b, origin, steps);
+        const Loop loop(pipe_.ring_, a, b, origin, steps, crop);
         before();
         loop.load_all();
       });
@@ -116,6 +127,18 @@ class Pipeline {
     /// The calling warpgroup's number among the consumers.
     TILEGEMM_DEVICE int warpgroup() const { return pipe_.crew_.warpgroup(); }
 
+    /// The first of each tile's rows that belong to the calling warpgroup.
+    TILEGEMM_DEVICE int first_row() const { return Team::takes_turns ? 0 : warpgroup() * Whole::rows; }
+
+    /// With PingPong, both warpgroups call this for every tile that is loaded. If it is the caller's turn, it waits
+    /// until the other has started its last product, and then multiply() or skip() must follow once.
+    /// @param a, steps What the tile is loaded with.
+    /// @return Whether the tile is this warpgroup's, which without PingPong it always is.
+    [[nodiscard]] TILEGEMM_DEVICE bool take_turn(const SourceA& a, Steps steps = {}, detail::arch::Site = {}) const {
+      if constexpr (Team::takes_turns) pipe_.ring_.meet_cluster();
+      return pipe_.turns_.take(pipe_.ring_, Loop::count_of(a, steps));
+    }
+
     /// Returns this warpgroup's rows of one tile of a * b.
     /// @param a, b The operands.
     /// @param origin The tile's first element in D, which must not be negative. Along packed weights, or where 128
@@ -124,13 +147,13 @@ class Pipeline {
     /// @param meanwhile Called with no arguments once under each step's product.
     template <class Meanwhile = detail::DoNothing>
     TILEGEMM_DEVICE Result multiply(const SourceA& a, const SourceB& b, Position origin, Steps steps = {},
-                                    const Meanwhile& meanwhile = {}, detail::arch::Site = {}) const {
+                                    const Meanwhile& meanwhile = {}, detail::Crop crop = {},
+                                    detail::arch::Site = {}) const {
       return detail::arch::inline_late([&]() TILEGEMM_INLINE {
-        Coord extent{detail::size_of(a).row, detail::size_of(b).col};
-        if constexpr (spec.has_width()) extent.col = detail::smaller(extent.col, origin.col + b.width.cols);
-        const Loop loop(pipe_.ring_, a, b, origin, steps);
-        return result(loop.template multiply<!Team::has_producer>(fresh, meanwhile), origin + Coord{first_row(), 0},
-                      extent);
+        const Coord extent = within_width({detail::size_of(a).row, detail::size_of(b).col}, b, origin);
+        const Loop loop(pipe_.ring_, a, b, origin, steps, crop);
+        return result(loop.template multiply<!Team::has_producer>(fresh, pipe_.turns_, meanwhile),
+                      origin + Coord{first_row(), 0}, extent);
       });
     }
 
@@ -140,11 +163,13 @@ class Pipeline {
     /// @param steps The part of their K.
     TILEGEMM_DEVICE Result multiply_add(Result sum, const SourceA& a, const SourceB& b, Steps steps = {},
                                         detail::arch::Site = {}) const {
+      static_assert(!Team::takes_turns,
+                    "tilegemm: a turn of tg::PingPong is one product; join two with tg::side_by_side");
       return detail::arch::inline_late([&]() TILEGEMM_INLINE {
         const Loop loop(pipe_.ring_, a, b, sum.origin + Coord{-first_row(), 0}, steps);
         auto start = detail::reshaped<Sums>(std::move(sum.values));
-        return result(loop.template multiply<!Team::has_producer>(std::move(start), detail::DoNothing{}), sum.origin,
-                      sum.extent);
+        return result(loop.template multiply<!Team::has_producer>(std::move(start), pipe_.turns_, detail::DoNothing{}),
+                      sum.origin, sum.extent);
       });
     }
 
@@ -153,7 +178,7 @@ class Pipeline {
     TILEGEMM_DEVICE void skip(const SourceA& a, const SourceB& b, Steps steps = {}, detail::arch::Site = {}) const {
       static_assert(Team::has_producer,
                     "tilegemm: without a Producer every warpgroup has its part to load, so none can skip()");
-      Loop(pipe_.ring_, a, b, {}, steps).skip();
+      Loop(pipe_.ring_, a, b, {}, steps).skip(pipe_.turns_);
     }
 
     /// With SplitK, adds the products of the cluster's blocks along z, all of which must call it. It takes the stages'
@@ -167,13 +192,12 @@ class Pipeline {
 
    private:
     friend Pipeline;
-    using Sums = Accumulator<spec.m / warpgroups, spec.n, Sum>;
+    using Sums = Accumulator<spec.m / spec.tile_warpgroups, spec.n, Sum>;
 
     TILEGEMM_DEVICE explicit Multiplier(Pipeline& pipe) : pipe_(pipe) {}
     static TILEGEMM_DEVICE Result result(Sums sums, Position origin, Coord extent) {
       return Result{Whole{detail::reshaped<decltype(Whole::values)>(std::move(sums)), origin, extent}};
     }
-    TILEGEMM_DEVICE int first_row() const { return warpgroup() * (tile_m / warpgroups); }
     Pipeline& pipe_;
   };
 
@@ -218,7 +242,7 @@ class Pipeline {
   }
 
  private:
-  using Loop = detail::Mainloop<Slots, SourceA, SourceB, detail::MmaFor<Full, A, B>, spec.budget.overlaps>;
+  using Loop = detail::Mainloop<Slots, SourceA, SourceB, detail::MmaFor<Full, A, B>, spec.budget.overlaps, crops>;
 
   TILEGEMM_DEVICE Multiplier self() {
     static_assert(!Team::has_producer, "tilegemm: a pipeline with a Producer multiplies inside split()");
@@ -227,6 +251,7 @@ class Pipeline {
 
   Team crew_;
   Slots ring_;
+  detail::Turns<Slots, Team::takes_turns> turns_;
 };
 
 /// Only explains that A or B is not an operand. It then acts as a harmless pipeline, so that no other errors follow.

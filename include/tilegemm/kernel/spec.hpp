@@ -18,7 +18,7 @@ struct ConfigValues {
   bool has_tile, has_min_n, has_warpgroups, has_stages;
   int m, n, k, min_n, warpgroups, stages, reserved_bytes;
   Spread spread;
-  bool splits_k, uses_tma, has_producer, is_guest;
+  bool splits_k, uses_tma, realigns, has_producer, is_guest, is_ping_pong, crops_tiles;
 };
 
 template <class C>
@@ -40,8 +40,11 @@ TILEGEMM_HOST_DEVICE constexpr ConfigValues values_of_config() {
           .spread = {Shape::m, Shape::n, Split::blocks, Split::clusters},
           .splits_k = Lookup<C, Split>::given,
           .uses_tma = std::is_same_v<Find<C, CpAsync>, Tma>,
+          .realigns = std::is_same_v<Find<C, CpAsync>, Realign>,
           .has_producer = std::is_same_v<Find<C, NoProducer>, Producer>,
-          .is_guest = Lookup<C, Guest>::given};
+          .is_guest = Lookup<C, Guest>::given,
+          .is_ping_pong = Lookup<C, PingPong>::given,
+          .crops_tiles = Find<C, CropsTiles<>>::value};
 }
 
 // It may break the rules in config_rules.hpp.
@@ -50,6 +53,7 @@ struct KernelSpec {
   OperandFacts a, b;
   MmaFacts mma;
   int warpgroups = 0, threads = 0;
+  int tile_warpgroups = 0;  // How many share the rows of a tile.
   int m = 0, n = 0, k = 0;  // Of the tile that is multiplied, which has all layers of the operands.
   int min_n = 0;            // The narrowest width that a launch may choose, which is n if it has no choice.
   int stage_bytes = 0, stages = 0, stages_that_fit = 0;
@@ -60,6 +64,7 @@ struct KernelSpec {
 
   TILEGEMM_HOST_DEVICE constexpr bool threads_load_values() const { return a.uses_threads || b.uses_threads; }
   TILEGEMM_HOST_DEVICE constexpr bool has_width() const { return config.has_min_n; }
+  TILEGEMM_HOST_DEVICE constexpr bool has_launch_width() const { return has_width() && !config.crops_tiles; }
   TILEGEMM_HOST_DEVICE constexpr int shared_bytes() const { return ring_bytes(stages, stage_bytes); }
 };
 
@@ -75,13 +80,14 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   constexpr MmaFacts mma = StepMma::facts;
   KernelSpec spec{config, a, b, mma};
 
-  const int natural_warpgroups = config.m == 64 ? 1 : config.has_tile && config.m % 192 == 0 ? 3 : 2;
-  spec.warpgroups = config.has_warpgroups ? config.warpgroups : natural_warpgroups;
+  const int natural_warpgroups = config.m == 64 || config.realigns ? 1 : config.has_tile && config.m % 192 == 0 ? 3 : 2;
+  spec.warpgroups = config.has_warpgroups ? config.warpgroups : config.is_ping_pong ? 2 : natural_warpgroups;
+  spec.tile_warpgroups = config.is_ping_pong ? 1 : spec.warpgroups;
   spec.threads = (spec.warpgroups + config.has_producer) * warpgroup_size;
   // An Mma that takes registers of its own leaves room for a narrower tile only.
   const bool is_narrow = mma.promotes || mma.transforms_a;
   const int natural_n = spec.warpgroups == 3 ? (is_narrow ? 64 : 192) : (is_narrow ? 128 : 256);
-  spec.m = config.has_tile ? config.m : slab_rows * spec.warpgroups;
+  spec.m = config.has_tile ? config.m : slab_rows * spec.tile_warpgroups;
   spec.n = config.has_tile ? config.n : natural_n;
   spec.min_n = config.has_min_n ? config.min_n : spec.n;
   spec.k = config.has_tile ? config.k : mma.depth > 0 ? mma.depth : 128 / b.element_bytes;
@@ -95,7 +101,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   const int working_registers = !config.has_producer ? 64 : config.splits_k && spec.warpgroups == 3 ? 40 : 32;
   const RegisterSplit registers = split_registers(spec.warpgroups, config.has_producer,
                                                   !config.uses_tma || spec.threads_load_values(), config.is_guest);
-  const int rows_each = spec.m / larger(spec.warpgroups, 1);
+  const int rows_each = spec.m / larger(spec.tile_warpgroups, 1);
   spec.accumulators = rows_each * spec.n / warpgroup_size;
   const int left = registers.consumer - working_registers - spec.accumulators;
   spec.budget = StepMma::budget({rows_each / slab_rows, spec.n, spec.k, left, b.side_block.col == 1});

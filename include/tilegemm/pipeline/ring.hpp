@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/arch/mbarrier.hpp>
+#include <tilegemm/copy/realigning_loader.hpp>
 #include <tilegemm/copy/tma_operand.hpp>
 #include <tilegemm/pipeline/crew.hpp>
 #include <tilegemm/tile/stage.hpp>
@@ -31,7 +32,9 @@ struct WholeKernel {};
 namespace detail {
 
 struct SplitSum;
-template <class Ring, class A, class B, class StepMma, bool Overlaps>
+template <class Ring, bool TakesTurns>
+class Turns;
+template <class Ring, class A, class B, class StepMma, bool Overlaps, bool Crops>
 class Mainloop;
 
 // The barriers come first, so that the portable path can cut the ring short on a GPU with less shared memory.
@@ -59,7 +62,8 @@ class Ring {
 
  public:
   static constexpr int stages = Count;
-  static constexpr int warpgroups = Team::warpgroups;
+  /// How many warpgroups share the rows of each stage.
+  static constexpr int warpgroups = Team::takes_turns ? 1 : Team::warpgroups;
   static constexpr int tile_count = sizeof...(Tiles);
   static constexpr int stage_bytes = (Tiles::footprint + ...);
 
@@ -71,7 +75,7 @@ class Ring {
 
   /// The ring's shared memory, which the caller places.
   struct Storage {
-    std::uint64_t barriers[Count + 1][2];  // A full and an empty barrier for each stage, and two for a split K.
+    std::uint64_t barriers[Count + 1][2];  // A full and an empty one for each stage, and a spare pair.
     alignas(1024) unsigned char slots[Count][stage_bytes];
   };
   static_assert(sizeof(Storage) == detail::ring_bytes(Count, stage_bytes));
@@ -106,7 +110,7 @@ class Ring {
     // A thread must outlive its own cp.async copies.
     if (is_whole_kernel_ && !threads_write()) return;
     crew_.sync();
-    if (crew_.thread() < 2 * (Count + Team::splits_k)) detail::arch::mbarrier_inval(base_ + 8 * crew_.thread());
+    if (crew_.thread() < 2 * barrier_pairs) detail::arch::mbarrier_inval(base_ + 8 * crew_.thread());
     crew_.sync();
   }
 
@@ -137,13 +141,14 @@ class Ring {
     audit_.count_acquire();
     detail::arch::mbarrier_wait(full(at.slot), at.phase, "a stage to be filled");
     if (Team::copies_operands) detail::arch::fence_proxy_async();
-    return Stage<Ring>(tiles(at.slot), empty(at.slot), crew_.warpgroup());
+    return Stage<Ring>(tiles(at.slot), empty(at.slot), Team::takes_turns ? 0 : crew_.warpgroup());
   }
 
  private:
   friend Stage<Ring>;
   friend detail::SplitSum;
-  template <class, class, class, class, bool>
+  friend detail::Turns<Ring, true>;
+  template <class, class, class, class, bool, bool>
   friend class detail::Mainloop;
 
   struct Cursor {
@@ -152,6 +157,12 @@ class Ring {
   };
 
   static constexpr int first_slot = sizeof(Storage) - Count * stage_bytes;
+  // The spare pair serves a split K, or the turns of a ping-pong.
+  static constexpr int barrier_pairs = Count + (Team::splits_k || Team::takes_turns);
+
+  template <int Index>
+  using DestinationOf = std::conditional_t<Team::realigns, detail::RealigningDestination<Tile<Index>>,
+                                           detail::Destination<Tile<Index>, Team::copying_threads>>;
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, bool is_whole_kernel)
       : crew_(crew),
@@ -163,9 +174,11 @@ class Ring {
     // A warp can initialize only one barrier at a time, so those that multiply share them out.
     if (crew_.warpgroup() >= 0 && detail::arch::elect_sync()) {
       TILEGEMM_NO_UNROLL
-      for (int slot = crew_.warp() - 4 * Team::has_producer; slot < Count + Team::splits_k; slot += 4 * warpgroups) {
-        const bool is_stage = !Team::splits_k || slot < Count;
-        detail::arch::mbarrier_init(full(slot), is_stage ? Team::loading_warps() + committing_threads : 1);
+      for (int slot = crew_.warp() - 4 * Team::has_producer; slot < barrier_pairs; slot += 4 * Team::warpgroups) {
+        const bool is_stage = barrier_pairs == Count || slot < Count;
+        detail::arch::mbarrier_init(full(slot), is_stage            ? Team::loading_warps() + committing_threads
+                                                : Team::takes_turns ? 4
+                                                                    : 1);
         detail::arch::mbarrier_init(empty(slot),
                                     4 * warpgroups * (is_stage ? Team::load_sharers() : Team::k_sharers()));
       }
@@ -185,6 +198,7 @@ class Ring {
   TILEGEMM_DEVICE std::uint32_t empty(int slot) const { return full(slot) + 8; }
   TILEGEMM_DEVICE std::uint32_t delivered() const { return full(Count); }
   TILEGEMM_DEVICE std::uint32_t vacated() const { return empty(Count); }
+  TILEGEMM_DEVICE std::uint32_t turn_of(int warpgroup) const { return full(Count) + 8 * warpgroup; }
   TILEGEMM_DEVICE detail::SharedPlace tiles(int slot) const {
     return detail::SharedPlace::at(base_).moved(first_slot).moved(stage_bytes, slot);
   }
@@ -200,14 +214,20 @@ class Ring {
     if (++cursor.slot == depth_) cursor = {0, cursor.phase ^ 1};
   }
 
+  // Moves on by `count` stages, which another warpgroup acquires.
+  TILEGEMM_DEVICE void pass_over(unsigned count) {
+    const unsigned slots = tail_.slot + count;
+    tail_ = {static_cast<int>(slots % depth_), tail_.phase ^ slots / depth_ % 2};
+    audit_.count_acquire(static_cast<int>(count));
+  }
+
   template <int... Index, class... Sources>
   TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, const TileAt<Sources>&... from) {
     constexpr bool any_tma = (detail::is_tma<Sources> || ...);
     const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot).address;
     // On a new barrier the phase before the first counts as over, so the first round does not wait.
     detail::arch::mbarrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
-    (load_tile(detail::Destination<Tile<Index>, Team::copying_threads>{stage + tile_offset<Index>, crew_.thread()},
-               from.source, from.origin),
+    (load_tile(DestinationOf<Index>{stage + tile_offset<Index>, crew_.thread(), barrier}, from.source, from.origin),
      ...);
     if (threads_write()) detail::arch::cp_async_mbarrier_arrive(barrier);
     detail::arch::sync_warp();

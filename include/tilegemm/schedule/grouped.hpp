@@ -14,12 +14,14 @@ struct GroupWork : Work {
 };
 
 // Counts patches problem by problem, and within a problem in raster order. It counts in D's own rows and columns, and
-// transposes its answers for a `Swapped` kernel. Blocks are persistent, and K is never split.
-template <GemmKind Kind, bool Swapped>
+// transposes its answers for a `Swapped` kernel. Blocks are persistent, unless K is split: then each cluster takes one
+// patch. If it `SetsWidths`, it cuts each group of rows into equal tiles, which a swapped kernel multiplies at that
+// width.
+template <GemmKind Kind, bool Swapped, bool SplitsK, bool SetsWidths>
 class GroupedScheduler {
  public:
   using WorkTile = GroupWork;
-  static constexpr bool is_ragged = Kind == GemmKind::row_groups, splits_k = false;
+  static constexpr bool is_ragged = Kind == GemmKind::row_groups, splits_k = SplitsK;
 
   TILEGEMM_HOST explicit GroupedScheduler(const SchedulerSetup& setup)
       : ends_(setup.ends),
@@ -29,7 +31,9 @@ class GroupedScheduler {
         tile_(setup.tiling.tile),
         tile_k_(setup.tile_k),
         across_(setup.tiling.spread.across),
-        down_(setup.tiling.spread.down) {
+        down_(setup.tiling.spread.down),
+        deep_(setup.tiling.spread.deep),
+        steps_(setup.tiling.steps) {
     const Tiling& tiling = setup.tiling;
     const Coord size = oriented(extent_);
     const Coord patch = oriented({tile_.row * tiling.spread.down, tile_.col * tiling.spread.across});
@@ -41,11 +45,13 @@ class GroupedScheduler {
     patches_each_ = FastDivisor(rows_ * cols_);
     // Each group of rows may end in a row of patches that is partly empty.
     const unsigned most = (is_ragged ? rows_ + problems_ - 1 : rows_ * problems_) * cols_;
-    clusters_ = is_ragged ? smaller(most, larger(tiling.resident, 1)) : even_waves(most, tiling.resident);
-    order_ = {cols_, band_height(rows_, clusters_, tiling, Swapped)};
+    const unsigned at_once = is_ragged ? smaller(most, larger(tiling.resident, 1)) : even_waves(most, tiling.resident);
+    clusters_ = is_split() ? most : at_once;
+    order_ = {cols_, band_height(rows_, at_once, tiling, Swapped)};
   }
 
-  TILEGEMM_HOST dim3 grid() const { return dim3(clusters_ * down_.value(), across_); }
+  TILEGEMM_HOST dim3 grid() const { return dim3(clusters_ * down_.value(), across_, deep_.value()); }
+  TILEGEMM_HOST_DEVICE bool is_split() const { return SplitsK && deep_.value() > 1; }
 
   // The previous kernel may still be writing the groups' ends, so this is an empty work tile.
   static TILEGEMM_DEVICE Work first() { return {{}, {0, 0}}; }
@@ -57,8 +63,9 @@ class GroupedScheduler {
   }
 
   template <class Multiplier, class Result>
-  TILEGEMM_DEVICE bool reduce(const Multiplier& /*multiplier*/, Result& /*product*/) const {
-    return true;
+  TILEGEMM_DEVICE bool reduce([[maybe_unused]] const Multiplier& multiplier, [[maybe_unused]] Result& product) const {
+    if constexpr (SplitsK) return !is_split() || multiplier.add_up(product);
+    else return true;
   }
 
   // Whole warps must call it, since they search the groups together.
@@ -142,14 +149,27 @@ class GroupedScheduler {
     const unsigned below = blockIdx.x % down_;
     const Coord corner{static_cast<int>(row * patch_height_.value()) + (Kind == GemmKind::row_groups ? found.begin : 0),
                        static_cast<int>(col) * patch_width_};
-    const Coord origin =
+    Coord origin =
         oriented(corner) + Coord{static_cast<int>(below) * tile_.row, static_cast<int>(blockIdx.y) * tile_.col};
+    if constexpr (SetsWidths) {
+      const int width = round_up(
+          ceil_div(found.end - found.begin, static_cast<int>(patch_rows(found.begin, found.end) * across_)), 8);
+      origin.col = found.begin + static_cast<int>(row * across_ + blockIdx.y) * width;
+      found.end = smaller(found.end, origin.col + width);
+    }
     // The steps start on multiples of the tile's K, and not where the group does, so that loads stay aligned.
     Steps steps;
     if (Kind == GemmKind::depth_groups)
       steps = {static_cast<int>(found.begin / tile_k_),
                found.end > found.begin ? static_cast<int>((found.end - 1) / tile_k_) + 1 : 0};
-    return {{{origin, found.problem}, steps}, found.begin, found.end};
+    return {{{origin, found.problem}, is_split() ? slice_of(steps) : steps}, found.begin, found.end};
+  }
+
+  // This block's share of the steps.
+  TILEGEMM_DEVICE Steps slice_of(Steps all) const {
+    const unsigned count = larger(smaller(all.end, steps_) - all.begin, 0);
+    return {all.begin + static_cast<int>(count * blockIdx.z / deep_),
+            all.begin + static_cast<int>(count * (blockIdx.z + 1) / deep_)};
   }
 
   const int* ends_;
@@ -158,11 +178,15 @@ class GroupedScheduler {
   Coord extent_, tile_;
   FastDivisor tile_k_;
   unsigned across_;
-  FastDivisor down_, patch_height_, patches_each_;
+  FastDivisor down_, deep_, patch_height_, patches_each_;
+  int steps_;
   int patch_width_ = 0, limit_ = 0;
   unsigned rows_ = 0, cols_ = 0;  // In patches: of one problem, or of all the groups of rows together.
   unsigned clusters_ = 0;
   RasterOrder order_;
 };
+
+template <GemmKind Kind, bool Swapped, bool SplitsK>
+inline constexpr bool sets_widths<GroupedScheduler<Kind, Swapped, SplitsK, true>> = true;
 
 }  // namespace tilegemm::detail

@@ -19,7 +19,7 @@ struct SchedulerSetup {
 //   for_each(first, body)         calls body(WorkTile) for each of the block's tiles, in producer and consumers alike
 //   extent(work)                  where the rows and columns end that a work tile may write
 //   reduce(multiplier, product)   adds up a split K, and returns whether this warp now holds sums that are final
-// It is `ragged` if its tiles may start anywhere, and end inside D.
+// It is `ragged` if its tiles may start anywhere, and end inside D. It then also has is_split().
 template <class S>
 concept Scheduler = requires(const S& scheduler, const SchedulerSetup& setup) {
   requires std::is_base_of_v<Work, typename S::WorkTile>;
@@ -29,5 +29,13 @@ concept Scheduler = requires(const S& scheduler, const SchedulerSetup& setup) {
   bool{S::is_ragged};
   bool{S::splits_k};
 };
+
+// A scheduler that splits K over several clusters has their sums added up by a second kernel.
+template <class S>
+concept LeavesPartialSums = requires(const S& scheduler) { scheduler.partial_sums(); };
+
+// Whether each work tile's extent gives it a width of its own.
+template <class S>
+inline constexpr bool sets_widths = false;
 
 }  // namespace tilegemm::detail

@@ -28,6 +28,18 @@ struct Choice {
   int width = 0;  // Of the tile: from the kernel's min_n to its n.
 };
 
+// How many patches cover D. Groups of rows may each end in a partly empty row of them, so for those it is a bound.
+inline double most_patches(const Call& call, Choice choice) {
+  const Candidate& kernel = *choice.kernel;
+  const Coord extent = kernel.extent(call);
+  const auto count = static_cast<double>(call.count);
+  double down = ceil_div(extent.row, kernel.m * choice.spread.down),
+         across = ceil_div(extent.col, choice.width * choice.spread.across);
+  if (call.kind == GemmKind::row_groups) (kernel.swapped ? across : down) += count - 1;
+  else down *= count;
+  return down * across;
+}
+
 // The kernels that a call may choose from, and how to run one, all from one source file.
 struct Catalogue {
   const Candidate* first = nullptr;

@@ -17,6 +17,8 @@ inline const char* obstacle(const Call& call, Choice choice) {
   if (spread.slices() > 1 && !kernel.splits_k) return "has too large a tile to split K";
   if (spread.slices() > 1 && call.options.batch_invariant && kernel.is_flexible)
     return "splits K, which is not batch-invariant";
+  if (spread.parts > 1 && call.kind != GemmKind::single) return "splits K over clusters, which is for one product only";
+  if (spread.down * spread.across > 1 && !kernel.config.uses_tma) return "shares loads that TMA does not make";
   if (call.residency->clusters[kernel.blocks_per_sm][spread.cluster_size()] == 0)
     return "has larger clusters than this GPU";
   if (spread.slices() > 1 && split_sum_bytes(kernel.m, choice.width, kernel.warpgroups, spread.deep) >
@@ -37,15 +39,14 @@ inline bool keeps_to_cap(const Call& call, Choice choice) {
   if (!call.is_capped() || !kernel->is_flexible) return true;
   if (spread.cluster_size() > smaller(largest_cluster_for(call, *kernel), call.options.max_sms)) return false;
   // The blocks of a split are not persistent, so all of them are launched.
-  const Coord extent = kernel->extent(call);
-  const double blocks = 1.0 * round_up(ceil_div(extent.row, kernel->m), spread.down) *
-                        round_up(ceil_div(extent.col, width), spread.across) * spread.slices();
-  return spread.slices() == 1 || blocks <= call.options.max_sms;
+  return spread.slices() == 1 ||
+         most_patches(call, choice) * spread.cluster_size() * spread.parts <= call.options.max_sms;
 }
 
 // Calls visit(Choice) for each possible split of K over one shape of patch, no split included.
 template <class Visit>
-void for_each_split(const Call& call, Choice choice, std::int64_t patches, const Visit& visit) {
+void for_each_split(const Call& call, Choice choice, const Visit& visit) {
+  const auto patches = static_cast<int>(smaller(most_patches(call, choice), 1 << 20));
   const Candidate& kernel = *choice.kernel;
   const std::size_t room = most_partial_bytes(call);
   const int steps = call.steps(kernel.k);
@@ -61,8 +62,9 @@ void for_each_split(const Call& call, Choice choice, std::int64_t patches, const
     };
     offer(1);
     if (patches > resident) return;
-    // Also offer as many parts as give each SM one block, or two. Only small clusters can use every SM.
-    for (int per_sm = 1, last = 1; per_sm <= most_per_sm && room > 0 && spread.cluster_size() <= 2; ++per_sm) {
+    // Also offer as many parts as give each SM one block, or two. A cluster that also splits K must be small.
+    for (int per_sm = 1, last = 1;
+         per_sm <= most_per_sm && room > 0 && (spread.deep == 1 || spread.cluster_size() <= 2); ++per_sm) {
       const auto affordable =
           static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
       const auto parts = static_cast<int>(smaller(call.resident(per_sm, spread.cluster_size()) / patches, affordable));
@@ -84,8 +86,9 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
                             {3, 1}, {1, 3}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
   for (const Candidate& kernel : catalogue) {
     const Coord extent = kernel.extent(call);
+    if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines(call.b.values)) continue;
     for (int width = kernel.min_n; width <= kernel.n; width += 8) {
-      if (!is_worth_trying(kernel, width, extent.col)) continue;
+      if (kernel.has_launch_width() ? !is_worth_trying(kernel, width, extent.col) : width < kernel.n) continue;
       if (!kernel.is_flexible) {
         visit(Choice{&kernel, call.path == Path::hopper ? kernel.config.spread : Spread{}, width});
         continue;
@@ -94,8 +97,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
       // The rates of patches of 3 and 8 are known only for the kernels that take a width.
       for (const Coord patch : std::span(patches).first(kernel.has_width() ? std::size(patches) : 6))
         if (patch.row <= rows && patch.col <= cols)
-          for_each_split(call, {&kernel, {patch.row, patch.col}, width},
-                         ceil_div(rows, patch.row) * ceil_div(cols, patch.col), visit);
+          for_each_split(call, {&kernel, {patch.row, patch.col}, width}, visit);
     }
   }
 }
@@ -120,7 +122,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
     unsigned long long context = 0;
     std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0;
     int max_sms = 0;
-    bool batch_invariant = false;
+    bool batch_invariant = false, is_a_aligned = false, is_b_aligned = false;
     bool operator==(const Question&) const = default;
   };
   struct Entry {
@@ -128,9 +130,17 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
     Choice answer;
   };
   thread_local Entry memory[256];
-  const Question question{catalogue.first, call.device.context,  call.d.rows,
-                          call.d.cols,     call.a.cols,          call.depth(),
-                          call.count,      call.options.max_sms, call.options.batch_invariant};
+  const Question question{catalogue.first,
+                          call.device.context,
+                          call.d.rows,
+                          call.d.cols,
+                          call.a.cols,
+                          call.depth(),
+                          call.count,
+                          call.options.max_sms,
+                          call.options.batch_invariant,
+                          has_aligned_lines(call.a.values),
+                          has_aligned_lines(call.b.values)};
   std::uint64_t hash = reinterpret_cast<std::uintptr_t>(catalogue.first);
   for (const std::int64_t size : {question.m, question.n, question.k}) hash = (hash ^ size) * 0x9e3779b97f4a7c15;
   Entry& entry = memory[hash >> 56];

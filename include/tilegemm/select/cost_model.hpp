@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <string>
 
+#include <tilegemm/runtime/tensor_map.hpp>
 #include <tilegemm/select/rates.hpp>
 #include <tilegemm/select/workload.hpp>
 
@@ -24,6 +25,7 @@ double smooth_maximum(std::initializer_list<double> times) {
 
 // In nanoseconds. Any of the four limits can set the pace between the start and the finish.
 struct Estimate {
+  double copy = 0;  // Of the operands that are not aligned.
   double start = 0;
   double sm = 0;          // One SM's own steps and stores.
   double l2 = 0;          // The traffic from L2.
@@ -32,15 +34,15 @@ struct Estimate {
   double straggling = 0;  // The fraction by which the slowest block is slower.
   double finish = 0;      // The last store, and adding up a split K.
 
-  double total() const { return start + (1 + straggling) * smooth_maximum<2>({sm, l2, memory, power}) + finish; }
+  double total() const { return copy + start + (1 + straggling) * smooth_maximum<2>({sm, l2, memory, power}) + finish; }
 
   std::string words() const {
     char line[256];
     std::snprintf(line, sizeof line,
-                  "%.1f us: start %.1f; limits of SM %.1f, L2 %.1f, memory %.1f, power %.1f; "
+                  "%.1f us: copy %.1f; start %.1f; limits of SM %.1f, L2 %.1f, memory %.1f, power %.1f; "
                   "straggling %.0f%%; finish %.1f",
-                  total() / 1e3, start / 1e3, sm / 1e3, l2 / 1e3, memory / 1e3, power / 1e3, 100 * straggling,
-                  finish / 1e3);
+                  total() / 1e3, copy / 1e3, start / 1e3, sm / 1e3, l2 / 1e3, memory / 1e3, power / 1e3,
+                  100 * straggling, finish / 1e3);
     return line;
   }
 };
@@ -98,7 +100,7 @@ class CostModel {
         b_(rates, kernel_.b.order == Order::col_major, work.loaded_cols, work.depth, work.n, work.k,
            panel_width(kernel_.b, kernel_.k, kernel_.n), spread_.down) {}
 
-  Estimate terms() const { return {start(), sm(), l2(), memory(), power(), straggling(), finish()}; }
+  Estimate terms() const { return {copy(), start(), sm(), l2(), memory(), power(), straggling(), finish()}; }
 
  private:
   static int panel_width(const OperandFacts& operand, int tile_rows, int tile_cols) {
@@ -106,6 +108,14 @@ class CostModel {
   }
 
   double blocks_at_once() const { return work_.blocks / work_.waves; }
+
+  double copy() const {
+    double bytes = 0;
+    for (const Buffer* buffer : {&call_.a.values, &call_.b.values})
+      if (const AnyView& view = buffer->view; !kernel_.config.realigns && !has_aligned_lines(*buffer))
+        bytes += 1.0 * buffer->distinct() * view.rows * view.cols * view.element_bytes();
+    return bytes == 0 ? 0 : rates_.launch + 2 * bytes / (unfitted::copying * call_.device.memory_bytes_per_nanosecond);
+  }
 
   // A block can set itself up under the previous kernel only if the GPU has room for both grids.
   double start() const {
@@ -135,7 +145,8 @@ class CostModel {
     const double intake = (a_.step_bytes + b_.step_bytes) / rates_.sm_intake + rates_.unhidden_delay * delay;
     const double round_trip = rates_.load_latency * (1 + rates_.loaded_latency * blocks_at_once() / call_.device.sms) +
                               rates_.stage_turnaround * (tensor_step() + intake);
-    const double latency = larger(round_trip / kernel_.stages, rates_.issue_step);
+    const double latency =
+        kernel_.config.realigns ? unfitted::realigned_step : larger(round_trip / kernel_.stages, rates_.issue_step);
     return smooth_maximum<3>(
                {tensor_step(), shared_memory, intake, delay, latency * work_.waves / work_.tiles_per_sm}) +
            (spread_.down > 1 && stalling_sharers() > 1 ? rates_.multicast_step : 0);

@@ -9,7 +9,8 @@
 namespace tilegemm::detail {
 
 inline std::string tile_of(const Candidate& kernel, int width) {
-  return text("tile ", kernel.m, "x", width, "x", kernel.k, kernel.swapped ? " swapped" : "");
+  return text("tile ", kernel.m, "x", width, "x", kernel.k, kernel.swapped ? " swapped" : "",
+              kernel.config.is_ping_pong ? " ping-pong" : "", kernel.config.realigns ? " realigned" : "");
 }
 
 inline std::string description_of(Choice choice) {

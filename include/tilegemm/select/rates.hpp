@@ -69,6 +69,8 @@ namespace unfitted {
 inline constexpr double sm_dequantizing = 48, unhidden_by_dequantizing = 0.35;
 inline constexpr double promotion = 150;  // Nanoseconds from the end of one part's wgmmas to the start of the next's.
 inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
+inline constexpr double copying = 0.8;          // The part of the memory's peak speed that a repacking copy reaches.
+inline constexpr double realigned_step = 1600;  // Nanoseconds. A realigning producer has one step in flight at a time.
 }  // namespace unfitted
 
 }  // namespace tilegemm::detail

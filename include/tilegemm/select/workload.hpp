@@ -17,6 +17,7 @@ inline double expected_patches(double mean, double size) {
 // which every type multiplies at the same rate.
 struct Workload {
   double m, n, k;                   // The tile.
+  double multiplied_cols;           // More than n if that is less than the kernel's narrowest wgmma.
   double problems;                  // The matrices of a batch, or the groups.
   double rows, cols, depth;         // The size of one matrix, or of the mean group.
   double loaded_rows, loaded_cols;  // A group's last tile also loads what follows the group, though only from L2.
@@ -41,6 +42,9 @@ struct Workload {
     depth = static_cast<double>(call.depth()) * kernel.b.element_bytes / 2 / (ragged_depth ? problems : 1);
     patches_down = ragged_rows ? expected_patches(rows, m * spread.down) : std::ceil(rows / (m * spread.down));
     patches_across = ragged_cols ? expected_patches(cols, n * spread.across) : std::ceil(cols / (n * spread.across));
+    // Such a kernel cuts each group into equal tiles, and loads some 16 columns past the end of each.
+    const bool crops = kernel.has_width() && kernel.config.crops_tiles;
+    if (crops) n = smaller(cols / patches_across / spread.across + 16, n);
     loaded_rows = ragged_rows ? patches_down * spread.down * m : rows;
     loaded_cols = ragged_cols ? patches_across * spread.across * n : cols;
 
@@ -50,10 +54,11 @@ struct Workload {
     clusters_at_once = larger(call.resident(1, spread.cluster_size()), 1);
     tiles_per_sm = std::ceil(clusters / clusters_at_once);
     waves = std::ceil(clusters / larger(call.resident(kernel.blocks_per_sm, spread.cluster_size()), 1));
+    multiplied_cols = larger(n, kernel.min_n);
     output_bytes = 1.0 * call.d.facts.element_bytes / call.layers();
   }
 
-  double step_flops() const { return 2 * m * n * k; }
+  double step_flops() const { return 2 * m * multiplied_cols * k; }
   double d_bytes() const { return problems * output_bytes * rows * cols; }
 };
 
