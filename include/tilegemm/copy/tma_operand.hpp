@@ -47,7 +47,7 @@ struct LaunchWidth {
   arch::TensorMapData last_share{};  // Its box has the lines of a whole tile that fill no whole share.
   int cols = 0;
   bool has_last_share = false;
-  int edge_cols = 0;  // Of the matrix's last tile, if that is not whole.
+  int edge_cols = 0;  // The width of the matrix's last tile, or 0 if that is whole.
 };
 
 // A matrix with the tensor maps that load a tile of it. Unless `MinCols` is 0, only the first columns of the tile are
@@ -80,7 +80,7 @@ struct TmaOperand {
   arch::TensorMapData edge{};  // Its box has only the matrix's last lines, which fill no whole share.
   std::conditional_t<has_width, LaunchWidth, Nothing> width = {};
   View<const Element, order> view;  // What the portable path loads from.
-  std::int64_t stride = 0;          // From one matrix of a batch to the next, or 0 if they are all this one.
+  std::int64_t stride = 0;          // Elements between a batch's matrices, or 0 if all are this one.
   int share_lines = 0;
   bool has_edge = false;
   bool read_once = false;  // No other block will want a tile again.

@@ -17,8 +17,8 @@ inline constexpr int usual_spare_registers = 24;
 struct EpilogueFacts {
   bool is_identity;
   int outputs;
-  int output_bytes;       // Of an element of the first output.
-  int bytes_per_element;  // Of the inputs and the further outputs.
+  int output_bytes;       // The size of the first output's elements.
+  int bytes_per_element;  // The register space that the inputs and further outputs take for each element.
 
   // An epilogue runs on pieces of a product: the widest equal parts of `cols` that fit in the spare registers.
   TILEGEMM_HOST_DEVICE constexpr int piece_cols(int cols, int spare_registers) const {

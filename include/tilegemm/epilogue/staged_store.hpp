@@ -20,7 +20,7 @@ struct StoreTarget {
   D view;
   // How much of each line the map covers. TMA clips a store only to whole 16 bytes, so it stops at the last of those.
   int mapped_length = 0;
-  bool outgrows_l2 = false;  // Then the next kernel cannot find D in L2, so it is evicted first.
+  bool outgrows_l2 = false;  // A D larger than L2 cannot stay there, so it is evicted first.
 
   /// Starts fetching the tensor map, which the first store would otherwise wait for. One thread calls it.
   TILEGEMM_DEVICE void prefetch() const {
@@ -110,7 +110,7 @@ class StagedStore {
     take(static_cast<const Whole&>(product));
   }
 
-  // The same, where nothing is left of the previous product.
+  // Takes a product when the previous one has been stored completely.
   template <class Sum>
   TILEGEMM_DEVICE void take(const Product<Rows, Cols, 1, Sum>& product, detail::CaughtUp, detail::arch::Site = {}) {
     TILEGEMM_IF (detail::arch::hopper() && pieces > 0) {

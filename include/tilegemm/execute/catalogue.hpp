@@ -46,14 +46,14 @@ using KernelsWithSwapped = CommonKernels<
     More..., Large<128, 256, 64, Swap, MinWidth<200>>, Flexible<128, 192, 64, Swap, MinWidth<104>>,
     Flexible<64, 128, 64, Swap, MinWidth<80>>>;
 
-// For reductions and joined operands, which take no MinWidth.
+// Reductions and joined operands take no MinWidth, so they get more fixed tiles.
 using FixedKernels = Configurations<
     Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
     Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 128, 64>, Flexible<128, 64, 64>, Flexible<64, 128, 64>,
     Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>, Flexible<64, 48, 128, Swap>>;
 
-// For other types, and for many problems.
+// Other types, batches and groups get fewer tiles, which keeps them quick to compile.
 template <int K, class... More>
 using FewerKernels = Configurations<
     More..., Large<128, 256, K>, Flexible<128, 192, K>, Flexible<128, 128, K>, Flexible<64, 128, K>, Flexible<64, 64, K, Paired>,

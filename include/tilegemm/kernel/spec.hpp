@@ -47,20 +47,20 @@ TILEGEMM_HOST_DEVICE constexpr ConfigValues values_of_config() {
           .crops_tiles = Find<C, CropsTiles<>>::value};
 }
 
-// It may break the rules in config_rules.hpp.
+// The numbers that a Config resolves to, whether or not they obey the rules in config_rules.hpp.
 struct KernelSpec {
   ConfigValues config;
   OperandFacts a, b;
   MmaFacts mma;
   int warpgroups = 0, threads = 0;
   int tile_warpgroups = 0;  // How many share the rows of a tile.
-  int m = 0, n = 0, k = 0;  // Of the tile that is multiplied, which has all layers of the operands.
+  int m = 0, n = 0, k = 0;  // The size of the tile that is multiplied, with all layers of the operands.
   int min_n = 0;            // The narrowest width that a launch may choose, which is n if it has no choice.
   int stage_bytes = 0, stages = 0, stages_that_fit = 0;
-  int accumulators = 0;     // In each consumer thread, as are the registers below.
-  int spare_registers = 0;  // Beside the accumulators and the Mma's budget.
+  int accumulators = 0;     // The accumulator registers of each consumer thread.
+  int spare_registers = 0;  // What that thread has left after them and the Mma's budget.
   MmaBudget budget = {};
-  int widest_n = 0;  // Of one wgmma.
+  int widest_n = 0;  // The widest wgmma that ptxas accepts with so many threads.
 
   TILEGEMM_HOST_DEVICE constexpr bool threads_load_values() const { return a.uses_threads || b.uses_threads; }
   TILEGEMM_HOST_DEVICE constexpr bool has_width() const { return config.has_min_n; }

@@ -8,7 +8,7 @@ namespace tilegemm::detail {
 
 // A view or a batch, with its element type and its order as values.
 struct Buffer {
-  AnyView view;  // Of a batch, the first matrix.
+  AnyView view;  // The view, or a batch's first matrix.
   std::int64_t count = 1;
   std::int64_t stride = 0;  // Elements from one matrix to the next, or 0 if they are all the first.
   bool is_batch = false;

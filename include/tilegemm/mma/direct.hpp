@@ -17,7 +17,7 @@ struct Direct {
   }
 };
 
-// The same for the first columns of the tile only, of which there are at least `MinCols`.
+// Multiplies like Direct, but only the tile's first columns, of which there are at least `MinCols`.
 template <int MinCols>
 struct DirectNarrowed : Direct {
   template <bool Overlaps, class Ring, class Start, class Meanwhile>

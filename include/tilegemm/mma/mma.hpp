@@ -31,8 +31,8 @@ struct MmaBudget {
 // The steps of one tile's K, in the order in which the ring delivers them.
 struct StepRange {
   int count;
-  int depth_left;  // From the start of the first step to the end of K.
-  int stride;      // From one step's first K to the next's, which is negative for a walk backwards.
+  int depth_left;  // The distance from the first step's start to the end of K.
+  int stride;      // The change in K from step to step, which is negative for a walk backwards.
   int width;       // How many of the tile's columns count.
 };
 
@@ -49,7 +49,7 @@ concept Mma = requires(MmaShape shape) {
 template <class Ring>
 using SumsOf = Accumulator<Ring::template Tile<a_tile>::rows / Ring::warpgroups, Ring::template Tile<b_tile>::cols>;
 
-// For an Mma that needs real registers to add to, where `start` may be Fresh.
+// Returns `start` as real registers to add to, which are zeros if it is Fresh.
 template <class Ring, class Start>
 TILEGEMM_DEVICE SumsOf<Ring> starting_sums([[maybe_unused]] Start start) {
   if constexpr (std::is_same_v<Start, Fresh>) return {};

@@ -8,8 +8,8 @@ namespace tilegemm::detail {
 // What an operand's type says about it. Templates and run-time code make their decisions from the same facts.
 struct OperandFacts {
   Order order = Order::row_major;
-  int element_bytes = 2;     // Of what the tensor core multiplies.
-  int packed_bytes = 0;      // Of 64 lines by 128 of K in a packed format, which is never copied; or 0.
+  int element_bytes = 2;     // The size of an element as the tensor core multiplies it.
+  int packed_bytes = 0;      // The size of 64 lines by 128 of K if the format is packed, or else 0.
   int layers = 1;            // How many products it gives for each element of D.
   bool continues_k = false;  // A second matrix continues the first along K.
   bool is_batch = false;
@@ -30,7 +30,7 @@ struct OperandFacts {
     return other;
   }
 
-  // For a wrapper, whose facts are those of what it wraps but for a few.
+  // Returns these facts with one changed. A wrapper derives its own facts from its operand's this way.
   template <class T>
   TILEGEMM_HOST_DEVICE constexpr OperandFacts with(T OperandFacts::* fact, NonDeduced<T> value) const {
     OperandFacts other = *this;
@@ -50,12 +50,12 @@ struct OperandDesc {
   OperandFacts facts;
   std::int64_t rows = 0, cols = 0;  // What the product sees of `values`.
   Buffer values;
-  Buffer second = {};  // Of a pair.
+  Buffer second = {};  // The second matrix of a pair.
   Buffer side = {};
   const int* index = nullptr;
   std::int64_t index_length = 0;
   bool is_read_once = false;  // Each tile goes to one block only, so L2 need not keep it.
-  int tile_width = 0;         // For a kernel that takes it at launch.
+  int tile_width = 0;         // The tile's width, for a kernel that takes it at launch.
 
   TILEGEMM_HOST_DEVICE bool empty() const { return rows == 0 || cols == 0 || values.count == 0; }
 

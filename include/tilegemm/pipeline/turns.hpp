@@ -41,7 +41,7 @@ class Turns<Ring, true> {
   }
 
  private:
-  int turns_ = 0;  // Of both warpgroups.
+  int turns_ = 0;  // This counts both warpgroups' turns.
   bool is_unused_ = false;
 };
 

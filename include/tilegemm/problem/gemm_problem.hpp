@@ -14,7 +14,7 @@ enum class Use {
   input,
   elementwise_input,  // It has D's shape, and each element is read before that of D is written.
   output,             // It has D's shape.
-  result,             // Of a reduction.
+  result,             // It receives the results of a reduction.
 };
 
 // A buffer as the caller gave it, with the name that messages call it by.
@@ -63,7 +63,7 @@ struct GemmProblem {
   OperandDesc d;  // The first output. If there is none, it has D's size and no memory.
   GemmKind kind = GemmKind::single;
   std::int64_t count = 1;     // The matrices of a batch, or the groups.
-  const int* ends = nullptr;  // Of the groups.
+  const int* ends = nullptr;  // Where each group ends, in device memory.
   int outputs = 0;
   std::vector<OperandDesc> further_outputs = {};
   std::vector<Reduction> reductions = {};

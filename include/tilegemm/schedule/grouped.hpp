@@ -181,7 +181,7 @@ class GroupedScheduler {
   FastDivisor down_, deep_, patch_height_, patches_each_;
   int steps_;
   int patch_width_ = 0, limit_ = 0;
-  unsigned rows_ = 0, cols_ = 0;  // In patches: of one problem, or of all the groups of rows together.
+  unsigned rows_ = 0, cols_ = 0;  // The patches of one problem, or of all the groups of rows together.
   unsigned clusters_ = 0;
   RasterOrder order_;
 };

@@ -43,7 +43,7 @@ struct RasterOrder {
     unsigned row, col;
   };
 
-  unsigned cols = 0, band_rows = 0;  // In patches.
+  unsigned cols = 0, band_rows = 0;  // Both count patches.
   FastDivisor band_patches;
 
   RasterOrder() = default;

@@ -86,7 +86,7 @@ class Schedule {
   int steps_ = 0;  // The steps in a slice of K. The first `longer_slices_` have one more.
   int longer_slices_ = 0;
   bool snakes_ = false;
-  bool is_one_wave_ = false;  // Then the order does not matter, and the grid has the shape of D.
+  bool is_one_wave_ = false;  // In one wave the order does not matter, so the grid has the shape of D.
   unsigned clusters_ = 0;
   unsigned whole_bands_ = 0;
   detail::FastDivisor down_, band_rows_, last_band_rows_;

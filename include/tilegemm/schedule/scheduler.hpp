@@ -11,8 +11,8 @@ struct SchedulerSetup {
   int tile_k = 0;
   int depth = 0;              // K.
   int problems = 1;           // The matrices of a batch, or the groups.
-  const int* ends = nullptr;  // Of the groups.
-  void* workspace = nullptr;  // For partial sums.
+  const int* ends = nullptr;  // Where each group ends, in device memory.
+  void* workspace = nullptr;  // The memory for partial sums.
 };
 
 // A Scheduler is plain data, which the host builds and passes to the kernel. Beside the members below, it has

@@ -14,7 +14,7 @@ struct Choice;
 
 struct Candidate : GemmSpec {
   bool swapped;      // It computes the transposed product, so its M counts D's columns.
-  bool splits_k;     // Its scheduler can.
+  bool splits_k;     // Its scheduler can split K.
   bool is_flexible;  // It takes any Spread, and not only that of its Config.
   Status (*launch)(const Call&, Choice, void* scratch);
 
@@ -25,7 +25,7 @@ struct Candidate : GemmSpec {
 struct Choice {
   const Candidate* kernel = nullptr;
   Spread spread;
-  int width = 0;  // Of the tile: from the kernel's min_n to its n.
+  int width = 0;  // The tile's width, from the kernel's min_n to its n.
 };
 
 // How many patches cover D. Groups of rows may each end in a partly empty row of them, so for those it is a bound.
@@ -55,7 +55,7 @@ inline std::size_t partial_bytes(const GemmProblem& problem, bool swapped, int p
   return PartialSums{nullptr, problem.extent(swapped), parts}.bytes(problem.layers());
 }
 
-// The most of that which the plain call ever takes. More sums than this cost more time to move than they save.
+// The most scratch memory that the plain call takes for partial sums. More would cost more time than it saves.
 inline std::size_t most_partial_bytes(const GemmProblem& problem) {
   const std::int64_t m = problem.d.rows, n = problem.d.cols * problem.layers();
   const std::int64_t limit = smaller(smaller(problem.depth(), 1 << 24) * (m + n), 32 << 20);

@@ -25,7 +25,7 @@ double smooth_maximum(std::initializer_list<double> times) {
 
 // In nanoseconds. Any of the four limits can set the pace between the start and the finish.
 struct Estimate {
-  double copy = 0;  // Of the operands that are not aligned.
+  double copy = 0;  // Repacking the operands that are not aligned.
   double start = 0;
   double sm = 0;          // One SM's own steps and stores.
   double l2 = 0;          // The traffic from L2.

@@ -14,7 +14,7 @@ struct Rates {
   double sm_store = 65.1;
   double sm_swapped_store = 36.5;
   double sm_exchange = 27.2;     // Exchanging partial sums within a cluster that splits K.
-  double exchange_total = 4400;  // The same for the whole GPU.
+  double exchange_total = 4400;  // The whole GPU's limit on that exchange.
   double sm_partial_sums = 82.7;
   double partial_sums = 2870;
   double l2 = 13100;
@@ -47,7 +47,7 @@ struct Rates {
   // Factors.
   double of_peak_memory = 0.948;
   double idle_sms = 0.227;     // What memory loses as SMs are left idle.
-  double l2_idle_sms = 0.569;  // The same for L2.
+  double l2_idle_sms = 0.569;  // What L2 loses as SMs are left idle.
   double l2_split_sectors = 1.33;
   double l2_straddling = 0.47;
   double short_visit = 0.0234;     // What memory loses when a tile takes only 128 bytes of each line.
