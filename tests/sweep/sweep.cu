@@ -71,15 +71,19 @@ struct Point {
                          many == GemmKind::depth_groups > (tg::RowMajor<Output>{}));
   }
 
-  static constexpr int warpgroups = 1 + draw(0, 3), m = warpgroups * (64 << draw(1, 2));
-  static constexpr bool tma = draw(2, 2) == 0;
-  using Crew = tg::Config<tg::Warpgroups<warpgroups>, std::conditional_t<tma, tg::Tma, tg::CpAsync>,
-                          std::conditional_t<draw(3, 3) == 0, tg::NoProducer, tg::Producer>>;
-  using Split = tg::SplitK<1 + draw(4, 2), 1 + draw(5, 2)>;
-  static constexpr bool splits = many == GemmKind::single && draw(6, 3) == 0;
-
   template <class C, bool Wanted, class Descriptor>
   using Maybe = std::conditional_t<Wanted, tg::detail::WithDefaults<C, Descriptor>, C>;
+
+  static constexpr int warpgroups = 1 + draw(0, 3);
+  static constexpr bool tma = draw(2, 2) == 0, has_producer = draw(3, 3) != 0, splits = draw(6, 3) == 0;
+  static constexpr bool ping_pong = warpgroups == 2 && has_producer && !splits && draw(27, 2) == 0;
+  static constexpr bool realigns = warpgroups == 1 && has_producer && !tma && draw(27, 2) == 0;
+  static constexpr int m = (ping_pong ? 1 : warpgroups) * (64 << draw(1, 2));
+  using Loader = TypeAt<tma ? 0 : realigns ? 1 : 2, tg::Tma, tg::Realign, tg::CpAsync>;
+  using Crew = Maybe<
+      tg::Config<tg::Warpgroups<warpgroups>, Loader, std::conditional_t<has_producer, tg::Producer, tg::NoProducer>>,
+      ping_pong, tg::PingPong>;
+  using Split = tg::SplitK<1 + draw(4, 2), many == GemmKind::single ? 1 + draw(5, 2) : 1>;
 
   template <class C>
   static constexpr tg::detail::KernelSpec spec() {
@@ -120,8 +124,9 @@ struct Point {
   static constexpr bool sums_fit =
       tg::detail::split_sum_bytes(m, n, warpgroups, Split::blocks) <= 1LL * room.stages * room.stage_bytes;
   using Cluster = tg::Cluster<1 + draw(11, 2), 1 + draw(12, 2)>;
-  static constexpr bool narrows =
-      tma && many == GemmKind::single && (family == Family::sixteen_bits || family == Family::tf32) && draw(25, 2) == 0;
+  static constexpr bool narrows = tma &&
+                                  (many == GemmKind::single || (many == GemmKind::row_groups && swaps && !gathers)) &&
+                                  (family == Family::sixteen_bits || family == Family::tf32) && draw(25, 2) == 0;
   using Fixed =
       Maybe<Maybe<Maybe<Maybe<Shaped, splits && sums_fit, Split>, tma && draw(13, 2) == 0, Cluster>, swaps, tg::Swap>,
             !splits && draw(15, 3) == 0, tg::Stages<2>>;

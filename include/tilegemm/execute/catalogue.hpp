@@ -37,8 +37,7 @@ using CommonKernels = Configurations<
     // Small problems, and a narrow D.
     Flexible<64, 96, 128, MinWidth<40>>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
-    Flexible<64, 16, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 32, 128, Swap, Paired>,
-    Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
+    Flexible<64, 32, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
 
 // A swapped tile cuts M finely. It reads an epilogue's matrices across their lines, which is slow.
 template <class... More>
