@@ -487,6 +487,16 @@ using Alternating = tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, tg::Producer EI
 __device__ auto add_in_turn(Alternating::Multiplier multiplier, Alternating::Result sum, Input in) { return multiplier.multiply_add(std::move(sum), in, in); }
 #endif
 
+#if TWINS || staged_floats  // a staged input holds __half or __nv_bfloat16
+using Staging = tg::Pipeline<tg::Config<tg::Tile<64, 8, 64>, tg::Producer>, Input, Input>;
+__device__ void stage(Staging::Loader loader, tg::RowMajor<EITHER((__half), (float))> c) { loader.load_input(c, {}); }
+#endif
+
+#if TWINS || staged_input_without_a_spare_stage  // a staged input needs a Producer
+using Shallow = tg::Pipeline<tg::Config<tg::Tile<128, 8, 64>, tg::Producer, tg::Stages<EITHER((3), (2))>>, Input, Input>;
+__device__ void stage(Shallow::Loader loader, Input c) { loader.load_input(c, {}); }
+#endif
+
 #if TWINS || realigning_without_registers  // tg::Realign needs
 static_assert(threads<tg::Realign, tg::Producer, tg::Warpgroups<EITHER((1), (2))>> > 0);
 #endif

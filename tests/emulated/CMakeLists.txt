@@ -13,7 +13,7 @@ endif()
 add_suite(emulated_tests tilegemm::emulator PARTS ${parts}
           SOURCES emulated/pipeline_mistakes_test.cpp emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp ${suite_sources})
 foreach(file gemm views refusal pipeline ownership plan plan_kinds epilogue pair types batch group recipes width ping_pong realign
-             calls declared kernels)
+             staged_input calls declared kernels)
   foreach(gpu sm_90a sm_86)
     # These two go through every kernel, so the quick run takes them on one path only.
     if(TILEGEMM_LONG_TESTS OR NOT "${file} ${gpu}" MATCHES "^(gemm|views) sm_86")

@@ -213,6 +213,14 @@ void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream
   RETURNS(tg::with_epilogue<Guest>(d, tg::relu, 1, 1, {}, start), tg::Status);
 }
 
+using Staging = tg::Pipeline<tg::Config<tg::Tile<64, 8, 64>, tg::Producer>, A, B>;
+
+__device__ void staged_input(Staging::Loader loader, Staging::Multiplier multiplier, Staging::SourceOfInput<A> c) {
+  loader.load_input(c, {});
+  const tg::StagedInput staged = multiplier.acquire_input(c);
+  RETURNS((staged.load<64, 8>({})), tg::RegisterTile<__half, 64, 8>);
+}
+
 using Crew = tg::Crew<tg::Config<tg::Warpgroups<1>>>;
 using Square = tg::SharedTile<__half, 64, 64, tg::Order::row_major>;
 using Ring = tg::Ring<Crew, 2, Square, Square>;

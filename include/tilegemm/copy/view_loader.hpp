@@ -13,7 +13,6 @@ template <class Tile, int Threads>
 struct Destination {
   std::uint32_t address;
   int thread;
-  std::uint32_t barrier = 0;  // The stage's, on which a bulk copy counts its bytes.
 };
 
 // The 16-byte chunks of a tile that one thread copies. The thread keeps its place within a panel, and each pass moves

@@ -16,6 +16,14 @@ struct DoNothing {
   TILEGEMM_DEVICE void operator()(const Arguments&...) const {}
 };
 
+// The index of the first condition that holds. One must.
+template <int Count>
+TILEGEMM_HOST_DEVICE constexpr int first_true(const bool (&conditions)[Count]) {
+  int index = 0;
+  while (!conditions[index]) ++index;
+  return index;
+}
+
 template <int Index, class First, class... Rest>
 struct TypeAtIndex : TypeAtIndex<Index - 1, Rest...> {};
 

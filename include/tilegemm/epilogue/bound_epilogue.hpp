@@ -51,14 +51,21 @@ struct BoundEpilogue {
   static constexpr EpilogueFacts facts{is_identity, outputs, sizeof(typename First::Element),
                                        Step::bytes_per_element + 4 * larger(outputs - 1, 0)};
 
+  // The input that the ring may bring in, as the kernel sees it, or Nothing.
+  TILEGEMM_HOST_DEVICE auto stageable() const {
+    if constexpr (!HasStageable<Step>) return Nothing{};
+    else if constexpr (Transposed) return steps.stageable().transposed();
+    else return steps.stageable();
+  }
+
   TILEGEMM_DEVICE void prefetch(Position origin, Coord size, Coord extent) const {
     const Coord end = origin + size;
     steps.template prefetch<Transposed>(origin, {smaller(end.row, extent.row), smaller(end.col, extent.col)});
   }
 
-  // Returns what belongs in the first output, and stores the others.
-  template <int SpareRegisters, int Rows, int Cols, int Layers, class Sum>
-  TILEGEMM_DEVICE auto run(Product<Rows, Cols, Layers, Sum> product) const {
+  // Returns what belongs in the first output, and stores the others. `staged` is the product's InputPlace, or Nothing.
+  template <int SpareRegisters, int Rows, int Cols, int Layers, class Sum, class Staged = Nothing>
+  TILEGEMM_DEVICE auto run(Product<Rows, Cols, Layers, Sum> product, [[maybe_unused]] Staged staged = {}) const {
     if constexpr (is_identity && Layers == 1 && outputs == 1) {
       return product;
     } else {
@@ -69,7 +76,8 @@ struct BoundEpilogue {
         // A transposed kernel reads its inputs across their lines, with an address for each column.
         constexpr bool is_apart = Transposed && Step::bytes_per_element > 0 && width < Cols;
         const auto piece =
-            steps.template run<Transposed>(piece_of<width, is_apart>(product, index / across, index % across));
+            run_step<Transposed>(steps, piece_of<width, is_apart>(product, index / across, index % across),
+                                 moved(staged, {index / across * slab_rows, index % across * width}));
         if constexpr (has_view_for_each_value<decltype(piece)::layers, outputs>()) {
           TILEGEMM_UNROLL
           for (int i = 0; i < width / 2; ++i) first.values.set(index * width / 2 + i, piece.values.get(i));
@@ -82,11 +90,14 @@ struct BoundEpilogue {
 
   // As run(), but hands each 64 rows by `Width` columns to take() as soon as they are done, so that the results need no
   // registers beside the rest of the product.
-  template <int SpareRegisters, int Width, int Rows, int Cols, int Layers, class Sum, class Take>
-  TILEGEMM_DEVICE void run_in_parts(const Product<Rows, Cols, Layers, Sum>& product, const Take& take) const {
+  template <int SpareRegisters, int Width, int Rows, int Cols, int Layers, class Sum, class Staged, class Take>
+  TILEGEMM_DEVICE void run_in_parts(const Product<Rows, Cols, Layers, Sum>& product, Staged staged,
+                                    const Take& take) const {
     TILEGEMM_UNROLL
     for (int index = 0; index < Rows / slab_rows * (Cols / Width); ++index) {
-      take(run<SpareRegisters>(piece_of<Width, true>(product, index / (Cols / Width), index % (Cols / Width))));
+      const int slab = index / (Cols / Width), part = index % (Cols / Width);
+      take(run<SpareRegisters>(piece_of<Width, true>(product, slab, part),
+                               moved(staged, {slab * slab_rows, part * Width})));
     }
   }
 
@@ -98,6 +109,12 @@ struct BoundEpilogue {
   }
 
  private:
+  template <class Staged>
+  static TILEGEMM_DEVICE Staged moved(Staged staged, [[maybe_unused]] Coord step) {
+    if constexpr (std::is_same_v<Staged, Nothing>) return staged;
+    else return staged + step;
+  }
+
   // Stores the piece's values from number `Layer` on, each to its own output.
   template <int Layer, class Piece>
   TILEGEMM_DEVICE void store_from([[maybe_unused]] const Piece& piece) const {

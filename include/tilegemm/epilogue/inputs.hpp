@@ -5,6 +5,7 @@
 #include <tilegemm/epilogue/load.hpp>
 #include <tilegemm/matrix/batch.hpp>
 #include <tilegemm/tile/product.hpp>
+#include <tilegemm/tile/staged_input.hpp>
 
 namespace tilegemm {
 
@@ -119,6 +120,12 @@ struct ArrayReader {
     return Fetched<Cols, mask>{load_from<slab_rows, Cols, Repeats>(seen, origin)};
   }
 
+  template <bool Transposed, int Cols, class Input, class Tile>
+  static TILEGEMM_DEVICE auto fetch(const Input& input, Position origin, Coord extent, InputPlace<Tile> staged) {
+    if (staged.address == 0) return fetch<Transposed, Cols>(input, origin, extent);
+    return Fetched<Cols, ~0>{staged.template load<slab_rows, Cols>()};
+  }
+
   // Prefetches the input from `origin` to `end` into L2, with one request for each 128 bytes. One warp calls it.
   template <bool Transposed, class Input>
   static TILEGEMM_DEVICE void prefetch(const Input& input, Position origin, Coord end) {
@@ -177,19 +184,28 @@ template <class Input, bool Transposed, class Piece>
 using FetchedInput =
     decltype(Reader<Input>::template fetch<Transposed, Piece::cols>(std::declval<const Input&>(), Position{}, Coord{}));
 
+// Whether an input can come through the ring.
+template <class Input>
+concept Stageable = (is_view<Input> || is_batch<Input>) && Float16<std::remove_const_t<typename Input::Element>>;
+
 // The inputs of one step of an epilogue.
 template <class... Declared>
 struct Inputs {
   static constexpr int bytes_per_element = (0 + ... + Reader<Declared>::bytes_per_element);
+  // The number of the first input that can be staged, or the count of them all if none can.
+  static constexpr int first_stageable = first_true({Stageable<Declared>..., true});
 
   Tuple<Declared...> declared;
 
+  TILEGEMM_HOST_DEVICE auto stageable() const {
+    if constexpr (first_stageable < int{sizeof...(Declared)}) return detail::get<first_stageable>(declared);
+    else return Nothing{};
+  }
+
   // Loads each input's part for `piece`, and returns use(fetched...). Reader::get() takes one element out of each.
-  template <bool Transposed, class Piece, class Use>
-  TILEGEMM_DEVICE auto fetch(const Piece& piece, const Use& use) const {
-    return detail::unpack(declared, [&](const Declared&... input) TILEGEMM_INLINE {
-      return use(Reader<Declared>::template fetch<Transposed, Piece::cols>(input, piece.origin, piece.extent)...);
-    });
+  template <bool Transposed, class Piece, class Use, class Staged = Nothing>
+  TILEGEMM_DEVICE auto fetch(const Piece& piece, const Use& use, Staged staged = {}) const {
+    return fetch<Transposed>(piece, use, staged, std::make_integer_sequence<int, sizeof...(Declared)>{});
   }
 
   template <bool Transposed>
@@ -197,6 +213,22 @@ struct Inputs {
     detail::unpack(declared, [&](const Declared&... input) {
       (Reader<Declared>::template prefetch<Transposed>(input, origin, end), ...);
     });
+  }
+
+ private:
+  template <bool Transposed, class Piece, class Use, class Staged, int... Index>
+  TILEGEMM_DEVICE auto fetch([[maybe_unused]] const Piece& piece, const Use& use, [[maybe_unused]] Staged staged,
+                             std::integer_sequence<int, Index...>) const {
+    return use(fetch_one<Transposed, Index>(piece, staged)...);
+  }
+
+  template <bool Transposed, int Index, class Piece, class Staged>
+  TILEGEMM_DEVICE auto fetch_one(const Piece& piece, [[maybe_unused]] Staged staged) const {
+    using Own = Reader<TypeAt<Index, Declared...>>;
+    const auto& input = detail::get<Index>(declared);
+    if constexpr (Index == first_stageable && !std::is_same_v<Staged, Nothing>)
+      return Own::template fetch<Transposed, Piece::cols>(input, piece.origin, piece.extent, staged);
+    else return Own::template fetch<Transposed, Piece::cols>(input, piece.origin, piece.extent);
   }
 };
 

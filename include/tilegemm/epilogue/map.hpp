@@ -38,6 +38,8 @@ namespace detail {
 // - run<Transposed>(piece) transforms a Product of one slab. `Transposed` says that the kernel computes D's transpose.
 // - prefetch<Transposed>(origin, end) is called by one warp shortly before the product is ready.
 // - for_each_part(visit) lets the host check the step's inputs and set up its reductions.
+// A step that reads a 16-bit matrix may also have stageable(), which returns that matrix, or an empty one if it is not
+// sure to be read. Its run() then takes a second argument: the InputPlace of the piece.
 struct Identity {
   static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = 0;
@@ -52,6 +54,16 @@ struct Identity {
   TILEGEMM_HOST void for_each_part(const Visit&) {}
 };
 
+template <class Step>
+concept HasStageable = requires(const Step& step) { requires !std::is_same_v<decltype(step.stageable()), Nothing>; };
+
+// `staged` is an InputPlace, or Nothing.
+template <bool Transposed, class Step, class Piece, class Staged>
+TILEGEMM_DEVICE auto run_step(const Step& step, Piece piece, [[maybe_unused]] Staged staged) {
+  if constexpr (HasStageable<Step>) return step.template run<Transposed>(std::move(piece), staged);
+  else return step.template run<Transposed>(std::move(piece));
+}
+
 template <class First, class Second>
 struct Chain {
   static constexpr bool is_epilogue = true, reduces = First::reduces || Second::reduces;
@@ -60,9 +72,17 @@ struct Chain {
   First first;
   Second second;
 
-  template <bool Transposed, class Piece>
-  TILEGEMM_DEVICE auto run(Piece piece) const {
-    return second.template run<Transposed>(first.template run<Transposed>(std::move(piece)));
+  TILEGEMM_HOST_DEVICE auto stageable() const {
+    if constexpr (HasStageable<First>) return first.stageable();
+    else if constexpr (HasStageable<Second>) return second.stageable();
+    else return Nothing{};
+  }
+
+  template <bool Transposed, class Piece, class Staged = Nothing>
+  TILEGEMM_DEVICE auto run(Piece piece, Staged staged = {}) const {
+    auto between = run_step<Transposed>(first, std::move(piece), staged);
+    if constexpr (HasStageable<First>) return second.template run<Transposed>(std::move(between));
+    else return run_step<Transposed>(second, std::move(between), staged);
   }
   template <bool Transposed>
   TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
@@ -145,9 +165,11 @@ struct Map {
   Function function;
   Inputs<Declared...> inputs;
 
-  template <bool Transposed, class Piece>
-  TILEGEMM_DEVICE auto run(Piece piece) const {
-    return run<Transposed>(piece, std::make_integer_sequence<int, Piece::layers>{});
+  TILEGEMM_HOST_DEVICE auto stageable() const { return inputs.stageable(); }
+
+  template <bool Transposed, class Piece, class Staged = Nothing>
+  TILEGEMM_DEVICE auto run(Piece piece, Staged staged = {}) const {
+    return run<Transposed>(piece, staged, std::make_integer_sequence<int, Piece::layers>{});
   }
   template <bool Transposed>
   TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
@@ -159,13 +181,15 @@ struct Map {
   }
 
  private:
-  template <bool Transposed, class Piece, int... Layer>
-  TILEGEMM_DEVICE auto run(const Piece& piece, std::integer_sequence<int, Layer...> layers) const {
+  template <bool Transposed, class Piece, class Staged, int... Layer>
+  TILEGEMM_DEVICE auto run(const Piece& piece, [[maybe_unused]] Staged staged,
+                           std::integer_sequence<int, Layer...> layers) const {
     constexpr int count = count_results<Function, Float<Layer>..., typename Reader<Declared>::Value...>();
     Product<slab_rows, Piece::cols, larger(count, 1)> result{{}, piece.origin, piece.extent};
     if constexpr (count > 0) {
       inputs.template fetch<Transposed>(
-          piece, [&](const FetchedInput<Declared, Transposed, Piece>&... fetched) TILEGEMM_INLINE {
+          piece,
+          [&](const FetchedInput<Declared, Transposed, Piece>&... fetched) TILEGEMM_INLINE {
             const auto value_at = [&](int i) TILEGEMM_INLINE -> Values<count> {
               return with_element<Transposed>(piece, i, function, layers, Reader<Declared>::get(fetched, i)...);
             };
@@ -176,7 +200,8 @@ struct Map {
             else
               compute(result, piece, value_at,
                       [&](int i) { return piece.contains(piece.origin + piece.values.coord(i)); });
-          });
+          },
+          staged);
     }
     return result;
   }

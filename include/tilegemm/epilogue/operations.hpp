@@ -82,11 +82,16 @@ struct Add {
   Scalar beta;
   C c;
 
-  template <bool Transposed, class Piece>
-  TILEGEMM_DEVICE Product<slab_rows, Piece::cols> run(Piece piece) const {
+  TILEGEMM_HOST_DEVICE auto stageable() const {
+    if constexpr (Stageable<C>) return beta.is_on_device || beta.value == 0 ? C{} : c;
+    else return Nothing{};
+  }
+
+  template <bool Transposed, class Piece, class Staged = Nothing>
+  TILEGEMM_DEVICE Product<slab_rows, Piece::cols> run(Piece piece, Staged staged = {}) const {
     const float factor = beta.get(piece.origin.matrix);
     if (factor == 0) return piece.layer(0);
-    return map(PlusScaled{}, factor, c).template run<Transposed>(std::move(piece));
+    return map(PlusScaled{}, factor, c).template run<Transposed>(std::move(piece), staged);
   }
   template <bool Transposed>
   TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {

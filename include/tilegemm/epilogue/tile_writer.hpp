@@ -32,17 +32,21 @@ class TileWriter {
     if constexpr (When == Storing::deferred) store_.catch_up();
   }
 
-  template <class Result>
-  TILEGEMM_DEVICE void finish(Result product) {
+  // `staged` is the product's InputPlace, or Nothing.
+  template <class Result, class Staged>
+  TILEGEMM_DEVICE void finish(Result product, Staged staged) {
     if constexpr (When == Storing::in_parts) {
-      epilogue_.template run_in_parts<Registers, Cols>(product, [&](const Product<Rows, Cols>& part) TILEGEMM_INLINE {
-        // A part past the tile's width would be taken for one of the next tile.
-        if (is_tiled<Target> && part.origin.col >= part.extent.col) return;
-        store_.take(part, CaughtUp{});
-        store_.flush();
-      });
+      epilogue_.template run_in_parts<Registers, Cols>(product, staged,
+                                                       [&](const Product<Rows, Cols>& part) TILEGEMM_INLINE {
+                                                         // A part past the tile's width would be taken for one of the
+                                                         // next tile.
+                                                         if (is_tiled<Target> && part.origin.col >= part.extent.col)
+                                                           return;
+                                                         store_.take(part, CaughtUp{});
+                                                         store_.flush();
+                                                       });
     } else {
-      [[maybe_unused]] const auto result = epilogue_.template run<Registers>(std::move(product));
+      [[maybe_unused]] const auto result = epilogue_.template run<Registers>(std::move(product), staged);
       if constexpr (End::outputs > 0) store_.take(result, CaughtUp{});
       if constexpr (When == Storing::at_once) store_.flush();
     }

@@ -111,6 +111,11 @@ static Status launch_gemm(const Call& call, Choice choice, void* scratch) {
     d.tile_width = setup.tiling.tile.col;
     TILEGEMM_TRY(bind(in.d, d, call.device));
   }
+  if constexpr (Kernel::Staging::is_possible) {
+    const OperandDesc input = describe(in.epilogue.stageable());
+    in.input.is_on = !input.empty() && has_aligned_lines(input.values) && spread.slices() == 1;
+    if (in.input.is_on) TILEGEMM_TRY(bind(in.input.source, input, call.device));
+  }
 
   LoadedKernel loaded;
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), &needs_of<Kernel>, call.device, call.options));

@@ -134,6 +134,14 @@ struct PartialSumsRule : std::bool_constant<Needed <= StageBytes> {
                 "more stages");
 };
 
+template <bool IsPossible, bool HasSixteenBits>
+struct InputRule : std::bool_constant<IsPossible && HasSixteenBits> {
+  static_assert(HasSixteenBits, "tilegemm: a staged input holds __half or __nv_bfloat16; tg::load reads floats too");
+  static_assert(IsPossible || !HasSixteenBits,
+                "tilegemm: a staged input needs a Producer, no PingPong, more stages than warpgroups, and room in one "
+                "stage for a warpgroup's rows");
+};
+
 // Stops at the first rule that is broken.
 template <class C, class A, class B>
 struct ConfigRules {

@@ -3,7 +3,7 @@
 
 #include <tilegemm/core/path.hpp>
 #include <tilegemm/kernel/gemm_spec.hpp>
-#include <tilegemm/kernel/pipeline.hpp>
+#include <tilegemm/kernel/input_staging.hpp>
 #include <tilegemm/pipeline/dependent_launch.hpp>
 #include <tilegemm/schedule/scheduler.hpp>
 
@@ -26,6 +26,11 @@ struct Gemm {
       std::conditional_t<spec.has_launch_width(), TiledTarget<typename End::First>, StoreTarget<typename End::First>>;
   using Writer = TileWriter<End, Target, spec.storing, spec.store_rows, spec.store_cols, spec.store_buffers,
                             spec.epilogue_registers, TileScheduler::is_ragged>;
+  using Input = decltype(std::declval<End>().stageable());
+  // A warpgroup that skips a tile would have to release the input's stages too.
+  using Staging =
+      InputStaging<Pipe, Input,
+                   Stageable<Input> && spec.config.uses_tma && spec.can_stage_input() && !TileScheduler::is_ragged>;
   static_assert(spec.config.spread.parts == 1 || LeavesPartialSums<TileScheduler>,
                 "tilegemm: batches and groups split K only within a cluster");
   static_assert(!spec.has_width() || ((std::is_base_of_v<Schedule, TileScheduler> || sets_widths<TileScheduler>) &&
@@ -39,6 +44,7 @@ struct Gemm {
     typename Pipe::SourceA a = {};
     typename Pipe::SourceB b = {};
     Target d = {};
+    Staging input = {};
     bool constant_a = false, constant_b = false;
   };
 
@@ -71,6 +77,7 @@ struct Gemm {
             // The epilogue's inputs come last, or the operands would push them out of L2 again.
             if (threadIdx.x < warp_size)
               in.epilogue.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, extent_of(in, work));
+            in.input.load(loader, work.origin);
           });
         },
         [&](Multiplier multiplier) TILEGEMM_INLINE {
@@ -85,7 +92,8 @@ struct Gemm {
             product.extent = extent_of(in, work);
             writer.catch_up();
             // Reduce, and finish.
-            if (in.scheduler.reduce(multiplier, product)) writer.finish(std::move(product));
+            if (in.scheduler.reduce(multiplier, product))
+              writer.finish(std::move(product), in.input.acquire(multiplier).place());
           });
         });
   }

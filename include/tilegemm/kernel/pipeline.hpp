@@ -5,6 +5,7 @@
 #include <tilegemm/kernel/mainloop.hpp>
 #include <tilegemm/operand/view.hpp>
 #include <tilegemm/tile/product.hpp>
+#include <tilegemm/tile/staged_input.hpp>
 
 namespace tilegemm {
 
@@ -50,6 +51,12 @@ class Pipeline {
   using Loading = detail::Loading<Team::uses_tma, Team::shares_loads ? Along : detail::MulticastAlong::none,
                                   detail::Find<Full, Cluster<1, 1>>, Side, MinCols>;
 
+  template <class V>
+  using InputTile = detail::InputTile<V, Whole::rows, Whole::cols>;
+  template <class Source>
+  static constexpr bool can_stage =
+      detail::InputRule<spec.can_stage_input(), detail::Float16<std::remove_const_t<typename Source::Element>>>::value;
+
  public:
   /// The pipeline's shared memory, for a kernel that places it.
   using Storage = typename Slots::Storage;
@@ -86,6 +93,10 @@ class Pipeline {
       typename OfB::template Source<TileB,
                                     Loading<detail::MulticastAlong::x, crops ? detail::Trim::crop : detail::Trim::cols,
                                             spec.has_launch_width() ? spec.min_n : 0>>;
+  /// What the kernel takes a matrix of D's size as, which Loader::load_input() brings in for its epilogue.
+  /// @tparam V A view or a batch of __half or __nv_bfloat16.
+  template <class V>
+  using SourceOfInput = std::conditional_t<Team::uses_tma, TmaSource<InputTile<V>>, detail::ReadOnly<V>>;
   /// One consumer warpgroup's rows of a tile of the product: a Product. With a MinWidth, its extent ends where the tile
   /// does.
   using Result = std::conditional_t<spec.has_width(), detail::NarrowedProduct<Whole>, Whole>;
@@ -113,6 +124,20 @@ class Pipeline {
         before();
         loop.load_all();
       });
+    }
+
+    /// Loads a tile of an epilogue's input behind the steps, so that it has arrived when the product is done. All
+    /// threads that were given the Loader call it.
+    /// @param input A SourceOfInput.
+    /// @param origin The tile's first element in D.
+    template <class Source>
+    TILEGEMM_DEVICE void load_input(const Source& input, Position origin, detail::arch::Site = {}) const {
+      pipe_.ring_.meet_cluster();
+      if constexpr (can_stage<Source>) {
+        TILEGEMM_NO_UNROLL
+        for (int row = 0; row < tile_m; row += Whole::rows)
+          pipe_.ring_.template load_as<InputTile<Source>>(tile_at(input, origin + Coord{row, 0}));
+      }
     }
 
    private:
@@ -179,6 +204,22 @@ class Pipeline {
       static_assert(Team::has_producer,
                     "tilegemm: without a Producer every warpgroup has its part to load, so none can skip()");
       Loop(pipe_.ring_, a, b, {}, steps).skip(pipe_.turns_);
+    }
+
+    /// Waits for what load_input() loaded, and returns this warpgroup's rows of it as a StagedInput.
+    /// @param input What was given to load_input().
+    template <class Source>
+    TILEGEMM_DEVICE auto acquire_input([[maybe_unused]] const Source& input, detail::arch::Site = {}) const {
+      pipe_.ring_.meet_cluster();
+      const auto pass = [&](int first, int end) TILEGEMM_INLINE {
+        TILEGEMM_UNROLL
+        for (int other = 0; other < warpgroups; ++other)
+          if (other >= first && other < end) static_cast<void>(pipe_.ring_.acquire());
+      };
+      pass(0, warpgroup());
+      auto own = pipe_.ring_.acquire();
+      pass(warpgroup() + 1, warpgroups);
+      return StagedInput<Slots, InputTile<Source>>(std::move(own));
     }
 
     /// With SplitK, adds the products of the cluster's blocks along z, all of which must call it. It takes the stages'

@@ -65,6 +65,11 @@ struct KernelSpec {
   TILEGEMM_HOST_DEVICE constexpr bool threads_load_values() const { return a.uses_threads || b.uses_threads; }
   TILEGEMM_HOST_DEVICE constexpr bool has_width() const { return config.has_min_n; }
   TILEGEMM_HOST_DEVICE constexpr bool has_launch_width() const { return has_width() && !config.crops_tiles; }
+  // An input takes a stage for each warpgroup, and the next tile needs one more to start in.
+  TILEGEMM_HOST_DEVICE constexpr bool can_stage_input() const {
+    const int bytes = 2 * m / a.layers / tile_warpgroups * round_up(n / b.layers, 64);
+    return config.has_producer && !config.is_ping_pong && bytes <= stage_bytes && stages > warpgroups;
+  }
   TILEGEMM_HOST_DEVICE constexpr int shared_bytes() const { return ring_bytes(stages, stage_bytes); }
 };
 

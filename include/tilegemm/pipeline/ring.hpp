@@ -129,9 +129,14 @@ class Ring {
     static_assert(sizeof...(Sources) == tile_count, "tilegemm: load() takes one tile_at() for each tile of a stage");
     static_assert(Team::copies || ((detail::is_tma<Sources> || std::is_same_v<Sources, detail::Nothing>) && ...),
                   "tilegemm: with tg::Tma every source is a TmaSource; tg::CpAsync takes views too");
-    load_tiles(std::make_integer_sequence<int, tile_count>{}, from...);
-    advance(head_);
-    audit_.count_load();
+    load_tiles<Tiles...>(std::make_integer_sequence<int, tile_count>{}, from...);
+  }
+
+  // Fills the next stage with one tile of another kind, which starts where the stage does.
+  template <class Other, class Source>
+  TILEGEMM_DEVICE void load_as(TileAt<Source> from) {
+    static_assert(Other::footprint <= stage_bytes);
+    load_tiles<Other>(std::integer_sequence<int, 0>{}, from);
   }
 
   /// Waits for the next stage to be filled, and returns it. All consumers call it, once for each load().
@@ -160,9 +165,9 @@ class Ring {
   // The spare pair serves a split K, or the turns of a ping-pong.
   static constexpr int barrier_pairs = Count + (Team::splits_k || Team::takes_turns);
 
-  template <int Index>
-  using DestinationOf = std::conditional_t<Team::realigns, detail::RealigningDestination<Tile<Index>>,
-                                           detail::Destination<Tile<Index>, Team::copying_threads>>;
+  template <class Filled>
+  using DestinationOf = std::conditional_t<Team::realigns, detail::RealigningDestination<Filled>,
+                                           detail::Destination<Filled, Team::copying_threads>>;
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, bool is_whole_kernel)
       : crew_(crew),
@@ -221,14 +226,13 @@ class Ring {
     audit_.count_acquire(static_cast<int>(count));
   }
 
-  template <int... Index, class... Sources>
+  template <class... Filled, int... Index, class... Sources>
   TILEGEMM_DEVICE void load_tiles(std::integer_sequence<int, Index...>, const TileAt<Sources>&... from) {
     constexpr bool any_tma = (detail::is_tma<Sources> || ...);
     const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot).address;
     // On a new barrier the phase before the first counts as over, so the first round does not wait.
     detail::arch::mbarrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
-    (load_tile(DestinationOf<Index>{stage + tile_offset<Index>, crew_.thread(), barrier}, from.source, from.origin),
-     ...);
+    (load_tile(DestinationOf<Filled>{stage + tile_offset<Index>, crew_.thread()}, from.source, from.origin), ...);
     if (threads_write()) detail::arch::cp_async_mbarrier_arrive(barrier);
     detail::arch::sync_warp();
     if (!any_tma || !detail::arch::hopper() || (Team::loading_warps() > 1 && crew_.warp() != 0)) {
@@ -237,6 +241,8 @@ class Ring {
       detail::arch::mbarrier_arrive_expect_tx_if(true, barrier, (from.issuer.bytes() + ...));
       (from.issuer.load(stage + tile_offset<Index>, barrier, from.origin), ...);
     }
+    advance(head_);
+    audit_.count_load();
   }
 
   // A wait speaks only for the warp that made it, so each warp releases for itself, to every block that loads here.
