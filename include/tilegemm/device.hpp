@@ -17,8 +17,9 @@
 #include <tilegemm/kernel/gemm_kernel.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
 #include <tilegemm/operand/all.hpp>
-#include <tilegemm/schedule/grouped.hpp>
+#include <tilegemm/schedule/grouped_split_k.hpp>
 #include <tilegemm/schedule/persistent.hpp>
+#include <tilegemm/schedule/split_k.hpp>
 // The program gets them back.
 #include <tilegemm/core/restore_macros.hpp>
 #endif

@@ -57,7 +57,8 @@ void read_timings(const std::string& file, std::vector<TimedShape>& shapes) {
     if (!std::regex_match(line, parts, form))
       throw std::runtime_error(tg::detail::text(file, " has a line that is no timing: ", line));
     const Shape shape{"random", parts[1], std::stoll(parts[2]), std::stoll(parts[3]), std::stoll(parts[4])};
-    const Timing timing{tg::detail::choice_described_by(parts[5], catalogue_for(shape), {}), std::stod(parts[6])};
+    const Timing timing{tg::detail::choice_described_by(parts[5], catalogue_for(shape), tg::Path::hopper),
+                        std::stod(parts[6])};
     if (timing.choice.kernel == nullptr) continue;
     if (shapes.empty() || shapes.back().shape != shape)
       shapes.push_back({shape, gpu, call_for(shape, *gpu), parts[7] == "sustained"});
@@ -68,7 +69,8 @@ void read_timings(const std::string& file, std::vector<TimedShape>& shapes) {
 
 // Bursts do not reach the power cap.
 double predicted(const TimedShape& timed, Choice choice, const Rates& rates) {
-  tg::detail::Estimate estimate = tg::detail::estimate(timed.call, choice, rates);
+  const tg::detail::Workload work(timed.call, choice);
+  tg::detail::Estimate estimate = tg::detail::HopperCostModel(timed.call, choice, work, rates).terms();
   if (!timed.is_sustained) estimate.power = 0;
   return estimate.total();
 }

@@ -45,10 +45,14 @@ template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B,
           Epilogue Step = detail::Identity>
 std::size_t workspace_bytes(const A& a, const B& b, const D& d, Step epilogue = {}) {
   using namespace detail;
-  constexpr int own_parts = is_automatic<C> ? 0 : Find<C, SplitK<1>>::clusters;
   std::size_t bytes = 0;
   static_cast<void>(with_problem(a, b, d, epilogue, [&]<class Types>(GemmProblem&& problem, Types) {
-    bytes = most_scratch_bytes(std::move(problem), own_parts, is_swapped<C, Types>);
+    if constexpr (is_automatic<C>) {
+      bytes = most_scratch_bytes(std::move(problem));
+    } else {
+      constexpr Candidate own = uncompiled_candidate<C, Types>(false);
+      bytes = most_scratch_bytes(std::move(problem), &own);
+    }
     return Status{};
   }));
   return bytes;

@@ -87,7 +87,7 @@ class Plan {
   /// @param description What description() returned for a plan of the same types, in this release or an earlier one.
   Status pin(const std::string& description) {
     if (compiled_.accept != nullptr && description == this->description()) return {};
-    const detail::Choice described = detail::choice_described_by(description, catalogue_, choice_.spread);
+    const detail::Choice described = detail::choice_described_by(description, catalogue_, call_.path);
     if (described.kernel == nullptr)
       return detail::refuse(Code::unsupported, "this plan has no kernel that is described by '", description, "'");
     choice_ = described;

@@ -20,8 +20,16 @@ template <class A, class B>
 using MmaName = AsmString<AsmText{} + "mma.sync.aligned.m16n8k" + instruction_depth<A> + ".row.col" +
                           ptx_type<SumOf<A> > + ptx_type<A> + ptx_type<B> + ptx_type<SumOf<A> > >;
 
-// Adds a * b to d[0] to d[3], which have the layout of four consecutive registers of a wgmma accumulator. It does not
-// take FP8.
+TILEGEMM_DEVICE constexpr bool has_fp8_mma() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+  return true;
+#else
+  return false;
+#endif
+}
+
+// Adds a * b to d[0] to d[3], which have the layout of four consecutive registers of a wgmma accumulator. It takes
+// FP8 only if has_fp8_mma().
 template <InputElement A, InputElement B>
 TILEGEMM_DEVICE void mma([[maybe_unused]] SumOf<A>* d, [[maybe_unused]] uint4 a, [[maybe_unused]] uint2 b) {
   if constexpr (Int8<A>) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/core/macros.hpp>
+#include <tilegemm/core/path.hpp>
 
 #if !defined(__CUDACC__) && !defined(TILEGEMM_EMULATE)
 #error "tilegemm: compile this file with nvcc, or define TILEGEMM_EMULATE; plain C++ can include <tilegemm/dynamic.hpp>"
@@ -42,6 +43,15 @@ namespace tilegemm::detail::arch {
 // and a plain `if` in the emulator; use it where the path not taken is costly to compile.
 #define TILEGEMM_IF if constexpr
 TILEGEMM_DEVICE constexpr bool hopper() { return TILEGEMM_HOPPER; }
+
+// Whether this pass of the compiler generates code for that path. nvcc's host pass does for neither.
+TILEGEMM_DEVICE constexpr bool is_compiled_for([[maybe_unused]] Path path) {
+#ifdef __CUDA_ARCH__
+  return hopper() == (path == Path::hopper);
+#else
+  return false;
+#endif
+}
 
 // A defaulted last parameter of this type tells the emulator's reports where a function was called from. On the GPU it
 // is an enum, not a class: given a second argument to construct, nvcc evaluates the arguments of f().g(...) before f().

@@ -40,11 +40,12 @@ struct Walk {
   }
 };
 
-// Copies the elements from `first` up to `count` of a chunk, and zeros for the others. cp.async cannot round to tf32.
+// Copies the elements from `first` up to `count` of a chunk, and zeros for the others. cp.async cannot round to tf32,
+// which the portable path does later, as it reads the tile.
 // `count` may lie outside the chunk: ptxas 13.0 miscompiles `max(min(x, 4), 0) == 4`, so nothing compares it clamped.
 template <class T>
 TILEGEMM_DEVICE void copy_chunk(std::uint32_t to, const T* from, bool aligned, int count, int first = 0) {
-  if constexpr (std::is_same_v<T, Tf32>) {
+  if (std::is_same_v<T, Tf32> && arch::hopper()) {
     const uint4 raw = aligned && first <= 0 && count >= 4 ? arch::load_global(reinterpret_cast<const uint4*>(from))
                                                           : load_chunk(from, count, first);
     arch::store_shared(to,
@@ -71,15 +72,32 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const View<T, Stor
   const bool aligned = has_aligned_lines(view) && inner % Mine::per_chunk == 0;
   std::int64_t offset = (outer + mine.line) * view.ld + inner + mine.place;
 
-  // Floats pass through registers, of which a producer has too few to unroll them.
-  if (sizeof(T) < 4 && aligned && skipped == Coord{} && lines_left >= Tile::lines &&
-      length_left >= Tile::panels * Mine::per_panel) {
+  // On Hopper floats pass through registers, of which a producer has too few to unroll them.
+  const bool is_plain = (sizeof(T) < 4 || !arch::hopper()) && aligned && skipped == Coord{};
+  if (is_plain && lines_left >= Tile::lines && length_left >= Tile::panels * Mine::per_panel) {
     const T* from = view.data + offset;
     TILEGEMM_UNROLL
     for (int pass = 0; pass < Mine::passes; ++pass, from += Mine::lines_at_once * view.ld) {
       TILEGEMM_UNROLL
       for (int panel = 0; panel < Tile::panels; ++panel)
         if (mine.has(pass)) arch::cp_async_16(mine.target(panel, pass), from + panel * Mine::per_panel, chunk_bytes);
+    }
+    return;
+  }
+
+  // At an edge, cp.async fills in the zeros. Where it copies nothing, it is given the tile's first element.
+  if (is_plain && lines_left > 0 && length_left > 0) {
+    const T* const corner = view.data + outer * view.ld + inner;
+    const T* from = view.data + offset;
+    TILEGEMM_NO_UNROLL
+    for (int pass = 0; pass < Mine::passes && mine.has(pass); ++pass, from += Mine::lines_at_once * view.ld) {
+      const int left = mine.line + pass * Mine::lines_at_once < lines_left ? length_left - mine.place : 0;
+      TILEGEMM_UNROLL
+      for (int panel = 0; panel < Tile::panels; ++panel) {
+        const int count = left - panel * Mine::per_panel;
+        arch::cp_async_16(mine.target(panel, pass), count > 0 ? from + panel * Mine::per_panel : corner,
+                          count > 0 ? smaller(count, Mine::per_chunk) * sizeof(T) : 0);
+      }
     }
     return;
   }

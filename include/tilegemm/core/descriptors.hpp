@@ -24,7 +24,8 @@ enum class DescriptorKind {
   ping_pong,
   thread_copies,
   turns,
-  cropping
+  cropping,
+  path
 };
 
 inline constexpr int largest_cluster = 8;
@@ -166,6 +167,11 @@ template <bool Wanted = false>
 struct CropsTiles {
   static constexpr auto kind = DescriptorKind::cropping;
   static constexpr bool value = Wanted;
+};
+
+// Marks the plain call's kernels for the portable path, which has no setmaxnreg and stores without shared memory.
+struct ForPortablePath {
+  static constexpr auto kind = DescriptorKind::path;
 };
 
 template <class Descriptor>

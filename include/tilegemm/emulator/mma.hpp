@@ -72,9 +72,12 @@ inline void multiply_add(float* d, const float* a, const float* b, int rows, int
 
 namespace arch {
 
+inline bool has_fp8_mma() { return emulator::settings().capability >= 89; }
+
 template <InputElement A, InputElement B>
 void mma(SumOf<A>* d, uint4 a, uint2 b, Site = {}) {
   using namespace emulation;
+  if (Float8<A> && !has_fp8_mma()) fail(Problem::invalid_operation, "mma.sync takes FP8 only from sm_89 on");
   struct Lane {
     SumOf<A>* d;
     std::uint32_t a[4], b[2];

@@ -35,7 +35,9 @@ class Runtime {
   unsigned long long context() {
     const emulator::Settings& now = emulator::settings();
     const std::lock_guard lock(mutex_);
-    if (const std::tuple device{now.path, now.capability, now.sms, now.shared_bytes}; device != device_) {
+    if (const std::tuple device{now.path, now.capability, now.sms, now.shared_bytes, now.sm_megahertz,
+                                now.memory_gigabytes_per_second, now.has_memory_pools};
+        device != device_) {
       device_ = device;
       shared_limits_.clear();
       ++context_;
@@ -57,7 +59,7 @@ class Runtime {
 
  private:
   std::mutex mutex_;
-  std::tuple<Path, int, int, int> device_;
+  std::tuple<Path, int, int, int, int, int, bool> device_;
   unsigned long long context_ = 0;
   std::map<const void*, std::size_t> shared_limits_;
 };
@@ -169,7 +171,10 @@ TILEGEMM_RUNTIME cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr a
     case cudaDevAttrComputeCapabilityMajor: return answer(value, settings.capability / 10);
     case cudaDevAttrComputeCapabilityMinor: return answer(value, settings.capability % 10);
     case cudaDevAttrL2CacheSize: return answer(value, 1 << 16);
-    case cudaDevAttrMemoryClockRate: return answer(value, 2619000);
+    case cudaDevAttrClockRate: return answer(value, settings.sm_megahertz * 1000);
+    case cudaDevAttrMemoryPoolsSupported: return answer(value, settings.has_memory_pools);
+    // With this bus, the memory's clock in kilohertz is its speed in GB/s times 781.25.
+    case cudaDevAttrMemoryClockRate: return answer(value, settings.memory_gigabytes_per_second * 3125 / 4);
     case cudaDevAttrGlobalMemoryBusWidth: return answer(value, 5120);
     case cudaDevAttrMultiProcessorCount: return answer(value, settings.sms);
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: return answer(value, settings.shared_bytes);

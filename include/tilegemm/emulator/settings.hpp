@@ -35,6 +35,8 @@ struct Settings {
   bool addresses_pageable_memory = false;  // As a GH200 does, though the runtime does not know of that memory.
   bool has_memory_pools = true;            ///< Whether there are memory pools, which some virtual GPUs lack.
   int green_context_sms = 0;               ///< If not 0, every stream belongs to a green context with this many SMs.
+  int sm_megahertz = 1980;                 ///< The SMs' clock. Only the choice of a kernel depends on it.
+  int memory_gigabytes_per_second = 3352;  ///< The memory's peak speed, likewise.
 };
 
 /// The settings, which all threads of the process share. Change them from host code, and only between launches.

@@ -111,15 +111,15 @@ static constexpr auto hopper_kernels() {
 #endif
 }
 
+template <int M, int N, int K, class... More>
+using Portable = Config<Tile<M, N, K>, CpAsync, SplitK<1>, ForPortablePath, More...>;
+
 template <class Types>
 constexpr auto portable_kernels() {
+  constexpr int k = 128 / Types::b.element_bytes;
   if constexpr (Types::b.is_packed() || has_column_scales<Types>)
-    return Configurations<Config<Tile<128, 64, 128>, CpAsync, NoProducer, Stages<3>>>{};
-  else if constexpr (Types::b.element_bytes == 2 && Types::End::is_identity && Types::b.layers == 1 &&
-                     Types::kind == GemmKind::single)
-    return Configurations<Config<Tile<256, 128, 64>, CpAsync, NoProducer>,
-                          Config<Tile<64, 64, 64>, CpAsync, NoProducer, Stages<4>>>{};
-  else return Configurations<Config<Tile<128, 128, 128 / Types::b.element_bytes>, CpAsync, NoProducer, Stages<3>>>{};
+    return Configurations<Portable<128, 64, 128, NoProducer, Stages<3>>>{};
+  else return Configurations<Portable<128, 128, k, NoProducer, Stages<3>>>{};
 }
 
 template <class C, bool IsFast>

@@ -8,18 +8,18 @@
 namespace tilegemm::detail {
 
 inline std::size_t scratch_bytes(const GemmProblem& problem, Choice choice) {
-  return repack_bytes(problem, choice.kernel->config.realigns) +
-         partial_bytes(problem, choice.kernel->swapped, choice.spread.parts) +
+  return repack_bytes(problem, choice.kernel->config.realigns) + partial_bytes(problem, choice) +
          reduction_bytes(problem, reduction_slot(problem, choice));
 }
 
-// The most that a call needs on any GPU, or none if it would be refused. `own_parts` is 0 unless it has a Config.
-inline std::size_t most_scratch_bytes(GemmProblem problem, int own_parts = 0, bool swapped = false) {
+// The most that a call needs on any GPU, or none if it would be refused. `own` is its kernel, if it has a Config.
+inline std::size_t most_scratch_bytes(GemmProblem problem, const Candidate* own = nullptr) {
   Call call{std::move(problem)};
   if (!check_and_orient(call).ok() || !call.has_work()) return 0;
   // No kernel's slots are smaller than this, in either direction.
   constexpr Coord least_slot{8, 8};
-  return repack_bytes(call) + (own_parts > 0 ? partial_bytes(call, swapped, own_parts) : most_partial_bytes(call)) +
+  return repack_bytes(call) +
+         (own != nullptr ? partial_bytes(call, {own, own->config.spread, own->n}) : most_partial_bytes(call)) +
          reduction_bytes(call, least_slot);
 }
 

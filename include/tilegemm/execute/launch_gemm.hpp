@@ -5,8 +5,9 @@
 #include <tilegemm/execute/reductions.hpp>
 #include <tilegemm/kernel/gemm_kernel.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
-#include <tilegemm/schedule/grouped.hpp>
+#include <tilegemm/schedule/grouped_split_k.hpp>
 #include <tilegemm/schedule/persistent.hpp>
+#include <tilegemm/schedule/split_k.hpp>
 #include <tilegemm/select/candidate.hpp>
 
 namespace tilegemm::detail {
@@ -16,9 +17,11 @@ template <class C, class Types>
 inline constexpr bool is_swapped = Lookup<C, Swap>::given || Types::b.is_packed();
 
 template <class C, class Types>
-using GroupedSchedulerFor =
+using GroupedSchedulerFor = std::conditional_t<
+    (Find<C, SplitK<1>>::clusters > 1) || (Lookup<C, SplitK<1>>::given && Lookup<C, ForPortablePath>::given),
+    GroupedSplitKScheduler<Types::kind, is_swapped<C, Types>>,
     GroupedScheduler<Types::kind, is_swapped<C, Types>, Lookup<C, SplitK<1>>::given,
-                     Types::kind == GemmKind::row_groups && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>;
+                     Types::kind == GemmKind::row_groups && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>>;
 
 template <class C, class Types>
 using SchedulerFor =
@@ -40,9 +43,9 @@ inline Coord reduction_slot(const GemmProblem& problem, Choice choice) {
 inline SchedulerSetup scheduler_setup(const Call& call, Choice choice, void* workspace) {
   const Candidate& kernel = *choice.kernel;
   const Tiling tiling{.extent = call.extent(kernel.swapped),
-                      .tile = {kernel.m / kernel.a.layers, choice.width / kernel.b.layers},
+                      .tile = choice.tile(),
                       .steps = call.steps(kernel.k),
-                      .resident = call.resident(kernel.blocks_per_sm, choice.spread.cluster_size()),
+                      .resident = call.resident(kernel.blocks_per_sm_on(call.device), choice.spread.cluster_size()),
                       .spread = choice.spread,
                       .snakes = !call.options.batch_invariant,
                       .layers = {kernel.a.layers, kernel.b.layers}};
@@ -87,58 +90,75 @@ BoundEpilogue<Step, Flipped, Views...> restored(std::type_identity<BoundEpilogue
   return {steps_of<Step>(problem), {{restored<Views>(output_for(problem, which++, swapped))}...}};
 }
 
+inline Status bind(NoStaging& /*input*/, const auto& /*epilogue*/, const Call& /*call*/, Spread /*spread*/) {
+  return {};
+}
+
+template <class Pipe, class Input>
+Status bind(InputStaging<Pipe, Input>& input, const auto& epilogue, const Call& call, Spread spread) {
+  const OperandDesc matrix = describe(epilogue.stageable());
+  input.is_on = !matrix.empty() && has_aligned_lines(matrix.values) && spread.slices() == 1;
+  return input.is_on ? bind(input.source, matrix, call.device) : Status{};
+}
+
 // `scratch` has the partial sums first, and then the states of the reductions.
-template <class Kernel, Path Only, bool Swapped>
-static Status launch_gemm(const Call& call, Choice choice, void* scratch) {
-  using End = typename Kernel::End;
-  using Result = typename Kernel::Result;
-  using TileScheduler = decltype(Kernel::Arguments::scheduler);
-  constexpr auto kernel = gemm_kernel<Kernel, Only>;
+template <int Layers, class Sum, class End, class TileScheduler, class... Rest>
+static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, Rest...>), const KernelNeeds* needs,
+                              const Call& call, Choice choice, void* scratch) {
+  const bool swapped = choice.kernel->swapped;
   const Spread spread = choice.spread;
   const dim3 cluster(spread.down, spread.across, spread.deep);
   const SchedulerSetup setup = scheduler_setup(call, choice, scratch);
 
-  typename Kernel::Arguments in{restored(std::type_identity<End>{}, call, Swapped), TileScheduler(setup)};
+  GemmArguments<End, TileScheduler, Rest...> in{restored(std::type_identity<End>{}, call, swapped),
+                                                TileScheduler(setup)};
   place_reductions(in.epilogue.steps, call, reduction_slot(call, choice),
-                   static_cast<char*>(scratch) + partial_bytes(call, Swapped, spread.parts));
-  in.constant_a = Swapped ? call.options.constant_b : call.options.constant_a;
-  in.constant_b = Swapped ? call.options.constant_a : call.options.constant_b;
-  const auto [a, b] = operands_for(call, setup.tiling.tile, Swapped);
+                   static_cast<char*>(scratch) + partial_bytes(call, choice));
+  in.constant_a = swapped ? call.options.constant_b : call.options.constant_a;
+  in.constant_b = swapped ? call.options.constant_a : call.options.constant_b;
+  const auto [a, b] = operands_for(call, setup.tiling.tile, swapped);
   TILEGEMM_TRY(bind(in.a, a, call.device, &cluster));
   TILEGEMM_TRY(bind(in.b, b, call.device, &cluster));
   if constexpr (End::outputs > 0) {
-    OperandDesc d = output_for(call, 0, Swapped);
+    OperandDesc d = output_for(call, 0, swapped);
     d.tile_width = setup.tiling.tile.col;
     TILEGEMM_TRY(bind(in.d, d, call.device));
   }
-  if constexpr (Kernel::Staging::is_possible) {
-    const OperandDesc input = describe(in.epilogue.stageable());
-    in.input.is_on = !input.empty() && has_aligned_lines(input.values) && spread.slices() == 1;
-    if (in.input.is_on) TILEGEMM_TRY(bind(in.input.source, input, call.device));
-  }
+  TILEGEMM_TRY(bind(in.input, in.epilogue, call, spread));
 
   LoadedKernel loaded;
-  TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), &needs_of<Kernel>, call.device, call.options));
+  TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), needs, call.device, call.options));
   loaded.parameters.cluster = cluster;
-  TILEGEMM_TRY(arch::launch<typename Kernel::Arguments>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
+  TILEGEMM_TRY(arch::launch<decltype(in)>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
   if constexpr (LeavesPartialSums<TileScheduler>)
     if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
-      TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Result::layers, typename decltype(Result::values)::Element>,
-                                    static_cast<unsigned>(sums.pieces()), call.options, sums, in.epilogue));
+      TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Layers, Sum, TileScheduler>,
+                                    static_cast<unsigned>(sums.pieces()), call.options, in.scheduler, in.epilogue));
   return merge_reductions(in.epilogue.steps, call.options);
+}
+
+template <class Kernel, Path Only>
+static Status launch_gemm(const Call& call, Choice choice, void* scratch) {
+  return fill_and_launch<Kernel::Result::layers, typename Kernel::Sum>(gemm_kernel<Kernel, Only>, &needs_of<Kernel>,
+                                                                       call, choice, scratch);
 }
 
 // A kernel's numbers without its code, which is all that the cost model needs.
 template <class C, class Types>
 constexpr Candidate uncompiled_candidate(bool is_flexible) {
-  return {GemmFor<C, Types>::spec, is_swapped<C, Types>, SchedulerFor<C, Types>::splits_k, is_flexible, nullptr};
+  return {GemmFor<C, Types>::spec,
+          is_swapped<C, Types>,
+          SchedulerFor<C, Types>::splits_k,
+          LeavesPartialSums<SchedulerFor<C, Types>>,
+          is_flexible,
+          nullptr};
 }
 
-// The plain call's kernels are `Only` for one path, and the Hopper ones are flexible.
+// The plain call's kernels are `Only` for one path, and are flexible.
 template <class C, class Types, Path Only = Path::none>
 static constexpr Candidate candidate() {
-  Candidate kernel = uncompiled_candidate<C, Types>(Only == Path::hopper);
-  kernel.launch = launch_gemm<GemmFor<C, Types>, Only, is_swapped<C, Types>>;
+  Candidate kernel = uncompiled_candidate<C, Types>(Only != Path::none);
+  kernel.launch = launch_gemm<GemmFor<C, Types>, Only>;
   return kernel;
 }
 

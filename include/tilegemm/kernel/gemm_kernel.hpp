@@ -9,6 +9,18 @@
 
 namespace tilegemm::detail {
 
+// Plain data, which the host fills. Kernels that take the same type share the host code that fills it.
+template <class End, class TileScheduler, class SourceA, class SourceB, class Target, class Staging>
+struct GemmArguments {
+  End epilogue;
+  TileScheduler scheduler;
+  SourceA a = {};
+  SourceB b = {};
+  Target d = {};
+  Staging input = {};
+  bool constant_a = false, constant_b = false;
+};
+
 // The kernel for one Config, two operands, a BoundEpilogue and a scheduler. It is also the kernel's launch shape.
 template <class C, class A, class B, class BoundEnd, Scheduler TileScheduler>
 struct Gemm {
@@ -20,6 +32,7 @@ struct Gemm {
   using Pipe = Pipeline<Full, A, B>;
   using Multiplier = typename Pipe::Multiplier;
   using Result = typename Pipe::Result;
+  using Sum = SumOf<typename B::Element>;
   using WorkTile = typename TileScheduler::WorkTile;
   static constexpr GemmSpec spec = resolve_gemm(spec_of<Checked<Full, A, B>, A, B>(), End::facts);
   using Target =
@@ -29,24 +42,16 @@ struct Gemm {
   using Input = decltype(std::declval<End>().stageable());
   // A warpgroup that skips a tile would have to release the input's stages too.
   using Staging =
-      InputStaging<Pipe, Input,
-                   Stageable<Input> && spec.config.uses_tma && spec.can_stage_input() && !TileScheduler::is_ragged>;
-  static_assert(spec.config.spread.parts == 1 || LeavesPartialSums<TileScheduler>,
-                "tilegemm: batches and groups split K only within a cluster");
+      StagingFor<Pipe, Input,
+                 Stageable<Input> && spec.config.uses_tma && spec.can_stage_input() && !TileScheduler::is_ragged>;
+  static_assert(spec.config.spread.parts == 1 || std::is_base_of_v<Schedule, TileScheduler> ||
+                    (spec.config.spread.cluster_size() == 1 && !spec.has_width()),
+                "tilegemm: batches and groups split K over several blocks only with no cluster and no tg::MinWidth");
   static_assert(!spec.has_width() || ((std::is_base_of_v<Schedule, TileScheduler> || sets_widths<TileScheduler>) &&
                                       !decltype(End::steps)::reduces),
                 "tilegemm: tg::MinWidth is for one product, or for groups of rows with tg::Swap, and for no reduction");
 
-  // Plain data, which the host fills.
-  struct Arguments {
-    End epilogue;
-    TileScheduler scheduler;
-    typename Pipe::SourceA a = {};
-    typename Pipe::SourceB b = {};
-    Target d = {};
-    Staging input = {};
-    bool constant_a = false, constant_b = false;
-  };
+  using Arguments = GemmArguments<End, TileScheduler, typename Pipe::SourceA, typename Pipe::SourceB, Target, Staging>;
 
   struct Storage {
     typename Pipe::Storage pipe;
@@ -55,7 +60,7 @@ struct Gemm {
 
   static constexpr int threads = Pipe::threads;
   static constexpr int blocks_per_sm = spec.blocks_per_sm;
-  static constexpr int shared_bytes = sizeof(Storage);
+  static constexpr int shared_bytes = spec.config.is_portable ? Pipe::shared_bytes : sizeof(Storage);
   static constexpr int least_shared_bytes = Pipe::least_shared_bytes;
   static constexpr bool waits_for_previous_grid = true;
 
@@ -168,7 +173,7 @@ struct Gemm {
 template <class Kernel, Path Only>
 static __global__ void __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm)
     gemm_kernel(const __grid_constant__ typename Kernel::Arguments in) {
-  TILEGEMM_IF (Only != (arch::hopper() ? Path::portable : Path::hopper)) Kernel::run(in);
+  TILEGEMM_IF (Only == Path::none || arch::is_compiled_for(Only)) Kernel::run(in);
 }
 
 }  // namespace tilegemm::detail

@@ -17,6 +17,7 @@ struct GemmSpec : KernelSpec {
 // The shared memory that a derived number of stages must leave for the stores. A second buffer halves the time of the
 // last store, which gains more than a ninth stage does.
 TILEGEMM_HOST_DEVICE constexpr int staging_reserve(const KernelSpec& spec) {
+  if (spec.config.is_portable) return 0;
   return spec.warpgroups * staging_bytes_per_warpgroup * (!spec.config.has_stages && spec.stages_that_fit > 8 ? 2 : 1);
 }
 
@@ -28,6 +29,9 @@ TILEGEMM_HOST_DEVICE constexpr GemmSpec resolve_gemm(KernelSpec pipeline, Epilog
   // Two small blocks share an SM, so that a block of the next kernel can set itself up beside one of this kernel.
   const bool is_light = spec.accumulators <= 32 && spec.accumulators + spec.budget.registers <= 80;
   if (spec.threads <= 256 && spec.config.has_producer && is_light && spec.shared_bytes() + staging_bytes <= half_sm)
+    spec.blocks_per_sm = 2;
+  // Two lone warpgroups can each have all the registers that a thread may.
+  if (spec.config.is_portable && spec.threads == warpgroup_size && spec.shared_bytes() <= half_sm)
     spec.blocks_per_sm = 2;
 
   // An FP8 result takes as many registers as a 16-bit one. ptxas frees an accumulator's registers only 64 rows at a

@@ -5,23 +5,22 @@
 
 namespace tilegemm::detail {
 
-// A member of the kernel's arguments. This primary template leaves the epilogue to read global memory.
-template <class Pipe, class Input, bool IsPossible>
-struct InputStaging {
-  static constexpr bool is_possible = false;
-
+// Leaves the epilogue to read global memory.
+struct NoStaging {
   struct Held {
     static TILEGEMM_DEVICE Nothing place() { return {}; }
   };
 
-  static TILEGEMM_DEVICE void load(const typename Pipe::Loader& /*loader*/, Position /*origin*/) {}
-  static TILEGEMM_DEVICE Held acquire(const typename Pipe::Multiplier& /*multiplier*/) { return {}; }
+  template <class Loader>
+  static TILEGEMM_DEVICE void load(const Loader& /*loader*/, Position /*origin*/) {}
+  template <class Multiplier>
+  static TILEGEMM_DEVICE Held acquire(const Multiplier& /*multiplier*/) {
+    return {};
+  }
 };
 
 template <class Pipe, class Input>
-struct InputStaging<Pipe, Input, true> {
-  static constexpr bool is_possible = true;
-
+struct InputStaging {
   typename Pipe::template SourceOfInput<Input> source;
   bool is_on = false;  // It is off for an input that TMA cannot load, and where a split K needs the stages' memory.
 
@@ -32,5 +31,8 @@ struct InputStaging<Pipe, Input, true> {
     return arch::hopper() && is_on ? multiplier.acquire_input(source) : decltype(multiplier.acquire_input(source))();
   }
 };
+
+template <class Pipe, class Input, bool IsPossible>
+using StagingFor = std::conditional_t<IsPossible, InputStaging<Pipe, Input>, NoStaging>;
 
 }  // namespace tilegemm::detail

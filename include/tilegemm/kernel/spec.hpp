@@ -18,7 +18,7 @@ struct ConfigValues {
   bool has_tile, has_min_n, has_warpgroups, has_stages;
   int m, n, k, min_n, warpgroups, stages, reserved_bytes;
   Spread spread;
-  bool splits_k, uses_tma, realigns, has_producer, is_guest, is_ping_pong, crops_tiles;
+  bool splits_k, uses_tma, realigns, has_producer, is_guest, is_ping_pong, crops_tiles, is_portable;
 };
 
 template <class C>
@@ -44,7 +44,8 @@ TILEGEMM_HOST_DEVICE constexpr ConfigValues values_of_config() {
           .has_producer = std::is_same_v<Find<C, NoProducer>, Producer>,
           .is_guest = Lookup<C, Guest>::given,
           .is_ping_pong = Lookup<C, PingPong>::given,
-          .crops_tiles = Find<C, CropsTiles<>>::value};
+          .crops_tiles = Find<C, CropsTiles<>>::value,
+          .is_portable = Lookup<C, ForPortablePath>::given};
 }
 
 // The numbers that a Config resolves to, whether or not they obey the rules in config_rules.hpp.
@@ -104,8 +105,9 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
 
   // What a consumer thread needs for addresses and counters, as found by compiling the whole space of Configs.
   const int working_registers = !config.has_producer ? 64 : config.splits_k && spec.warpgroups == 3 ? 40 : 32;
-  const RegisterSplit registers = split_registers(spec.warpgroups, config.has_producer,
-                                                  !config.uses_tma || spec.threads_load_values(), config.is_guest);
+  const RegisterSplit registers =
+      split_registers(spec.warpgroups, config.has_producer, !config.uses_tma || spec.threads_load_values(),
+                      config.is_guest || config.is_portable);
   const int rows_each = spec.m / larger(spec.tile_warpgroups, 1);
   spec.accumulators = rows_each * spec.n / warpgroup_size;
   const int left = registers.consumer - working_registers - spec.accumulators;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tilegemm/epilogue/bound_epilogue.hpp>
-#include <tilegemm/schedule/split_k.hpp>
+#include <tilegemm/schedule/partial_sums.hpp>
 
 namespace tilegemm::detail {
 
@@ -13,11 +13,11 @@ struct SumParts {
 };
 
 // The grid has a block for each piece.
-template <class End, int Layers, class Sum>
-static __global__ void __launch_bounds__(SumParts::threads, 4) sum_parts_kernel(PartialSums sums, End epilogue) {
-  const int piece = static_cast<int>(blockIdx.x);
-  const Coord at{piece / sums.across() * slab_rows, piece % sums.across() * PartialSums::piece_cols};
-  epilogue.store(sums.total<Layers, Sum>(at));
+template <class End, int Layers, class Sum, class TileScheduler>
+static __global__ void __launch_bounds__(SumParts::threads, 4)
+    sum_parts_kernel(const __grid_constant__ TileScheduler scheduler, End epilogue) {
+  const Coord place = scheduler.partial_sums().place_of(static_cast<int>(blockIdx.x));
+  epilogue.store(scheduler.template total<Layers, Sum>(place));
 }
 
 }  // namespace tilegemm::detail

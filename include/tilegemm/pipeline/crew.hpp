@@ -23,11 +23,11 @@ struct RegisterSplit {
 };
 
 TILEGEMM_HOST_DEVICE constexpr RegisterSplit split_registers(int warpgroups, bool has_producer, bool copies_operands,
-                                                             bool guest) {
+                                                             bool keeps_registers) {
   constexpr int register_file = 65536 / warpgroup_size;
   const int all = larger(warpgroups + has_producer, 1);
   const int at_entry = register_file / all >= 256 ? 255 : register_file / all / 8 * 8;
-  if (!has_producer || guest || all <= 2) return {at_entry, at_entry, at_entry};
+  if (!has_producer || keeps_registers || all <= 2) return {at_entry, at_entry, at_entry};
   // setmaxnreg blocks until the block's own pool can serve it, so the parts must not add up to more than that.
   const int producer = copies_operands ? 56 : warpgroups == 2 ? 40 : 32;
   return {at_entry, producer, (all * at_entry - producer) / warpgroups / 8 * 8};

@@ -55,12 +55,16 @@ static Status loaded_path(Path& path, const Device& device) {
 struct Residency {
   static constexpr int most_per_sm = 2;
   int clusters[most_per_sm + 1][largest_cluster + 1] = {};
+  bool has_dependent_launch = false;  // Whether the file's kernels can start while the previous one is finishing.
 };
 
 template <int Instance = 0>
 static Status residency_of(const Residency*& residency, Path path, const Device& device) {
   return cached(residency, device.context, [&](Residency& found) {
     const void* marker = arch::target_marker_address<Instance>();
+    cudaFuncAttributes attributes{};
+    TILEGEMM_TRY(arch::kernel_attributes(attributes, marker));
+    found.has_dependent_launch = attributes.ptxVersion >= 90;
     TILEGEMM_TRY(arch::allow_shared_bytes(marker, device.shared_bytes));
     for (int per_sm = 1; per_sm <= Residency::most_per_sm; ++per_sm) {
       found.clusters[per_sm][1] = per_sm * device.sms;

@@ -32,7 +32,7 @@ class GroupedScheduler {
         tile_k_(setup.tile_k),
         across_(setup.tiling.spread.across),
         down_(setup.tiling.spread.down),
-        deep_(setup.tiling.spread.deep),
+        slices_(setup.tiling.spread.slices()),
         steps_(setup.tiling.steps) {
     const Tiling& tiling = setup.tiling;
     const Coord size = oriented(extent_);
@@ -50,8 +50,8 @@ class GroupedScheduler {
     order_ = {cols_, band_height(rows_, at_once, tiling, Swapped)};
   }
 
-  TILEGEMM_HOST dim3 grid() const { return dim3(clusters_ * down_.value(), across_, deep_.value()); }
-  TILEGEMM_HOST_DEVICE bool is_split() const { return SplitsK && deep_.value() > 1; }
+  TILEGEMM_HOST dim3 grid() const { return dim3(clusters_ * down_.value(), across_, slices_.value()); }
+  TILEGEMM_HOST_DEVICE bool is_split() const { return SplitsK && slices_.value() > 1; }
 
   // The previous kernel may still be writing the groups' ends, so this is an empty work tile.
   static TILEGEMM_DEVICE Work first() { return {{}, {0, 0}}; }
@@ -82,6 +82,18 @@ class GroupedScheduler {
       work.steps.backwards = backwards;
       body(work);
     }
+  }
+
+ protected:
+  TILEGEMM_HOST_DEVICE Coord tile() const { return tile_; }
+
+  // The work tile of a patch that is one tile. Groups of rows may have fewer patches, and the others get an empty
+  // group.
+  TILEGEMM_DEVICE GroupWork work_of(unsigned patch) const {
+    if constexpr (Kind != GemmKind::batch) arch::griddepcontrol_wait();
+    Cursor cursor;
+    const Found found = find(cursor, patch);
+    return found.problem < problems_ ? work_in(found) : GroupWork{};
   }
 
  private:
@@ -168,8 +180,8 @@ class GroupedScheduler {
   // This block's share of the steps.
   TILEGEMM_DEVICE Steps slice_of(Steps all) const {
     const unsigned count = larger(smaller(all.end, steps_) - all.begin, 0);
-    return {all.begin + static_cast<int>(count * blockIdx.z / deep_),
-            all.begin + static_cast<int>(count * (blockIdx.z + 1) / deep_)};
+    return {all.begin + static_cast<int>(count * blockIdx.z / slices_),
+            all.begin + static_cast<int>(count * (blockIdx.z + 1) / slices_)};
   }
 
   const int* ends_;
@@ -178,7 +190,7 @@ class GroupedScheduler {
   Coord extent_, tile_;
   FastDivisor tile_k_;
   unsigned across_;
-  FastDivisor down_, deep_, patch_height_, patches_each_;
+  FastDivisor down_, slices_, patch_height_, patches_each_;
   int steps_;
   int patch_width_ = 0, limit_ = 0;
   unsigned rows_ = 0, cols_ = 0;  // The patches of one problem, or of all the groups of rows together.

@@ -30,7 +30,8 @@ concept Scheduler = requires(const S& scheduler, const SchedulerSetup& setup) {
   bool{S::splits_k};
 };
 
-// A scheduler that splits K over several clusters has their sums added up by a second kernel.
+// A scheduler that splits K over several clusters has their sums added up by a second kernel. That calls
+// total<Layers, Sum>(place) for the Product of each piece of them.
 template <class S>
 concept LeavesPartialSums = requires(const S& scheduler) { scheduler.partial_sums(); };
 

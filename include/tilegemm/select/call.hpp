@@ -19,6 +19,7 @@ struct Call : GemmProblem {
     const int all = residency->clusters[blocks_per_sm][cluster_size];
     return is_capped() ? smaller(all, options.max_sms / cluster_size) : all;
   }
+  bool can_have_scratch() const { return device.has_memory_pools || options.workspace.data != nullptr; }
   bool is_capped() const { return options.max_sms > 0 && options.max_sms < device.sms; }
 };
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include <tilegemm/kernel/gemm_spec.hpp>
-#include <tilegemm/schedule/split_k.hpp>
+#include <tilegemm/schedule/partial_sums.hpp>
 #include <tilegemm/select/call.hpp>
 
 namespace tilegemm::detail {
@@ -13,23 +13,40 @@ namespace tilegemm::detail {
 struct Choice;
 
 struct Candidate : GemmSpec {
-  bool swapped;      // It computes the transposed product, so its M counts D's columns.
-  bool splits_k;     // Its scheduler can split K.
-  bool is_flexible;  // It takes any Spread, and not only that of its Config.
+  bool swapped;       // It computes the transposed product, so its M counts D's columns.
+  bool splits_k;      // Its scheduler can split K.
+  bool leaves_parts;  // It can do so over several clusters.
+  bool is_flexible;   // It takes any Spread, and not only that of its Config.
   Status (*launch)(const Call&, Choice, void* scratch);
 
   // What the tiles must cover.
-  Coord extent(const Call& call) const { return call.extent(swapped, call.layers()); }
+  Coord extent(const GemmProblem& call) const { return call.extent(swapped, call.layers()); }
+
+  // On the portable path, a GPU with less shared memory runs it with fewer stages and blocks.
+  int stages_on(const Device& device) const {
+    return smaller(stages, (device.shared_bytes - ring_bytes(0, 0)) / stage_bytes);
+  }
+  int blocks_per_sm_on(const Device& device) const {
+    return 2 * shared_bytes() + 1024 <= device.shared_bytes ? blocks_per_sm : 1;
+  }
 };
 
 struct Choice {
   const Candidate* kernel = nullptr;
   Spread spread;
   int width = 0;  // The tile's width, from the kernel's min_n to its n.
+
+  // What a tile covers of D.
+  Coord tile() const { return {kernel->m / kernel->a.layers, width / kernel->b.layers}; }
 };
 
+// The spread that a kernel's Config asks for. The portable path has no clusters.
+inline Spread own_spread(const Candidate& kernel, Path path) {
+  return path == Path::hopper ? kernel.config.spread : Spread{.parts = kernel.config.spread.parts};
+}
+
 // How many patches cover D. Groups of rows may each end in a partly empty row of them, so for those it is a bound.
-inline double most_patches(const Call& call, Choice choice) {
+inline double most_patches(const GemmProblem& call, Choice choice) {
   const Candidate& kernel = *choice.kernel;
   const Coord extent = kernel.extent(call);
   const auto count = static_cast<double>(call.count);
@@ -50,16 +67,21 @@ struct Catalogue {
   const Candidate* end() const { return first + count; }
 };
 
-// The scratch memory for the sums of several clusters.
-inline std::size_t partial_bytes(const GemmProblem& problem, bool swapped, int parts) {
-  return PartialSums{nullptr, problem.extent(swapped), parts}.bytes(problem.layers());
+// The scratch memory for the sums of several clusters. A batch or groups leave whole tiles.
+inline std::size_t partial_bytes(const GemmProblem& problem, Choice choice) {
+  if (choice.spread.parts == 1) return 0;
+  const bool is_single = problem.kind == GemmKind::single;
+  const PartialSums sums{nullptr, is_single ? problem.extent(choice.kernel->swapped) : choice.tile(),
+                         choice.spread.parts};
+  return sums.bytes(problem.layers()) * (is_single ? 1 : static_cast<std::size_t>(most_patches(problem, choice)));
 }
 
 // The most scratch memory that the plain call takes for partial sums. More would cost more time than it saves.
 inline std::size_t most_partial_bytes(const GemmProblem& problem) {
   const std::int64_t m = problem.d.rows, n = problem.d.cols * problem.layers();
-  const std::int64_t limit = smaller(smaller(problem.depth(), 1 << 24) * (m + n), 32 << 20);
-  return problem.kind != GemmKind::single || problem.depth() < 1024 || m * n > limit / 8 ? 0 : limit;
+  const std::int64_t lines = smaller(m * problem.a.values.count + n * problem.b.values.count, 1 << 24);
+  const std::int64_t limit = smaller(smaller(problem.depth(), 1 << 24) * lines, 32 << 20);
+  return problem.depth() < 1024 || m * n > limit / 8 / larger(problem.d.values.count, 1) ? 0 : limit;
 }
 
 }  // namespace tilegemm::detail

@@ -6,9 +6,17 @@
 #include <span>
 
 #include <tilegemm/pipeline/split_sum.hpp>
-#include <tilegemm/select/cost_model.hpp>
+#include <tilegemm/select/hopper_cost_model.hpp>
+#include <tilegemm/select/portable_cost_model.hpp>
 
 namespace tilegemm::detail {
+
+inline Estimate estimate(const Call& call, Choice choice, const Workload& work) {
+  if (call.path == Path::hopper) return HopperCostModel(call, choice, work, Rates{}).terms();
+  return PortableCostModel(call, choice, work).terms();
+}
+
+inline Estimate estimate(const Call& call, Choice choice) { return estimate(call, choice, Workload(call, choice)); }
 
 // Why a choice cannot run, or null if it can.
 inline const char* obstacle(const Call& call, Choice choice) {
@@ -17,12 +25,12 @@ inline const char* obstacle(const Call& call, Choice choice) {
   if (spread.slices() > 1 && !kernel.splits_k) return "has too large a tile to split K";
   if (spread.slices() > 1 && call.options.batch_invariant && kernel.is_flexible)
     return "splits K, which is not batch-invariant";
-  if (spread.parts > 1 && call.kind != GemmKind::single) return "splits K over clusters, which is for one product only";
+  if (spread.parts > 1 && !kernel.leaves_parts) return "splits K over clusters, which this kernel cannot";
   if (spread.down * spread.across > 1 && !kernel.config.uses_tma) return "shares loads that TMA does not make";
   if (call.residency->clusters[kernel.blocks_per_sm][spread.cluster_size()] == 0)
     return "has larger clusters than this GPU";
-  if (spread.slices() > 1 && split_sum_bytes(kernel.m, choice.width, kernel.warpgroups, spread.deep) >
-                                 1LL * kernel.stages * kernel.stage_bytes)
+  if (spread.deep > 1 && split_sum_bytes(kernel.m, choice.width, kernel.warpgroups, spread.deep) >
+                             1LL * kernel.stages * kernel.stage_bytes)
     return "has no room for its partial sums";
   return nullptr;
 }
@@ -48,11 +56,12 @@ template <class Visit>
 void for_each_split(const Call& call, Choice choice, const Visit& visit) {
   const auto patches = static_cast<int>(smaller(most_patches(call, choice), 1 << 20));
   const Candidate& kernel = *choice.kernel;
-  const std::size_t room = most_partial_bytes(call);
+  // On a GPU with no memory pools, only a caller's workspace can take partial sums.
+  const std::size_t room = kernel.leaves_parts && call.can_have_scratch() ? most_partial_bytes(call) : 0;
   const int steps = call.steps(kernel.k);
   for (Spread& spread = choice.spread; spread.cluster_size() <= largest_cluster_for(call, kernel); ++spread.deep) {
     // Larger clusters do not spread evenly over SMs that hold two blocks.
-    const int most_per_sm = spread.cluster_size() > 2 ? 1 : kernel.blocks_per_sm;
+    const int most_per_sm = spread.cluster_size() > 2 ? 1 : kernel.blocks_per_sm_on(call.device);
     const int resident = call.resident(most_per_sm, spread.cluster_size());
     // With a split K each block takes one work tile, so all of them must fit in one wave.
     const auto offer = [&](int parts) {
@@ -65,8 +74,8 @@ void for_each_split(const Call& call, Choice choice, const Visit& visit) {
     // Also offer as many parts as give each SM one block, or two. A cluster that also splits K must be small.
     for (int per_sm = 1, last = 1;
          per_sm <= most_per_sm && room > 0 && (spread.deep == 1 || spread.cluster_size() <= 2); ++per_sm) {
-      const auto affordable =
-          static_cast<std::int64_t>(smaller(2 * room / partial_bytes(call, kernel.swapped, 2), max_parts));
+      const std::size_t each = partial_bytes(call, {&kernel, {.parts = 2}, choice.width}) / 2;
+      const auto affordable = static_cast<std::int64_t>(smaller(room / each, max_parts));
       const auto parts = static_cast<int>(smaller(call.resident(per_sm, spread.cluster_size()) / patches, affordable));
       if (parts > last) offer(last = parts);
     }
@@ -90,12 +99,14 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
     for (int width = kernel.min_n; width <= kernel.n; width += 8) {
       if (kernel.has_launch_width() ? !is_worth_trying(kernel, width, extent.col) : width < kernel.n) continue;
       if (!kernel.is_flexible) {
-        visit(Choice{&kernel, call.path == Path::hopper ? kernel.config.spread : Spread{}, width});
+        visit(Choice{&kernel, own_spread(kernel, call.path), width});
         continue;
       }
       const std::int64_t rows = ceil_div(extent.row, kernel.m), cols = ceil_div(extent.col, width);
       // The rates of patches of 3 and 8 are known only for the kernels that take a width.
-      for (const Coord patch : std::span(patches).first(kernel.has_width() ? std::size(patches) : 6))
+      for (const Coord patch : std::span(patches).first(!kernel.config.uses_tma ? 1
+                                                        : kernel.has_width()    ? std::size(patches)
+                                                                                : 6))
         if (patch.row <= rows && patch.col <= cols)
           for_each_split(call, {&kernel, {patch.row, patch.col}, width}, visit);
     }
@@ -107,8 +118,8 @@ inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
   double least = INFINITY;
   for_each_choice(call, catalogue, [&](Choice choice) {
     const Workload work(call, choice);
-    if (least_nanoseconds(work) >= least) return;
-    const double time = CostModel(call, choice, work, Rates{}).terms().total();
+    if (call.path == Path::hopper && least_nanoseconds(work) >= least) return;
+    const double time = estimate(call, choice, work).total();
     if (best.kernel == nullptr || time < least) best = choice, least = time;
   });
   return best;
@@ -122,7 +133,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
     unsigned long long context = 0;
     std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0;
     int max_sms = 0;
-    bool batch_invariant = false, is_a_aligned = false, is_b_aligned = false;
+    bool batch_invariant = false, is_a_aligned = false, is_b_aligned = false, can_have_scratch = false;
     bool operator==(const Question&) const = default;
   };
   struct Entry {
@@ -140,7 +151,8 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
                           call.options.max_sms,
                           call.options.batch_invariant,
                           has_aligned_lines(call.a.values),
-                          has_aligned_lines(call.b.values)};
+                          has_aligned_lines(call.b.values),
+                          call.can_have_scratch()};
   std::uint64_t hash = reinterpret_cast<std::uintptr_t>(catalogue.first);
   for (const std::int64_t size : {question.m, question.n, question.k}) hash = (hash ^ size) * 0x9e3779b97f4a7c15;
   Entry& entry = memory[hash >> 56];

@@ -20,8 +20,8 @@ inline std::string description_of(Choice choice) {
 }
 
 // The choice that has this description, whose kernel is null if there is none. A kernel that is not flexible takes only
-// the `fixed` spread.
-inline Choice choice_described_by(const std::string& description, const Catalogue& catalogue, Spread fixed) {
+// its own spread, or on the portable path also the one without a split, which 1.0.0 described.
+inline Choice choice_described_by(const std::string& description, const Catalogue& catalogue, Path path) {
   int width = 0;
   Spread spread;
   // NOLINTNEXTLINE(cert-err34-c): the numbers are written back and compared
@@ -30,10 +30,13 @@ inline Choice choice_described_by(const std::string& description, const Catalogu
     return {};
   const bool legal = spread.down >= 1 && spread.across >= 1 && spread.deep >= 1 && spread.parts >= 1 &&
                      spread.cluster_size() <= largest_cluster && spread.parts <= max_parts;
+  const auto takes_spread = [&](const Candidate& kernel) {
+    return kernel.is_flexible ? legal
+                              : spread == own_spread(kernel, path) || (path == Path::portable && spread == Spread{});
+  };
   for (const Candidate& kernel : catalogue)
     if (const Choice choice{&kernel, spread, width}; width >= kernel.min_n && width <= kernel.n && width % 8 == 0 &&
-                                                     (kernel.is_flexible ? legal : spread == fixed) &&
-                                                     description_of(choice) == description)
+                                                     takes_spread(kernel) && description_of(choice) == description)
       return choice;
   return {};
 }

@@ -53,7 +53,7 @@ struct Workload {
     steps = ragged_depth ? depth / k + 1 : ceil_div(call.steps(kernel.k), spread.slices());
     clusters_at_once = larger(call.resident(1, spread.cluster_size()), 1);
     tiles_per_sm = std::ceil(clusters / clusters_at_once);
-    waves = std::ceil(clusters / larger(call.resident(kernel.blocks_per_sm, spread.cluster_size()), 1));
+    waves = std::ceil(clusters / larger(call.resident(kernel.blocks_per_sm_on(call.device), spread.cluster_size()), 1));
     multiplied_cols = larger(n, kernel.min_n);
     output_bytes = 1.0 * call.d.facts.element_bytes / call.layers();
   }

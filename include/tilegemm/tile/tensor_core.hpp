@@ -132,11 +132,19 @@ struct TensorCore {
         __nv_cvt_fp8x2_to_halfraw2(element_of<std::uint16_t>(word, half), fp8_format<T>));
   }
 
-  // There is no FP8 mma.sync before sm_89, so FP8 runs as two f16 instructions. That permutes K, which is harmless
-  // because A and B are permuted alike.
+  // A fragment as the tensor core should see it. It would truncate floats, which cp.async has left as they were.
+  template <class T>
+  static TILEGEMM_DEVICE uint4 rounded(uint4 words) {
+    if constexpr (!std::is_same_v<T, Tf32>) return words;
+    else return {round_to_tf32(words.x), round_to_tf32(words.y), round_to_tf32(words.z), round_to_tf32(words.w)};
+  }
+
+  // There is no FP8 mma.sync before sm_89, so there FP8 runs as two f16 instructions. That permutes K, which is
+  // harmless because A and B are permuted alike.
   template <class A, class B>
   static TILEGEMM_DEVICE void mma(SumOf<A>* d, uint4 a, uint2 b) {
     if constexpr (Float8<A>) {
+      TILEGEMM_IF (arch::has_fp8_mma()) return arch::mma<A, B>(d, a, b);
       TILEGEMM_UNROLL
       for (int half = 0; half < 2; ++half)
         arch::mma<__half, __half>(
@@ -156,13 +164,14 @@ struct TensorCore {
     for (int k = 0; k < B::rows; k += depth<B>) {
       uint4 rows[slabs];
       TILEGEMM_UNROLL
-      for (int slab = 0; slab < slabs; ++slab) rows[slab] = a_fragment(a, slab, k);
+      for (int slab = 0; slab < slabs; ++slab) rows[slab] = rounded<typename A::Element>(a_fragment(a, slab, k));
       TILEGEMM_UNROLL
       for (int col = 0; col < B::cols; col += 16) {
         // Where only 8 columns are left, the upper lanes repeat the lower ones rather than read past the tile.
         const bool both = col + 16 <= B::cols;
         const std::uint32_t offset = matrix_offset<Tile>(matrix_lane_offset<Tile>(both ? lane() : lane() % 16), k, col);
-        const uint4 cols = arch::ldmatrix < Tile::order == Order::row_major > (b.place.address + offset);
+        const uint4 cols =
+            rounded<typename B::Element>(arch::ldmatrix < Tile::order == Order::row_major > (b.place.address + offset));
         TILEGEMM_UNROLL
         for (int slab = 0; slab < slabs; ++slab) {
           mma<typename A::Element, typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});

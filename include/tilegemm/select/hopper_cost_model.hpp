@@ -1,51 +1,9 @@
-// Estimates how long a choice will take, from the problem's sizes and the device's real SM and cluster counts.
+// Estimates how long a choice will take on Hopper, from the problem's sizes and the device's SM and cluster counts.
 #pragma once
 
-#include <cstdio>
-#include <initializer_list>
-#include <string>
-
-#include <tilegemm/runtime/tensor_map.hpp>
-#include <tilegemm/select/rates.hpp>
-#include <tilegemm/select/workload.hpp>
+#include <tilegemm/select/estimate.hpp>
 
 namespace tilegemm::detail {
-
-// The time of things that overlap imperfectly: a norm of order 2^Doublings, which is somewhat over the largest.
-template <int Doublings>
-double smooth_maximum(std::initializer_list<double> times) {
-  double sum = 0;
-  for (double time : times) {
-    for (int i = 0; i < Doublings; ++i) time *= time;
-    sum += time;
-  }
-  for (int i = 0; i < Doublings; ++i) sum = std::sqrt(sum);
-  return sum;
-}
-
-// In nanoseconds. Any of the four limits can set the pace between the start and the finish.
-struct Estimate {
-  double copy = 0;  // Repacking the operands that are not aligned.
-  double start = 0;
-  double sm = 0;          // One SM's own steps and stores.
-  double l2 = 0;          // The traffic from L2.
-  double memory = 0;      // The traffic from memory.
-  double power = 0;       // The power cap, which lowers the clock by what arithmetic and traffic cost together.
-  double straggling = 0;  // The fraction by which the slowest block is slower.
-  double finish = 0;      // The last store, and adding up a split K.
-
-  double total() const { return copy + start + (1 + straggling) * smooth_maximum<2>({sm, l2, memory, power}) + finish; }
-
-  std::string words() const {
-    char line[256];
-    std::snprintf(line, sizeof line,
-                  "%.1f us: copy %.1f; start %.1f; limits of SM %.1f, L2 %.1f, memory %.1f, power %.1f; "
-                  "straggling %.0f%%; finish %.1f",
-                  total() / 1e3, copy / 1e3, start / 1e3, sm / 1e3, l2 / 1e3, memory / 1e3, power / 1e3,
-                  100 * straggling, finish / 1e3);
-    return line;
-  }
-};
 
 // The largest power of two, up to 128, that divides this many bytes. Lines that are not a multiple of 16 bytes are
 // repacked first, so they count as fully aligned.
@@ -86,9 +44,9 @@ struct OperandLoad {
   }
 };
 
-class CostModel {
+class HopperCostModel {
  public:
-  CostModel(const Call& call, Choice choice, const Workload& work, const Rates& rates)
+  HopperCostModel(const Call& call, Choice choice, const Workload& work, const Rates& rates)
       : call_(call),
         kernel_(*choice.kernel),
         spread_(choice.spread),
@@ -100,7 +58,9 @@ class CostModel {
         b_(rates, kernel_.b.order == Order::col_major, work.loaded_cols, work.depth, work.n, work.k,
            panel_width(kernel_.b, kernel_.k, kernel_.n), spread_.down) {}
 
-  Estimate terms() const { return {copy(), start(), sm(), l2(), memory(), power(), straggling(), finish()}; }
+  Estimate terms() const {
+    return {copying_time(call_, kernel_), start(), sm(), l2(), memory(), power(), straggling(), finish()};
+  }
 
  private:
   static int panel_width(const OperandFacts& operand, int tile_rows, int tile_cols) {
@@ -108,14 +68,6 @@ class CostModel {
   }
 
   double blocks_at_once() const { return work_.blocks / work_.waves; }
-
-  double copy() const {
-    double bytes = 0;
-    for (const Buffer* buffer : {&call_.a.values, &call_.b.values})
-      if (const AnyView& view = buffer->view; !kernel_.config.realigns && !has_aligned_lines(*buffer))
-        bytes += 1.0 * buffer->distinct() * view.rows * view.cols * view.element_bytes();
-    return bytes == 0 ? 0 : rates_.launch + 2 * bytes / (unfitted::copying * call_.device.memory_bytes_per_nanosecond);
-  }
 
   // A block can set itself up under the previous kernel only if the GPU has room for both grids.
   double start() const {
@@ -231,10 +183,6 @@ class CostModel {
   double density_;  // The bytes of A, as a fraction of what they would be unpacked.
   OperandLoad a_, b_;
 };
-
-inline Estimate estimate(const Call& call, Choice choice, const Rates& rates = {}) {
-  return CostModel(call, choice, Workload(call, choice), rates).terms();
-}
 
 // No estimate is less than the time of the wgmmas alone, which is much quicker to work out.
 inline double least_nanoseconds(const Workload& work) {
