@@ -17,8 +17,8 @@ using Deep = Config<Tile<64, 24, 192>, Realign, tg::SplitK<2>, Stages<2>>;
 [[maybe_unused]] const bool added = [] {
   add_subject<Cols, Rows, float, Deep>("realigning");
   // Its B has to be transposed first, and its A does not.
-  add_subject<tg::RowMajor<std::int8_t>, tg::RowMajor<std::int8_t>, int, Config<Tile<64, 16, 64>, Realign, Stages<2>>>(
-      "realigning");
+  add_subject<tg::RowMajor<std::int8_t>, tg::RowMajor<std::int8_t>, int,
+              Config<Tile<128, 16, 64>, Realign, tg::NoProducer, Stages<2>>>("realigning");
   return true;
 }();
 

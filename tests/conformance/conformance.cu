@@ -159,7 +159,8 @@ struct TmaLoad {
       arch::cp_async_bulk_prefetch_tensor(c.input.map.encoded, at);
       if constexpr (Multicast)
         arch::cp_async_bulk_tensor_multicast(c.tile + 4096 * rank, c.input.map.encoded,
-                                             {inner, outer + rank, at.matrix}, c.barrier, 3);
+                                             {inner, outer + rank, at.matrix}, c.barrier, 3,
+                                             arch::createpolicy(rank == 0));
       else
         arch::cp_async_bulk_tensor_load(c.tile + offset, c.input.map.encoded, at, c.barrier,
                                         arch::createpolicy(offset != 0));

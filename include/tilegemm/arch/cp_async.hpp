@@ -32,6 +32,18 @@ TILEGEMM_DEVICE void cp_async_4([[maybe_unused]] std::uint32_t to, [[maybe_unuse
   TILEGEMM_FROM_SM80(asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from) : "memory");)
 }
 
+// Commits this thread's copies as a group. This and the wait are what a thread-scope cuda::pipeline compiles to,
+// without its header.
+TILEGEMM_DEVICE void cp_async_commit_group() {
+  TILEGEMM_FROM_SM80(asm volatile("cp.async.commit_group;" :: : "memory");)
+}
+
+// Waits until all of this thread's groups, except the `Newest` most recent, have landed.
+template <int Newest>
+TILEGEMM_DEVICE void cp_async_wait_group() {
+  TILEGEMM_FROM_SM80(asm volatile("cp.async.wait_group %0;" ::"n"(Newest) : "memory");)
+}
+
 // Whether cp_async_mbarrier_arrive() counts as one of the barrier's expected arrivals. From sm_90 on it uses the .noinc
 // form, which does, because compute-sanitizer's synccheck mistakes cuda::pipeline's form for a missing wait.
 TILEGEMM_DEVICE constexpr bool cp_async_arrive_is_counted() {

@@ -44,10 +44,11 @@ namespace tilegemm::detail::arch {
 #define TILEGEMM_IF if constexpr
 TILEGEMM_DEVICE constexpr bool hopper() { return TILEGEMM_HOPPER; }
 
-// Whether this pass of the compiler generates code for that path. nvcc's host pass does for neither.
+// Whether this pass of the compiler generates code for that path, or with Path::none for either. nvcc's host pass never
+// does.
 TILEGEMM_DEVICE constexpr bool is_compiled_for([[maybe_unused]] Path path) {
 #ifdef __CUDA_ARCH__
-  return hopper() == (path == Path::hopper);
+  return path != (hopper() ? Path::portable : Path::hopper);
 #else
   return false;
 #endif

@@ -78,11 +78,13 @@ TILEGEMM_DEVICE void cp_async_bulk(std::uint32_t to, const void* from, int bytes
 }
 
 // Loads a box into every block whose rank is set in `ranks`, at the same data and barrier addresses in each.
-TILEGEMM_DEVICE void cp_async_bulk_tensor_multicast(std::uint32_t to, const TensorMapData& map, BoxCoord corner,
-                                                    std::uint32_t barrier, std::uint16_t ranks) {
-  const std::int32_t at[]{corner.inner, corner.outer, corner.matrix};
-  ::cuda::ptx::cp_async_bulk_tensor(::cuda::ptx::space_cluster, ::cuda::ptx::space_global, shared_pointer<void>(to),
-                                    &map, at, barrier_at(barrier), ranks);
+TILEGEMM_DEVICE void cp_async_bulk_tensor_multicast(std::uint32_t to, const TensorMapData& map, BoxCoord at,
+                                                    std::uint32_t barrier, std::uint16_t ranks, std::uint64_t policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster.L2::cache_hint "
+      "[%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(barrier), "h"(ranks), "l"(policy)
+      : "memory");
 }
 
 TILEGEMM_DEVICE void cp_async_bulk_tensor_store(const TensorMapData& map, BoxCoord at, std::uint32_t from,
@@ -101,7 +103,7 @@ TILEGEMM_DEVICE void cp_async_bulk_tensor_load(std::uint32_t, const TensorMapDat
                                                std::uint64_t) {}
 TILEGEMM_DEVICE void cp_async_bulk(std::uint32_t, const void*, int, std::uint32_t, std::uint64_t) {}
 TILEGEMM_DEVICE void cp_async_bulk_tensor_multicast(std::uint32_t, const TensorMapData&, BoxCoord, std::uint32_t,
-                                                    std::uint16_t) {}
+                                                    std::uint16_t, std::uint64_t) {}
 TILEGEMM_DEVICE void cp_async_bulk_tensor_store(const TensorMapData&, BoxCoord, std::uint32_t, std::uint64_t) {}
 
 #endif

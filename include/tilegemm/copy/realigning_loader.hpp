@@ -2,14 +2,14 @@
 // aligned chunks around each of several chunks of the tile, and only then waits for them and shifts them into place.
 #pragma once
 
+#include <tilegemm/arch/wgmma.hpp>
 #include <tilegemm/copy/view_loader.hpp>
-#include <tilegemm/tile/register_tile.hpp>
 
 namespace tilegemm::detail {
 
-// The destination of a producer warpgroup that has registers for many loads at once.
-template <class Tile>
-struct RealigningDestination : Destination<Tile, warpgroup_size> {};
+// The destination of loading threads that have registers for many loads at once.
+template <class Tile, int Threads>
+struct RealigningDestination : Destination<Tile, Threads> {};
 
 // Keeps the first `bytes` of a chunk, and clears the others.
 TILEGEMM_DEVICE uint4 first_bytes(uint4 chunk, int bytes) {
@@ -19,13 +19,13 @@ TILEGEMM_DEVICE uint4 first_bytes(uint4 chunk, int bytes) {
 
 // One thread's chunks of one tile. It reads the bytes between a view's lines, but none before its first element or
 // after its last.
-template <class Tile, class T>
+template <class Tile, int Threads, class T>
 class Realigner {
-  using Mine = Walk<Tile, warpgroup_size>;
+  using Mine = Walk<Tile, Threads>;
   static constexpr int chunks = Mine::passes * Tile::panels, at_once = smaller(chunks, 8);
 
  public:
-  TILEGEMM_DEVICE Realigner(RealigningDestination<Tile> to, const View<T, Tile::order>& view, Coord origin)
+  TILEGEMM_DEVICE Realigner(RealigningDestination<Tile, Threads> to, const View<T, Tile::order>& view, Coord origin)
       : mine_(to), view_(view) {
     const int line = outer_of(Tile::order, origin.row, origin.col) + mine_.line,
               place = inner_of(Tile::order, origin.row, origin.col) + mine_.place;
@@ -94,14 +94,15 @@ class Realigner {
 };
 
 // Floats have to be rounded to tf32, and other sources have their own loaders, so they take the plain Destination's.
-template <class Tile, class T>
+template <class Tile, int Threads, class T>
   requires(sizeof(T) < 4 && std::is_same_v<std::remove_const_t<T>, typename Tile::Element>)
-TILEGEMM_DEVICE void load_tile(RealigningDestination<Tile> to, const View<T, Tile::order>& view, Coord origin) {
-  Realigner<Tile, T>(to, view, origin).load();
+TILEGEMM_DEVICE void load_tile(RealigningDestination<Tile, Threads> to, const View<T, Tile::order>& view,
+                               Coord origin) {
+  Realigner<Tile, Threads, T>(to, view, origin).load();
 }
 
-template <class Tile, class V>
-TILEGEMM_DEVICE void load_tile(RealigningDestination<Tile> to, const Batch<V>& batch, Position origin) {
+template <class Tile, int Threads, class V>
+TILEGEMM_DEVICE void load_tile(RealigningDestination<Tile, Threads> to, const Batch<V>& batch, Position origin) {
   load_tile(to, batch[origin.matrix], origin);
 }
 

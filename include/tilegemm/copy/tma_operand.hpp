@@ -209,7 +209,7 @@ class TmaIssuer<TmaOperand<Tile, Along, ClusterShape, Side, MinCols>> {
       for_each_box(origin, share_.first_line,
                    [&](const arch::TensorMapData& map, std::uint32_t offset, arch::BoxCoord at) {
                      arch::cp_async_bulk_tensor_multicast(to + offset, map, at, barrier,
-                                                          static_cast<std::uint16_t>(share_.ranks));
+                                                          static_cast<std::uint16_t>(share_.ranks), policy_);
                    });
     }
   }

@@ -23,6 +23,7 @@ enum class DescriptorKind {
   accumulation,
   ping_pong,
   thread_copies,
+  commit_groups,
   turns,
   cropping,
   path
@@ -106,9 +107,9 @@ struct Tma {
   static constexpr auto kind = detail::DescriptorKind::loader;
 };
 
-/// The producer's threads load the operands through registers, and shift them into place. For views whose lines do not
-/// start on 16 bytes, that is much faster than CpAsync, and gemm() does not copy them first. It needs a Producer and
-/// Warpgroups<1>, and suits a product that is bound by memory.
+/// Threads load the operands through registers, and shift them into place. For views whose lines do not
+/// start on 16 bytes, that is much faster than CpAsync, and gemm() does not copy them first. It suits a product that is
+/// bound by memory, and a block of two warpgroups at most, a Producer included.
 struct Realign {
   static constexpr auto kind = detail::DescriptorKind::loader;
 };
@@ -153,6 +154,13 @@ template <bool Values = false, bool SideTiles = false>
 struct ThreadCopies {
   static constexpr auto kind = DescriptorKind::thread_copies;
   static constexpr bool values = Values, side_tiles = SideTiles;
+};
+
+// A Pipeline adds this to its crew's Config where its producer is to wait for its own copies on Hopper.
+template <bool Wanted = false>
+struct CommitsGroups {
+  static constexpr auto kind = DescriptorKind::commit_groups;
+  static constexpr bool value = Wanted;
 };
 
 // A Pipeline adds this to its crew's Config for PingPong, which a Ring on its own cannot keep to.

@@ -34,6 +34,24 @@ inline void cp_async_16(std::uint32_t to, const void* from, int bytes, Site = {}
 
 inline void cp_async_4(std::uint32_t to, const void* from, Site = {}) { emulation::start_copy(to, from, 4, 4); }
 
+inline void cp_async_commit_group(Site = {}) {
+  if (emulation::omitted("commit_copies")) return;
+  emulation::Thread& thread = emulation::self();
+  thread.copy_groups.push_back({std::exchange(thread.copies, {}), std::exchange(thread.copy_access, 0)});
+}
+
+template <int Newest>
+void cp_async_wait_group(Site = {}) {
+  using namespace emulation;
+  if (omitted("wait_for_copies")) return;
+  Thread& thread = self();
+  for (; thread.copy_groups.size() > Newest; thread.copy_groups.pop_front()) {
+    const Thread::CopyGroup& group = thread.copy_groups.front();
+    for (const Thread::Copy& copy : group.copies) land(copy);
+    if (group.access != 0) cluster().accesses[group.access].done = thread.now();
+  }
+}
+
 inline bool cp_async_arrive_is_counted() { return emulator::settings().capability >= 90; }
 
 inline void cp_async_mbarrier_arrive(std::uint32_t address, Site = {}) {

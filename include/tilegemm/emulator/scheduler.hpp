@@ -25,6 +25,7 @@ inline uint3 unflatten(std::uint64_t index, dim3 size) {
 inline void check_exit(Thread& thread) {
   Block& block = *thread.block;
   int unfinished = thread.copy_access;
+  for (const Thread::CopyGroup& group : thread.copy_groups) unfinished = larger(unfinished, group.access);
   for (const int access : thread.open_stores.accesses) unfinished = access;
   for (const StoreGroup& group : thread.store_groups)
     for (const int access : group.accesses) unfinished = access;

@@ -218,6 +218,11 @@ struct Thread {
   };
   std::vector<Copy> copies;
   int copy_access = 0;
+  struct CopyGroup {
+    std::vector<Copy> copies;
+    int access;
+  };
+  std::deque<CopyGroup> copy_groups;
 
   std::vector<AddressRange> held_stages;
   std::uint64_t acquisitions = 0;

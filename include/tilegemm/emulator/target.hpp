@@ -7,7 +7,7 @@ namespace tilegemm::detail::arch {
 
 #define TILEGEMM_IF if
 inline bool hopper() { return emulator::settings().path == Path::hopper; }
-inline bool is_compiled_for(Path path) { return hopper() == (path == Path::hopper); }
+inline bool is_compiled_for(Path path) { return path != (hopper() ? Path::portable : Path::hopper); }
 
 using emulation::Site;
 

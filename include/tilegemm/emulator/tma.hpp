@@ -117,7 +117,8 @@ inline void cp_async_bulk(std::uint32_t to, const void* from, int bytes, std::ui
 }
 
 inline void cp_async_bulk_tensor_multicast(std::uint32_t to, const TensorMapData& map, BoxCoord at,
-                                           std::uint32_t barrier, std::uint16_t ranks, Site = {}) {
+                                           std::uint32_t barrier, std::uint16_t ranks, std::uint64_t /*policy*/,
+                                           Site = {}) {
   using namespace emulation;
   const Box box(map, at, to, false);
   for (int rank = 0; rank < 16; ++rank)

@@ -140,7 +140,7 @@ class StagedStore {
   TILEGEMM_DEVICE void flush(detail::arch::Site = {}) {
     // A kernel ends by storing a whole product with nothing to hide it, so that case has unrolled code of its own.
     if (!Ragged && next_ == 0 && by_tma_) {
-      detail::arch::inline_late([&]() TILEGEMM_INLINE { send_from<0>(); });
+      detail::arch::inline_late([&]() TILEGEMM_INLINE { send_from<0>(route()); });
       next_ = pieces;
     }
     catch_up();
@@ -155,7 +155,20 @@ class StagedStore {
     next_ = pieces;
   }
 
+  // The shared memory that one warp needs to have a whole product on its way at once.
+  static TILEGEMM_HOST_DEVICE constexpr int whole_bytes() { return pieces * Piece::bytes; }
+
+  // Gives the calling warp whole_bytes() for the last product, none of whose pieces then waits for the one before.
+  TILEGEMM_DEVICE void take_room(std::uint32_t address) { room_ = address; }
+
  private:
+  // Where TMA sends the pieces of a product.
+  struct Route {
+    const detail::TensorMap* map;
+    int matrix, first_col, end_col;
+    std::uint64_t policy;
+  };
+
   static constexpr bool uses_threads = detail::TraitsOf<D>::facts.uses_threads;
   static constexpr bool by_rows = Piece::order == Order::row_major;
   // Pieces start on whole chunks. A thread's neighbours along a line must be neighbours in D, and fill two bytes.
@@ -197,7 +210,15 @@ class StagedStore {
 
   TILEGEMM_DEVICE void store_piece(int piece) {
     detail::arch::inline_late([&]() TILEGEMM_INLINE {
-      send(piece, by_tma_, [&](std::uint32_t buffer) { stage_one_from<0>(piece, buffer); });
+      const Coord at = origin_ + start_of(piece);
+      if ((Ragged || detail::is_tiled<Target>) && at.col >= end().col) return;
+      const std::uint32_t buffer = next_buffer();
+      stage_one_from<0>(piece, buffer);
+      publish();
+      if (!by_tma_ || (Ragged && !suits_tma(at)))
+        detail::copy_out<Piece>(buffer, detail::matrix_of(target_.view, matrix()), at, end());
+      else if (detail::arch::elect_sync()) send(route(), at, buffer);
+      detail::arch::cp_async_bulk_commit_group();
     });
   }
 
@@ -212,47 +233,52 @@ class StagedStore {
 
   // Sends the pieces from number `Index` on, by TMA.
   template <int Index>
-  TILEGEMM_DEVICE void send_from() {
+  TILEGEMM_DEVICE void send_from([[maybe_unused]] const Route& to) {
     if constexpr (Index < pieces) {
-      send(Index, true, [&](std::uint32_t buffer) { stage<Index>(buffer); });
-      send_from<Index + 1>();
+      if (const Coord at = origin_ + start_of(Index); !detail::is_tiled<Target> || at.col < to.end_col) {
+        const std::uint32_t buffer = room_ != 0 ? room_ + Index * Piece::bytes : next_buffer();
+        stage<Index>(buffer);
+        publish();
+        if (detail::arch::elect_sync()) send(to, at, buffer);
+        detail::arch::cp_async_bulk_commit_group();
+      }
+      send_from<Index + 1>(to);
     }
   }
 
-  template <class Fill>
-  TILEGEMM_DEVICE void send(int piece, bool by_tma, const Fill& fill) {
-    const Coord at = origin_ + start_of(piece);
-    if ((Ragged || detail::is_tiled<Target>) && at.col >= end().col) return;
+  // Waits until TMA has read the oldest buffer, and returns it.
+  TILEGEMM_DEVICE std::uint32_t next_buffer() {
     const std::uint32_t buffer = buffers_ + buffer_ * Piece::bytes;
     buffer_ = (buffer_ + 1) % Buffers;
     detail::arch::cp_async_bulk_wait_group_read<Buffers - 1>();
     detail::arch::sync_warp();
-    fill(buffer);
-    detail::arch::fence_proxy_async();
-    detail::arch::sync_warp();
-
-    if (!by_tma || (Ragged && !suits_tma(at))) {
-      detail::copy_out<Piece>(buffer, detail::matrix_of(target_.view, matrix()), at, end());
-    } else if (detail::arch::elect_sync()) {
-      send_by_tma(at, buffer);
-    }
-    detail::arch::cp_async_bulk_commit_group();
+    return buffer;
   }
 
-  TILEGEMM_DEVICE void send_by_tma(Coord at, std::uint32_t buffer) const {
-    const detail::TensorMap* map = &target_.map;
-    int which = matrix();
+  // Makes what the warp has staged visible to TMA, and to its other lanes.
+  static TILEGEMM_DEVICE void publish() {
+    detail::arch::fence_proxy_async();
+    detail::arch::sync_warp();
+  }
+
+  TILEGEMM_DEVICE Route route() const {
+    Route to{&target_.map, matrix(), 0, end().col, detail::arch::createpolicy(target_.outgrows_l2)};
     // D's own edge clips the last tile, if that is not whole.
     if constexpr (detail::is_tiled<Target>)
-      if (end().col - tile_start() == width()) {
-        map = &target_.tiles;
-        which = static_cast<int>(origin_.col / target_.width);
-        at.col -= tile_start();
+      if (to.end_col - tile_start() == width()) {
+        to.map = &target_.tiles;
+        to.matrix = static_cast<int>(origin_.col / target_.width);
+        to.first_col = tile_start();
       }
+    return to;
+  }
+
+  static TILEGEMM_DEVICE void send(const Route& to, Coord at, std::uint32_t buffer) {
+    const int col = at.col - to.first_col;
     detail::arch::cp_async_bulk_tensor_store(
-        map->encoded,
-        {detail::inner_of(Piece::order, at.row, at.col), detail::outer_of(Piece::order, at.row, at.col), which}, buffer,
-        detail::arch::createpolicy(target_.outgrows_l2));
+        to.map->encoded,
+        {detail::inner_of(Piece::order, at.row, col), detail::outer_of(Piece::order, at.row, col), to.matrix}, buffer,
+        to.policy);
   }
 
   template <int Index>
@@ -297,6 +323,7 @@ class StagedStore {
   const Target& target_;
   int warp_;
   std::uint32_t buffers_;
+  std::uint32_t room_ = 0;
   unsigned buffer_ = 0;
   RegisterTile<T, Rows, Cols> tile_{detail::Uninitialized{}};
   Position origin_;

@@ -22,7 +22,8 @@ using Large = Config<Tile<M, N, K>, Cluster<1, 1>, More...>;
 using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
 
 // Reads unaligned weights where they lie. Beside a short M, copying them would take twice as long as the product.
-using InPlace = Flexible<64, 16, 128, Swap, Realign, Stages<3>>;
+// All of its warps load, since each waits for its own loads.
+using InPlace = Flexible<128, 16, 128, Swap, Realign, NoProducer, Stages<2>>;
 
 template <class... Configs>
 struct Configurations {};
@@ -39,11 +40,10 @@ using CommonKernels = Configurations<
     // A short D.
     Flexible<64, 32, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
 
-// A swapped tile cuts M finely. It reads an epilogue's matrices across their lines, which is slow.
+// A swapped tile cuts M finely. It is slow to read an epilogue's matrix that is not staged, across its lines.
 template <class... More>
 using KernelsWithSwapped = CommonKernels<
-    More..., Large<128, 256, 64, Swap, MinWidth<200>>, Flexible<128, 192, 64, Swap, MinWidth<104>>,
-    Flexible<64, 128, 64, Swap, MinWidth<80>>>;
+    More..., Flexible<128, 192, 64, Swap, MinWidth<104>>, Flexible<64, 128, 64, Swap, MinWidth<80>>>;
 
 // Reductions and joined operands take no MinWidth, so they get more fixed tiles.
 using FixedKernels = Configurations<
@@ -94,19 +94,22 @@ static constexpr auto hopper_kernels() {
   if constexpr (Types::b.is_packed()) return PackedKernels{};
   else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};
   else if constexpr (is_gated && is_common && Types::b.order == Order::col_major)
-    return GatedKernels<k, Large<128, 256>, Large<128, 224>, Flexible<128, 192, 64>, Flexible<128, 160, 64>,
+    return GatedKernels<k, Large<128, 256>, Large<128, 224>, Large<128, 192, 64, PingPong>, Flexible<128, 160, 64>,
                         Flexible<128, 64, 64>>{};
   else if constexpr (is_gated) return GatedKernels<k, Large<128, 256, k>>{};
   else if constexpr (has_column_scales<Types>) return PromotedKernels<>{};
   else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
   // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups.
   else if constexpr (Types::kind == GemmKind::row_groups && is_view<typename Types::A> && k == 64)
-    return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<128>>>{};
+    return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<64>>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
   else if constexpr (decltype(Types::End::steps)::reduces || Types::b.continues_k) return FixedKernels{};
   // The largest tile leaves no registers for an epilogue.
-  else if constexpr (Types::End::is_identity) return KernelsWithSwapped<Large<256, 192, 64, MinWidth<160>>>{};
+  else if constexpr (Types::End::is_identity)
+    return KernelsWithSwapped<Large<256, 192, 64, MinWidth<160>>, Large<128, 192, 64, PingPong, MinWidth<136>>>{};
   else if constexpr (Types::End::facts.bytes_per_element <= 1) return KernelsWithSwapped<Large<256, 160>>{};
+  else if constexpr (Types::End::facts.bytes_per_element <= 3 && HasStageable<decltype(Types::End::steps)>)
+    return KernelsWithSwapped<>{};
   else return CommonKernels<Large<256, 160>>{};
 #endif
 }

@@ -101,6 +101,21 @@ Status bind(InputStaging<Pipe, Input>& input, const auto& epilogue, const Call& 
   return input.is_on ? bind(input.source, matrix, call.device) : Status{};
 }
 
+// Many pieces of few parts would need several waves of blocks with few loads in flight, so a block then takes four.
+template <int Layers, class Sum, class TileScheduler, class End>
+static Status add_up_parts(const TileScheduler& scheduler, const End& epilogue, const Call& call) {
+  const PartialSums& sums = scheduler.partial_sums();
+  const auto start = [&]<int Cols>() {
+    const dim3 grid(static_cast<unsigned>(sums.blocks(Cols)));
+    return launch<SumParts>(sum_parts_kernel<End, Cols, Layers, Sum, TileScheduler>, grid, call.options, scheduler,
+                            epilogue);
+  };
+  if constexpr (std::is_same_v<TileScheduler, SplitKScheduler> && !decltype(End::steps)::reduces)
+    if (sums.parts <= 8 && sums.pieces() > 5 * call.device.sms)
+      return start.template operator()<4 * PartialSums::piece_cols>();
+  return start.template operator()<PartialSums::piece_cols>();
+}
+
 // `scratch` has the partial sums first, and then the states of the reductions.
 template <int Layers, class Sum, class End, class TileScheduler, class... Rest>
 static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, Rest...>), const KernelNeeds* needs,
@@ -125,15 +140,14 @@ static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, R
     TILEGEMM_TRY(bind(in.d, d, call.device));
   }
   TILEGEMM_TRY(bind(in.input, in.epilogue, call, spread));
+  in.lends_ring = spread.slices() == 1 && !in.input.is_on;
 
   LoadedKernel loaded;
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), needs, call.device, call.options));
   loaded.parameters.cluster = cluster;
   TILEGEMM_TRY(arch::launch<decltype(in)>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
   if constexpr (LeavesPartialSums<TileScheduler>)
-    if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
-      TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Layers, Sum, TileScheduler>,
-                                    static_cast<unsigned>(sums.pieces()), call.options, in.scheduler, in.epilogue));
+    if (spread.parts > 1) TILEGEMM_TRY(add_up_parts<Layers, Sum>(in.scheduler, in.epilogue, call));
   return merge_reductions(in.epilogue.steps, call.options);
 }
 

@@ -19,6 +19,7 @@ struct GemmArguments {
   Target d = {};
   Staging input = {};
   bool constant_a = false, constant_b = false;
+  bool lends_ring = false;  // Neither a split K nor a staged input needs the stages after the last product.
 };
 
 // The kernel for one Config, two operands, a BoundEpilogue and a scheduler. It is also the kernel's launch shape.
@@ -79,8 +80,9 @@ struct Gemm {
             loader.load(
                 a_of(in, work), b_of(in, work), work.origin, work.steps, [] { wait_for_previous_grid(); },
                 crop_of(in, work));
-            // The epilogue's inputs come last, or the operands would push them out of L2 again.
-            if (threadIdx.x < warp_size)
+            // The epilogue's inputs come last, or the operands would push them out of L2 again. Beside TMA's loads of
+            // a staged one, the prefetches would cost more than they save.
+            if (threadIdx.x < warp_size && !in.input.is_on)
               in.epilogue.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, extent_of(in, work));
             in.input.load(loader, work.origin);
           });
@@ -88,7 +90,9 @@ struct Gemm {
         [&](Multiplier multiplier) TILEGEMM_INLINE {
           Writer writer(shared.writers[multiplier.warpgroup()], in.epilogue, in.d);
           wait_for_previous_grid();
+          unsigned tiles = 0;
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
+            const bool borrows_ring = arch::hopper() && in.lends_ring && in.scheduler.ends_after(++tiles);
             if (!multiplier.take_turn(a_of(in, work), work.steps) || skips(in, multiplier, work)) return;
             // Multiply, and store the previous tile meanwhile.
             Result product = multiplier.multiply(
@@ -96,6 +100,7 @@ struct Gemm {
                 crop_of(in, work));
             product.extent = extent_of(in, work);
             writer.catch_up();
+            if (borrows_ring) writer.borrow_ring(multiplier);
             // Reduce, and finish.
             if (in.scheduler.reduce(multiplier, product))
               writer.finish(std::move(product), in.input.acquire(multiplier).place());
@@ -173,7 +178,7 @@ struct Gemm {
 template <class Kernel, Path Only>
 static __global__ void __launch_bounds__(Kernel::threads, Kernel::blocks_per_sm)
     gemm_kernel(const __grid_constant__ typename Kernel::Arguments in) {
-  TILEGEMM_IF (Only == Path::none || arch::is_compiled_for(Only)) Kernel::run(in);
+  TILEGEMM_IF (arch::is_compiled_for(Only)) Kernel::run(in);
 }
 
 }  // namespace tilegemm::detail

@@ -7,6 +7,8 @@ namespace tilegemm::detail {
 
 // Leaves the epilogue to read global memory.
 struct NoStaging {
+  static constexpr bool is_on = false;
+
   struct Held {
     static TILEGEMM_DEVICE Nothing place() { return {}; }
   };

@@ -55,6 +55,7 @@ class Mainloop {
   TILEGEMM_DEVICE void load_all() const {
     ring_.audit_.will_load(ring_.base_, origin_, first_k_, stride_, count_);
     load_first(count_);
+    ring_.publish_all();
   }
 
   // The consumers' side. If they are `SelfLoading`, one stage is being multiplied while the others are loading, and

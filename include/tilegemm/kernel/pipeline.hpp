@@ -32,6 +32,7 @@ class Pipeline {
   static constexpr detail::KernelSpec spec = detail::spec_of<Full, A, B>();
   using Team = Crew<
       detail::WithDefaults<Full, Warpgroups<spec.warpgroups>, detail::TakesTurns<spec.config.is_ping_pong>,
+                           detail::CommitsGroups<spec.commits_groups()>,
                            detail::ThreadCopies<spec.threads_load_values(), spec.a.has_side() || spec.b.has_side()>>>;
   using TileA = typename OfA::template Tile<spec.m, spec.k>;
   using TileB = typename OfB::template Tile<spec.k, spec.n>;
@@ -137,6 +138,7 @@ class Pipeline {
         TILEGEMM_NO_UNROLL
         for (int row = 0; row < tile_m; row += Whole::rows)
           pipe_.ring_.template load_as<InputTile<Source>>(tile_at(input, origin + Coord{row, 0}));
+        pipe_.ring_.publish_all();
       }
     }
 
@@ -229,6 +231,12 @@ class Pipeline {
     [[nodiscard]] TILEGEMM_DEVICE bool add_up(Result& product, detail::arch::Site = {}) const {
       static_assert(Team::splits_k, "tilegemm: add_up() needs a Config with tg::SplitK");
       return detail::SplitSum::run(pipe_.ring_, product, spec.has_width() ? detail::columns_inside(product) : tile_n);
+    }
+
+    // As Ring::vacated_memory(). Nothing may be loaded afterwards.
+    template <int Bytes>
+    TILEGEMM_DEVICE std::uint32_t vacated_memory() const {
+      return pipe_.ring_.template vacated_memory<Bytes>();
     }
 
    private:

@@ -66,6 +66,12 @@ struct KernelSpec {
   TILEGEMM_HOST_DEVICE constexpr bool threads_load_values() const { return a.uses_threads || b.uses_threads; }
   TILEGEMM_HOST_DEVICE constexpr bool has_width() const { return config.has_min_n; }
   TILEGEMM_HOST_DEVICE constexpr bool has_launch_width() const { return has_width() && !config.crops_tiles; }
+  // With commit groups two stages are in flight while the consumers hold two more. That is faster, but only large
+  // stages then keep enough bytes in flight.
+  TILEGEMM_HOST_DEVICE constexpr bool commits_groups() const {
+    return config.has_producer && !config.uses_tma && !config.realigns && !a.is_packed() && stages >= 4 &&
+           stage_bytes >= 32 * 1024;
+  }
   // An input takes a stage for each warpgroup, and the next tile needs one more to start in.
   TILEGEMM_HOST_DEVICE constexpr bool can_stage_input() const {
     const int bytes = 2 * m / a.layers / tile_warpgroups * round_up(n / b.layers, 64);
@@ -86,7 +92,9 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   constexpr MmaFacts mma = StepMma::facts;
   KernelSpec spec{config, a, b, mma};
 
-  const int natural_warpgroups = config.m == 64 || config.realigns ? 1 : config.has_tile && config.m % 192 == 0 ? 3 : 2;
+  const int natural_warpgroups = config.m == 64 || (config.realigns && config.has_producer) ? 1
+                                 : config.has_tile && config.m % 192 == 0                   ? 3
+                                                                                            : 2;
   spec.warpgroups = config.has_warpgroups ? config.warpgroups : config.is_ping_pong ? 2 : natural_warpgroups;
   spec.tile_warpgroups = config.is_ping_pong ? 1 : spec.warpgroups;
   spec.threads = (spec.warpgroups + config.has_producer) * warpgroup_size;
@@ -104,7 +112,9 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   spec.stages = config.has_stages ? config.stages : larger(smaller(spec.stages_that_fit, 16), 2);
 
   // What a consumer thread needs for addresses and counters, as found by compiling the whole space of Configs.
-  const int working_registers = !config.has_producer ? 64 : config.splits_k && spec.warpgroups == 3 ? 40 : 32;
+  const int working_registers = !config.has_producer                      ? (config.realigns ? 128 : 64)
+                                : config.splits_k && spec.warpgroups == 3 ? 40
+                                                                          : 32;
   const RegisterSplit registers =
       split_registers(spec.warpgroups, config.has_producer, !config.uses_tma || spec.threads_load_values(),
                       config.is_guest || config.is_portable);

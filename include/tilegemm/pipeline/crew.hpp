@@ -81,6 +81,12 @@ class Crew {
   /// The calling warpgroup's number among the consumers, or -1 in the producer.
   TILEGEMM_DEVICE int warpgroup() const { return warp_ / 4 - has_producer; }
 
+  // Whether the loading threads commit their copies as groups, wait for them and fence them. Otherwise the copies
+  // arrive on the stage's barrier as they land, and each consumer fences them.
+  static TILEGEMM_DEVICE bool commits_groups() {
+    return detail::Find<C, detail::CommitsGroups<>>::value && detail::arch::hopper();
+  }
+
   // One warp can feed TMA, but the portable path copies with the whole producer.
   static TILEGEMM_DEVICE int loading_warps() {
     return has_producer && !copies && detail::arch::hopper() ? 1 : copying_threads / detail::warp_size;

@@ -139,14 +139,35 @@ class Ring {
     load_tiles<Other>(std::integer_sequence<int, 0>{}, from);
   }
 
+  // With commit groups, a stage is published only by the next load, or by this.
+  TILEGEMM_DEVICE void publish_all() {
+    if (Team::commits_groups()) publish<0>(0);
+  }
+
   /// Waits for the next stage to be filled, and returns it. All consumers call it, once for each load().
   TILEGEMM_DEVICE Stage<Ring> acquire(detail::arch::Site = {}) {
     const Cursor at = tail_;
     advance(tail_);
     audit_.count_acquire();
     detail::arch::mbarrier_wait(full(at.slot), at.phase, "a stage to be filled");
-    if (Team::copies_operands) detail::arch::fence_proxy_async();
+    if (Team::copies_operands && !Team::commits_groups()) detail::arch::fence_proxy_async();
     return Stage<Ring>(tiles(at.slot), empty(at.slot), Team::takes_turns ? 0 : crew_.warpgroup());
+  }
+
+  // Once the last stage has been acquired, waits for one of those that were released first, and returns `Bytes` of it
+  // for the calling consumer warp alone. Returns 0 if the ring is too small for that.
+  template <int Bytes>
+  TILEGEMM_DEVICE std::uint32_t vacated_memory() const {
+    constexpr int per_stage = stage_bytes / Bytes;
+    if constexpr (per_stage * (Count - 1) < 4 * warpgroups) {
+      return 0;
+    } else {
+      const int warp = (crew_.warp() - 4 * Team::has_producer) % (4 * warpgroups),
+                ahead = tail_.slot + warp / per_stage;
+      const int slot = ahead < Count ? ahead : ahead - Count;
+      detail::arch::mbarrier_wait(empty(slot), tail_.phase ^ (ahead < Count), "a stage to be released");
+      return tiles(slot).address + warp % per_stage * Bytes;
+    }
   }
 
  private:
@@ -166,7 +187,7 @@ class Ring {
   static constexpr int barrier_pairs = Count + (Team::splits_k || Team::takes_turns);
 
   template <class Filled>
-  using DestinationOf = std::conditional_t<Team::realigns, detail::RealigningDestination<Filled>,
+  using DestinationOf = std::conditional_t<Team::realigns, detail::RealigningDestination<Filled, Team::copying_threads>,
                                            detail::Destination<Filled, Team::copying_threads>>;
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, bool is_whole_kernel)
@@ -175,7 +196,8 @@ class Ring {
         is_whole_kernel_(is_whole_kernel),
         depth_(usable_depth()) {
     const int committing_threads =
-        threads_write() && detail::arch::cp_async_arrive_is_counted() ? Team::copying_threads : 0;
+        threads_write() && !Team::commits_groups() && detail::arch::cp_async_arrive_is_counted() ? Team::copying_threads
+                                                                                                 : 0;
     // A warp can initialize only one barrier at a time, so those that multiply share them out.
     if (crew_.warpgroup() >= 0 && detail::arch::elect_sync()) {
       TILEGEMM_NO_UNROLL
@@ -233,6 +255,12 @@ class Ring {
     // On a new barrier the phase before the first counts as over, so the first round does not wait.
     detail::arch::mbarrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
     (load_tile(DestinationOf<Filled>{stage + tile_offset<Index>, crew_.thread()}, from.source, from.origin), ...);
+    advance(head_);
+    audit_.count_load();
+    if (Team::commits_groups()) {
+      detail::arch::cp_async_commit_group();
+      return publish<1>(barrier);
+    }
     if (threads_write()) detail::arch::cp_async_mbarrier_arrive(barrier);
     detail::arch::sync_warp();
     if (!any_tma || !detail::arch::hopper() || (Team::loading_warps() > 1 && crew_.warp() != 0)) {
@@ -241,8 +269,17 @@ class Ring {
       detail::arch::mbarrier_arrive_expect_tx_if(true, barrier, (from.issuer.bytes() + ...));
       (from.issuer.load(stage + tile_offset<Index>, barrier, from.origin), ...);
     }
-    advance(head_);
-    audit_.count_load();
+  }
+
+  // Hands the stage that is waiting for it to the consumers, once all but the `Newest` groups have landed. `next` is
+  // the barrier of the stage that waits afterwards, or 0.
+  template <int Newest>
+  TILEGEMM_DEVICE void publish(std::uint32_t next) {
+    detail::arch::cp_async_wait_group<Newest>();
+    detail::arch::fence_proxy_async();
+    detail::arch::sync_warp();
+    detail::arch::mbarrier_arrive_if(unpublished_ != 0 && detail::lane() == 0, unpublished_);
+    unpublished_ = next;
   }
 
   // A wait speaks only for the warp that made it, so each warp releases for itself, to every block that loads here.
@@ -265,6 +302,7 @@ class Ring {
   int depth_;
   Cursor head_;
   Cursor tail_;
+  std::uint32_t unpublished_ = 0;
   detail::arch::RingAudit audit_;
 };
 

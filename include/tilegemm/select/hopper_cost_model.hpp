@@ -84,7 +84,8 @@ class HopperCostModel {
                     kernel_.m * kernel_.k / unfitted::sm_dequantizing + unfitted::unhidden_by_dequantizing * products);
     const double parts = work_.m / slab_rows / kernel_.warpgroups * kernel_.k / promotion_depth;
     if (kernel_.mma.promotes && !kernel_.budget.overlaps)
-      return larger(products, products / kernel_.warpgroups + parts * unfitted::promotion);
+      return larger(products, products / kernel_.warpgroups + parts * unfitted::promotion +
+                                  (parts == 1 ? unfitted::lone_part : 0));
     return products * (kernel_.warpgroups == 3 ? 1 + rates_.third_warpgroup : 1);
   }
 
@@ -104,23 +105,31 @@ class HopperCostModel {
            (spread_.down > 1 && stalling_sharers() > 1 ? rates_.multicast_step : 0);
   }
 
-  double store() const {
+  double store(double rate) const {
     const double cols = smaller(work_.n, work_.cols), bytes = smaller(work_.m, work_.rows) * cols * work_.output_bytes;
     const double ragged =
         static_cast<int>(cols) % 64 != 0 ? rates_.ragged_piece * work_.m / 64 / kernel_.warpgroups : 0;
-    if (kernel_.swapped) return bytes / rates_.sm_swapped_store + ragged;
+    if (kernel_.swapped) return bytes / rate * rates_.sm_store / rates_.sm_swapped_store + ragged;
     const int alignment =
         smaller(alignment_of(work_.n * work_.output_bytes), alignment_of(work_.cols * work_.output_bytes));
-    return ragged + bytes / rates_.sm_store * (1 + (alignment < 32 ? rates_.misaligned_store : 0));
+    return ragged + bytes / rate * (1 + (alignment < 32 ? rates_.misaligned_store : 0));
+  }
+
+  double epilogue() const { return call_.epilogue.steps != nullptr ? work_.m * work_.n / unfitted::sm_epilogue : 0; }
+
+  // What each tile after a block's first adds, given the time of its steps and of the work on its accumulators.
+  double later_tile(double steps, double between) const {
+    const double storing = store(rates_.sm_store);
+    if (kernel_.config.is_ping_pong)
+      return rates_.next_turn + smooth_maximum<2>({steps, (steps + between + rates_.lone_store * storing) / 2});
+    if (kernel_.storing != Storing::deferred) return rates_.next_tile + steps + between + storing;
+    return rates_.next_tile + smooth_maximum<2>({steps + between, storing}) + rates_.unhidden_store * storing;
   }
 
   double sm() const {
-    const double multiply = work_.steps * step() + rates_.per_accumulator * kernel_.accumulators;
-    const bool hides_store = kernel_.storing == Storing::deferred;
-    const double later_tile =
-        rates_.next_tile +
-        (hides_store ? smooth_maximum<2>({multiply, store()}) + rates_.unhidden_store * store() : multiply + store());
-    return (multiply + (work_.tiles_per_sm - 1) * later_tile) * (1 + rates_.per_sharer * (stalling_sharers() - 1));
+    const double steps = work_.steps * step(), between = rates_.per_accumulator * kernel_.accumulators + epilogue();
+    return (steps + between + (work_.tiles_per_sm - 1) * later_tile(steps, between)) *
+           (1 + rates_.per_sharer * (stalling_sharers() - 1));
   }
 
   double l2() const {
@@ -165,7 +174,9 @@ class HopperCostModel {
 
   double finish() const {
     const double sum_bytes = 4 * work_.m * work_.n;
-    double time = (spread_.parts > 1 ? sum_bytes / rates_.sm_partial_sums : store()) / spread_.deep;
+    const double last_store = store(spread_.deep > 1 ? rates_.sm_store : rates_.sm_last_store) *
+                              (kernel_.config.is_ping_pong ? rates_.lone_store : 1);
+    double time = (spread_.parts > 1 ? sum_bytes / rates_.sm_partial_sums : last_store) / spread_.deep;
     if (spread_.deep > 1)
       time += rates_.exchange + rates_.exchange_per_block * spread_.deep +
               sum_bytes * (1 - 1.0 / spread_.deep) * (1 / rates_.sm_exchange + work_.blocks / rates_.exchange_total);

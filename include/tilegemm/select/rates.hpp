@@ -13,6 +13,7 @@ struct Rates {
   double sm_intake = 150;
   double sm_store = 65.1;
   double sm_swapped_store = 36.5;
+  double sm_last_store = 100;    // With the ring's memory to stage the whole tile in.
   double sm_exchange = 27.2;     // Exchanging partial sums within a cluster that splits K.
   double exchange_total = 4400;  // The whole GPU's limit on that exchange.
   double sm_partial_sums = 82.7;
@@ -34,6 +35,7 @@ struct Rates {
   double issue_step = 175;
   double multicast_step = 4.23;  // What blocks that share B wait for each other in a step.
   double next_tile = 309;
+  double next_turn = 330;      // The same for a ping-pong.
   double ragged_piece = 96.8;  // To store a piece that is not whole.
   double exchange = 272;
   double exchange_per_block = 101;
@@ -56,6 +58,7 @@ struct Rates {
   double unhidden_delay = 0.264;
   double unhidden_store = 0.408;
   double misaligned_store = 0.566;
+  double lone_store = 1.5;  // How much longer one warpgroup takes to store a tile than two.
   double third_warpgroup = 0.0258;
   double per_sharer = 0.00545;
   double parts_straggling = 0.0583;
@@ -67,10 +70,12 @@ struct Rates {
 // docs/performance.md says how they were set.
 namespace unfitted {
 inline constexpr double sm_dequantizing = 48, unhidden_by_dequantizing = 0.35;
-inline constexpr double promotion = 150;  // Nanoseconds from the end of one part's wgmmas to the start of the next's.
+inline constexpr double promotion = 150;   // Nanoseconds from the end of one part's wgmmas to the start of the next's.
+inline constexpr double lone_part = 130;   // What the wait for a stage adds to that, in a step that has no other part.
+inline constexpr double sm_epilogue = 48;  // Elements in a nanosecond, for a typical function.
 inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
-inline constexpr double copying = 0.8;          // The part of the memory's peak speed that a repacking copy reaches.
-inline constexpr double realigned_step = 1600;  // Nanoseconds. A realigning producer has one step in flight at a time.
+inline constexpr double copying = 0.9;          // The part of the memory's peak speed that a repacking copy reaches.
+inline constexpr double realigned_step = 3000;  // Nanoseconds. A realigning block has one step in flight at a time.
 }  // namespace unfitted
 
 }  // namespace tilegemm::detail
