@@ -26,8 +26,8 @@ struct PlainCall {
   using Steps = std::conditional_t<(facts_of<B>().layers > 1), Map<Gate<Silu>>, Identity>;
   using Types = decltype(gemm_types<A, B, BoundEpilogue<Steps, false, D>, Kind>());
   static constexpr bool is_fast = std::is_same_v<C, tg::FastAccumulation>;
-  static constexpr bool fits =
-      all_fit<Types, is_fast>(hopper_kernels<Types, is_fast>()) && all_fit<Types, is_fast>(portable_kernels<Types>());
+  static constexpr bool fits = all_fit<Types, is_fast>(hopper_kernels<Types, is_fast>()) &&
+                               all_fit<Types, is_fast>(portable_kernels<Types, is_fast>());
 
   static Catalogue kernels(tg::Path path) { return catalogue<C, Types>(path); }
 };

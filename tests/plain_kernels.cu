@@ -35,6 +35,8 @@ namespace {
   add_subject<tg::ColMajor<__half>, tg::RowMajor<__half>, float>("the plain call");
   add_subject<tg::RowMajor<bf16>, tg::RowMajor<bf16>, bf16,
               tg::Config<tg::Tile<128, 128, 64>, tg::Tma, tg::NoProducer, tg::Cluster<2, 1>>>("TMA with no producer");
+  add_subject<tg::RowMajor<bf16>, tg::ColMajor<bf16>, bf16,
+              tg::Config<tg::Tile<64, 64, 128>, tg::CpAsync, tg::Stages<4>>>("commit groups");
   using Tile = tg::Tile<64, 24, 32>;
   add_subject<tg::RowMajor<bf16>, tg::ColMajor<bf16>, bf16, tg::Config<Tile, tg::Swap, tg::Stages<3>>>("swapped");
   add_subject<tg::RowMajor<bf16>, tg::RowMajor<bf16>, float,

@@ -37,11 +37,11 @@ bool on_hopper() { return tg::current_path() == tg::Path::hopper; }
 }  // namespace
 
 TEST_CASE("every kernel of the catalogue is exact with every kind of spread") {
-  std::vector<std::string> spreads{"1x1, split K 1x1"};
+  std::vector<std::string> spreads{"1x1, split K 1x1", "1x1, split K 1x2", "1x1, split K 1x9"};
   if (on_hopper())
-    spreads.insert(spreads.end(), {"2x1, split K 1x1", "1x2, split K 1x1", "1x1, split K 3x1", "1x1, split K 1x2",
-                                   "2x1, split K 2x3", "1x1, split K 8x1", "3x1, split K 1x1", "1x3, split K 2x1",
-                                   "8x1, split K 1x1", "2x4, split K 1x1"});
+    spreads.insert(spreads.end(),
+                   {"2x1, split K 1x1", "1x2, split K 1x1", "1x1, split K 3x1", "2x1, split K 2x3", "1x1, split K 8x1",
+                    "3x1, split K 1x1", "1x3, split K 2x1", "8x1, split K 1x1", "2x4, split K 1x1"});
   std::size_t turn = 0;
   for (const bool wide : {false, true}) {
     Planned in(emulated ? 70 : 530, emulated ? 75 : 603, emulated ? 200 : 1500, wide);
@@ -89,20 +89,19 @@ TEST_CASE("a plan is the plain call's choice, and its bits are the same on every
 }
 
 TEST_CASE("a split K takes the caller's workspace, whatever is in it") {
-  if (!on_hopper()) {
-    MESSAGE("SKIPPED: the portable path does not split K");
-    return;
-  }
   Planned in(40, 50, 700);
-  REQUIRE(in.plan.pin("tile 128x128x64, cluster 1x1, split K 2x3").ok());
+  REQUIRE(in.plan.pin(tg::detail::text("tile 64x64x64, cluster 1x1, split K ", on_hopper() ? 2 : 1, "x3")).ok());
   REQUIRE(in.plan.workspace_bytes() == 3 * 64 * 56 * sizeof(float));
   const Matrix full_of_nan(tg::Type::f32, rows, 3, std::int64_t{64} * 56);
-  tg::Options options{.workspace = {const_cast<void*>(full_of_nan.view().data), in.plan.workspace_bytes()}};
+  tg::Options options = quietly;
+  options.workspace = {const_cast<void*>(full_of_nan.view().data), in.plan.workspace_bytes()};
   Matrix result = in.run(options);
   CHECK(difference(result, product_of(in.a, in.b)) == "");
   --options.workspace.bytes;
   CHECK(in.plan.run(in.a.view(), in.b.view(), in.d.view(), options).code() == tg::Code::workspace);
-  CHECK(in.plan.run(in.a.view(), in.b.view(), in.d.view(), {.batch_invariant = true}).code() == tg::Code::unsupported);
+  CHECK(in.plan
+            .run(in.a.view(), in.b.view(), in.d.view(), {.on_portable = tg::OnPortable::allow, .batch_invariant = true})
+            .code() == tg::Code::unsupported);
 }
 
 TEST_CASE("autotuning leaves D alone, and its choice can be pinned elsewhere") {
@@ -189,5 +188,6 @@ TEST_CASE("a capped call keeps to clusters of two, which can start on scattered 
       wide += !spread.ends_with("x1");
     }
   }
-  CHECK((larger > 0 && wide > 0) == on_hopper());
+  CHECK((larger > 0) == on_hopper());
+  CHECK(wide > 0);
 }

@@ -119,6 +119,17 @@ TILEGEMM_DEVICE void mbarrier_wait(std::uint32_t barrier, std::uint32_t parity, 
 
 #endif
 
+// For a producer, which is some stages ahead. Before sm_90 a wait spins, which takes issue slots and shared memory from
+// the warps that multiply, so there it sleeps between its tests.
+TILEGEMM_DEVICE void mbarrier_wait_idly(std::uint32_t barrier, std::uint32_t parity, const char* purpose) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && __CUDA_ARCH__ < 900 && !defined(TILEGEMM_WAIT_LIMIT_MS)
+  while (!mbarrier_try_wait_parity(barrier, parity)) __nanosleep(100);
+  static_cast<void>(purpose);
+#else
+  mbarrier_wait(barrier, parity, purpose);
+#endif
+}
+
 // mbarrier_wait() acquires only at block scope. Call this after it to also see what other blocks wrote in that phase.
 TILEGEMM_DEVICE void mbarrier_acquire_cluster([[maybe_unused]] std::uint32_t barrier,
                                               [[maybe_unused]] std::uint32_t parity) {

@@ -88,17 +88,21 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const View<T, Stor
   // At an edge, cp.async fills in the zeros. Where it copies nothing, it is given the tile's first element.
   if (is_plain && lines_left > 0 && length_left > 0) {
     const T* const corner = view.data + outer * view.ld + inner;
-    const T* from = view.data + offset;
-    TILEGEMM_NO_UNROLL
-    for (int pass = 0; pass < Mine::passes && mine.has(pass); ++pass, from += Mine::lines_at_once * view.ld) {
-      const int left = mine.line + pass * Mine::lines_at_once < lines_left ? length_left - mine.place : 0;
+    const auto copy_pass = [&](int pass) {
+      const bool has_line = mine.line + pass * Mine::lines_at_once < lines_left;
       TILEGEMM_UNROLL
       for (int panel = 0; panel < Tile::panels; ++panel) {
-        const int count = left - panel * Mine::per_panel;
-        arch::cp_async_16(mine.target(panel, pass), count > 0 ? from + panel * Mine::per_panel : corner,
-                          count > 0 ? smaller(count, Mine::per_chunk) * sizeof(T) : 0);
+        const int count = length_left - mine.place - panel * Mine::per_panel;
+        const bool copies = has_line && count > 0;
+        arch::cp_async_16(mine.target(panel, pass), copies ? view.data + offset + panel * Mine::per_panel : corner,
+                          copies ? smaller(count, Mine::per_chunk) * sizeof(T) : 0);
       }
-    }
+      offset += Mine::lines_at_once * view.ld;
+    };
+    // A lone warp needs independent instructions to keep up, but a producer has few registers.
+    TILEGEMM_UNROLL_FOUR
+    for (int pass = 0; pass < Mine::passes; ++pass)
+      if (mine.has(pass)) copy_pass(pass);
     return;
   }
 

@@ -25,12 +25,14 @@ namespace tilegemm {}
 #define TILEGEMM_UNROLL _Pragma("unroll")
 /// `#pragma unroll 1`, without a warning in the emulator.
 #define TILEGEMM_NO_UNROLL _Pragma("unroll 1")
+#define TILEGEMM_UNROLL_FOUR _Pragma("unroll 4")
 #else
 #define TILEGEMM_DEVICE inline
 #define TILEGEMM_HOST_DEVICE inline
 #define TILEGEMM_INLINE
 #define TILEGEMM_UNROLL
 #define TILEGEMM_NO_UNROLL
+#define TILEGEMM_UNROLL_FOUR
 #endif
 
 // Marks a template of a device header that only the host instantiates. NVRTC refuses even to parse a host function.

@@ -151,6 +151,10 @@ inline void mbarrier_wait(std::uint32_t address, std::uint32_t parity, const cha
 }
 
 // The emulator does not model scopes, so the wait has already acquired everything.
+inline void mbarrier_wait_idly(std::uint32_t address, std::uint32_t parity, const char* purpose, Site = {}) {
+  mbarrier_wait(address, parity, purpose);
+}
+
 inline void mbarrier_acquire_cluster(std::uint32_t /*address*/, std::uint32_t /*parity*/) {}
 
 }  // namespace arch

@@ -3,24 +3,10 @@
 
 #include <tilegemm/copy/chunk.hpp>
 #include <tilegemm/core/std.hpp>
-#include <tilegemm/tile/register_tile.hpp>
+#include <tilegemm/tile/deal_pairs.hpp>
 
 namespace tilegemm {
 namespace detail {
-
-// A 4x4 transpose of words among the four lanes of a row. Each lane enters with 8 consecutive elements, and leaves with
-// the pair that the accumulator layout gives it from each lane's 8.
-TILEGEMM_DEVICE uint4 deal_pairs(uint4 words) {
-  const auto trade = [](std::uint32_t& low, std::uint32_t& high, int distance) {
-    const bool upper = (lane() & distance) != 0;
-    const std::uint32_t theirs = __shfl_xor_sync(~0U, upper ? low : high, distance);
-    low = upper ? theirs : low;
-    high = upper ? high : theirs;
-  };
-  trade(words.x, words.y, 1), trade(words.z, words.w, 1);
-  trade(words.x, words.z, 2), trade(words.y, words.w, 2);
-  return words;
-}
 
 // Sets elements i and i + 1 of a Tile's registers to the packed pair load_pair(i), for every even i.
 template <class Tile, class Words, class LoadPair>

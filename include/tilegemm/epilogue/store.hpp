@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/operand/view.hpp>
+#include <tilegemm/tile/deal_pairs.hpp>
 #include <tilegemm/tile/pending.hpp>
 #include <tilegemm/tile/product.hpp>
 
@@ -9,8 +10,29 @@ namespace tilegemm {
 
 namespace detail {
 
+// Stores 16 bytes from each thread, a quarter as many requests as pairs take. The columns must end on a multiple of 8.
+template <class Tile, class T>
+TILEGEMM_DEVICE void store_chunks(const Tile& tile, RowMajor<T> to, Coord origin, Coord end) {
+  const Coord first = origin + Coord{Tile::coord(0).row, lane() % 4 * 8};
+  TILEGEMM_UNROLL
+  for (int i = 0; i < Tile::size; i += 2) {
+    if (i % 16 >= 4) continue;
+    const auto pair = [&](int j) {
+      return reinterpret_bits<std::uint32_t>(pack_pair<T>(tile.get(j), tile.get(j + 1)));
+    };
+    const uint4 chunk = deal_pairs({pair(i), pair(i + 4), pair(i + 8), pair(i + 12)});
+    if (const Coord at = first + Tile::step_to(i); at.row < end.row && at.col < end.col)
+      arch::store_global(reinterpret_cast<uint4*>(&to[at]), chunk);
+  }
+}
+
 template <class Tile, class T, Order StorageOrder>
 TILEGEMM_DEVICE void store_within(const Tile& tile, View<T, StorageOrder> to, Coord origin, Coord end) {
+  // On Hopper, wide tiles go through a StagedStore.
+  if constexpr (sizeof(T) == 2 && StorageOrder == Order::row_major && Tile::cols % 32 == 0)
+    TILEGEMM_IF (!arch::hopper())
+      if (is_aligned(to.data, chunk_bytes) && (to.ld | origin.col | end.col) % 8 == 0)
+        return store_chunks(tile, to, origin, end);
   // Nothing hides these instructions at the end of a kernel, so addresses are constant offsets from the first one.
   const Coord first = origin + Tile::coord(0), left{end.row - first.row, end.col - first.col};
   if (left.row <= 0 || left.col <= 0) return;

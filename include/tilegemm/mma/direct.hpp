@@ -24,8 +24,13 @@ struct DirectNarrowed : Direct {
   static TILEGEMM_DEVICE auto run(Ring& ring, Start start, StepRange steps, const Meanwhile& meanwhile) {
     // It starts from real zeros, since ptxas serializes (C7511) fresh products of several widths.
     auto sums = starting_sums<Ring>(std::move(start));
-    // Otherwise nvcc clears them twice: once for an empty K, and again before the loop.
-    TensorCore::pin(sums);
+    // ptxas would write a constant zero twice: once for an empty K, and again before the loop.
+    if constexpr (std::is_same_v<Start, Fresh>) {
+      const auto zero = reinterpret_bits<float>(steps.width >> 16);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < sums.size; ++i) sums.set(i, zero);
+      TensorCore::pin(sums);
+    }
     // The loop is entered with an empty group, and not with the first product, so that each width is compiled only
     // once. An early return for an empty K would make ptxas serialize (C7515) a second product on the same sums.
     using Factors = decltype(operands_of(ring.acquire(), 0));

@@ -253,7 +253,9 @@ class Ring {
     constexpr bool any_tma = (detail::is_tma<Sources> || ...);
     const std::uint32_t barrier = full(head_.slot), stage = tiles(head_.slot).address;
     // On a new barrier the phase before the first counts as over, so the first round does not wait.
-    detail::arch::mbarrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
+    if constexpr (Team::has_producer)
+      detail::arch::mbarrier_wait_idly(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
+    else detail::arch::mbarrier_wait(empty(head_.slot), head_.phase ^ 1, "a stage to be released");
     (load_tile(DestinationOf<Filled>{stage + tile_offset<Index>, crew_.thread()}, from.source, from.origin), ...);
     advance(head_);
     audit_.count_load();

@@ -21,12 +21,12 @@ constexpr double mma_operations_per_cycle(int capability) {
 // What does not differ much between those GPUs.
 namespace portable_rates {
 // Bytes in a cycle of one SM.
-inline constexpr double shared = 128, l2 = 24, store = 12;
+inline constexpr double shared = 128, l2 = 36, store = 10;
 // Cycles of one SM.
 inline constexpr double step = 120;    // For a warp to wait for a stage, read its first fragments and release it.
 inline constexpr double loading = 10;  // For a warp to issue the copies of 512 bytes.
 // Nanoseconds.
-inline constexpr double latency = 900, dependent_launch = 1700, launch = 3000, per_part = 40;
+inline constexpr double latency = 900, dependent_launch = 1700, launch = 2600, second_kernel = 1400, per_part = 20;
 inline constexpr double of_peak_memory = 0.9;
 }  // namespace portable_rates
 
@@ -107,7 +107,7 @@ class PortableCostModel {
   double finish() const {
     if (parts_ == 1) return store();
     const double sums = 4 * work_.problems * work_.rows * work_.cols;
-    return store() + launch() * 0.7 + parts_ * (portable_rates::per_part + memory_time(sums));
+    return store() + portable_rates::second_kernel + parts_ * (portable_rates::per_part + memory_time(sums));
   }
 
   const Call& call_;

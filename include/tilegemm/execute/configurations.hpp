@@ -1,0 +1,18 @@
+// A list of Configs, and what the lists ask about a call's types.
+#pragma once
+
+#include <tilegemm/kernel/gemm_spec.hpp>
+#include <tilegemm/problem/gemm_types.hpp>
+
+namespace tilegemm::detail {
+
+template <class... Configs>
+struct Configurations {};
+
+template <class Types>
+inline constexpr bool has_column_scales = Types::b.side_block.col == 1;
+
+template <class Types, bool IsFast>
+inline constexpr bool promotes_sums = Types::b.has_side() || (Float8<typename Types::B::Element> && !IsFast);
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,105 @@
+// The plain call's kernels on Hopper. Each takes any shape of cluster at launch, and most any split of K.
+#pragma once
+
+#include <tilegemm/execute/configurations.hpp>
+
+namespace tilegemm::detail {
+
+template <int M, int N, int K, class... More>
+using Flexible = Config<Tile<M, N, K>, Cluster<1, 1>, SplitK<1>, More...>;
+
+// A tile that never splits K, since its sums would take longer to exchange than a split could save.
+template <int M, int N, int K = 64, class... More>
+using Large = Config<Tile<M, N, K>, Cluster<1, 1>, More...>;
+
+// Leaves half of the SM's shared memory to a second block.
+using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
+
+// Reads unaligned weights where they lie. Beside a short M, copying them would take twice as long as the product.
+// All of its warps load, since each waits for its own loads.
+using InPlace = Flexible<128, 16, 128, Swap, Realign, NoProducer, Stages<2>>;
+
+// Below, `K` is the number of elements in 128 bytes. A step has a fixed cost, so small tiles take steps of twice that.
+// clang-format off
+// Widths are taken at launch, so that the tiles can fill whole waves of SMs. A kernel has the stages of its widest tile.
+template <class... More>
+using CommonKernels = Configurations<
+    More..., Large<128, 256, 64, MinWidth<200>>, Flexible<192, 192, 64, MinWidth<128>>,
+    Flexible<128, 192, 64, MinWidth<136>>, Flexible<128, 128, 64, MinWidth<64>>, Flexible<64, 192, 64, MinWidth<120>>,
+    // Small problems, and a narrow D.
+    Flexible<64, 96, 128, MinWidth<40>>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
+    // A short D.
+    Flexible<64, 32, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
+
+// A swapped tile cuts M finely. It is slow to read an epilogue's matrix that is not staged, across its lines.
+template <class... More>
+using KernelsWithSwapped = CommonKernels<
+    More..., Flexible<128, 192, 64, Swap, MinWidth<104>>, Flexible<64, 128, 64, Swap, MinWidth<80>>>;
+
+// Reductions and joined operands take no MinWidth, so they get more fixed tiles.
+using FixedKernels = Configurations<
+    Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
+    Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 128, 64>, Flexible<128, 64, 64>, Flexible<64, 128, 64>,
+    Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
+    Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>, Flexible<64, 48, 128, Swap>>;
+
+// Other types, batches and groups get fewer tiles, which keeps them quick to compile.
+template <int K, class... More>
+using FewerKernels = Configurations<
+    More..., Large<128, 256, K>, Flexible<128, 192, K>, Flexible<128, 128, K>, Flexible<64, 128, K>, Flexible<64, 64, K, Paired>,
+    Flexible<64, 16, 2 * K, Swap, Paired>, Flexible<64, 32, 2 * K, Swap, Paired>, Flexible<128, 64, K, Swap>>;
+
+// Partial sums take the registers that a wider tile would need, and so do scales for each column.
+template <class... Wide>
+using PromotedKernels = Configurations<
+    Wide..., Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<64, 128, 128>, Flexible<64, 64, 256>,
+    Flexible<64, 16, 256, Swap, Paired>, Flexible<64, 32, 256, Swap, Paired>>;
+
+using PackedKernels = Configurations<
+    Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
+    Flexible<128, 16, 128, Warpgroups<1>, Paired>, Flexible<64, 16, 128, Paired>>;
+
+// Row-major gated weights need widths that are multiples of 128.
+template <int K, class... Widths>
+using GatedKernels = Configurations<
+    Widths..., Flexible<128, 128, K>, Flexible<64, 128, K>,
+    Flexible<128, 16, K, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, K, Swap, Warpgroups<1>, Paired>>;
+// clang-format on
+
+template <class Types, bool IsFast>
+static constexpr auto hopper_kernels() {
+  constexpr bool is_gated = Types::b.layers > 1;
+  constexpr int k = 128 / Types::b.element_bytes;
+
+#ifdef TILEGEMM_QUICK_BUILD
+  if constexpr (Types::b.is_packed()) return Configurations<Flexible<128, 64, 128>, Flexible<64, 16, 128, Paired>>{};
+  else if constexpr (is_gated)
+    return Configurations<Flexible<128, 128, k>, Flexible<128, 16, k, Swap, Warpgroups<1>, Paired>>{};
+  else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};
+#else
+  constexpr bool promotes = promotes_sums<Types, IsFast>;
+  constexpr bool is_common = Types::kind == GemmKind::single && !must_be_k_major(Types::a, Axis::row, Types::kind);
+  if constexpr (Types::b.is_packed()) return PackedKernels{};
+  else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};
+  else if constexpr (is_gated && is_common && Types::b.order == Order::col_major)
+    return GatedKernels<k, Large<128, 256>, Large<128, 224>, Large<128, 192, 64, PingPong>, Flexible<128, 160, 64>,
+                        Flexible<128, 64, 64>>{};
+  else if constexpr (is_gated) return GatedKernels<k, Large<128, 256, k>>{};
+  else if constexpr (has_column_scales<Types>) return PromotedKernels<>{};
+  else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
+  // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups.
+  else if constexpr (Types::kind == GemmKind::row_groups && is_view<typename Types::A> && k == 64)
+    return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<64>>>{};
+  else if constexpr (!is_common) return FewerKernels<k>{};
+  else if constexpr (decltype(Types::End::steps)::reduces || Types::b.continues_k) return FixedKernels{};
+  // The largest tile leaves no registers for an epilogue.
+  else if constexpr (Types::End::is_identity)
+    return KernelsWithSwapped<Large<256, 192, 64, MinWidth<160>>, Large<128, 192, 64, PingPong, MinWidth<136>>>{};
+  else if constexpr (Types::End::facts.bytes_per_element <= 1) return KernelsWithSwapped<Large<256, 160>>{};
+  else if constexpr (Types::End::facts.bytes_per_element <= 3 && HasStageable<decltype(Types::End::steps)>)
+    return KernelsWithSwapped<>{};
+  else return CommonKernels<Large<256, 160>>{};
+#endif
+}
+
+}  // namespace tilegemm::detail

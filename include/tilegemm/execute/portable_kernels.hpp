@@ -1,0 +1,68 @@
+// The plain call's kernels on the portable path. Each takes its split of K at launch, and fits in 99 KiB with two
+// stages.
+#pragma once
+
+#include <tilegemm/execute/configurations.hpp>
+
+namespace tilegemm::detail {
+
+// A warp reads all of B from shared memory for its own rows, so the tiles with 128 rows for each warpgroup are fastest.
+template <int M, int N, int K, class... More>
+using Portable = Config<Tile<M, N, K>, CpAsync, SplitK<1>, ForPortablePath, More...>;
+
+// Beside a producer, 128 accumulators leave no registers for an epilogue.
+template <int K>
+using SelfLoading = Portable<256, 128, K, NoProducer>;
+
+// Below, `K` is the number of elements in 128 bytes.
+// clang-format off
+template <int K, class... More>
+using PortableKernels = Configurations<
+    More..., Portable<128, 128, K>, Portable<64, 64, K, Stages<5>>, Portable<64, 32, 2 * K, Stages<4>>,
+    Portable<64, 32, 2 * K, Swap, Stages<4>>, Portable<64, 16, 2 * K, Swap, Stages<4>>>;
+
+using CommonPortableKernels = Configurations<
+    Portable<256, 128, 64>, Portable<256, 96, 64, NoProducer>, Portable<128, 96, 64, Warpgroups<1>>,
+    Portable<128, 64, 64, Swap, Warpgroups<1>>, Portable<64, 64, 64, Stages<5>>, Portable<64, 32, 128>,
+    Portable<64, 32, 128, Swap, Stages<4>>, Portable<64, 16, 128, Swap, Stages<4>>>;
+
+using PackedPortableKernels = Configurations<
+    Portable<128, 128, 128, NoProducer>, Portable<128, 64, 128>, Portable<128, 32, 128>,
+    Portable<128, 16, 128, Warpgroups<1>, Stages<6>>>;
+
+template <int K, class... More>
+using GatedPortableKernels = Configurations<
+    More..., Portable<128, 128, K, NoProducer>, Portable<128, 32, K, Swap, Warpgroups<1>>,
+    Portable<128, 16, K, Swap, Warpgroups<1>, Stages<5>>>;
+
+// Partial sums take as many registers again.
+template <class Widest>
+using PromotedPortableKernels = Configurations<
+    Widest, Portable<64, 64, 128>, Portable<64, 32, 256, Swap>, Portable<64, 16, 256, Swap>>;
+// clang-format on
+
+template <class Types, bool IsFast>
+static constexpr auto portable_kernels() {
+  constexpr bool is_gated = Types::b.layers > 1;
+  constexpr int k = 128 / Types::b.element_bytes;
+  using Square = Portable<128, has_column_scales<Types> ? 64 : 128, k, NoProducer>;
+
+#ifdef TILEGEMM_QUICK_BUILD
+  if constexpr (Types::b.is_packed())
+    return Configurations<Portable<128, 64, 128, NoProducer>, Portable<64, 16, 128>>{};
+  else if constexpr (is_gated) return Configurations<Square, Portable<128, 16, k, Swap, Warpgroups<1>>>{};
+  else return Configurations<Square, Portable<64, 16, 2 * k, Swap>>{};
+#else
+  constexpr bool promotes = promotes_sums<Types, IsFast>;
+  if constexpr (Types::b.is_packed()) return PackedPortableKernels{};
+  else if constexpr (is_gated && k != 64) return GatedPortableKernels<k>{};
+  else if constexpr (is_gated) return GatedPortableKernels<k, SelfLoading<k>>{};
+  else if constexpr (promotes) return PromotedPortableKernels<Square>{};
+  else if constexpr (k != 64) return PortableKernels<k>{};
+  else if constexpr (Types::End::is_identity && Types::kind == GemmKind::single && is_view<typename Types::A>)
+    return CommonPortableKernels{};
+  else return PortableKernels<k, SelfLoading<k>>{};
+#endif
+}
+
+}  // namespace tilegemm::detail
