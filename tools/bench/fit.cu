@@ -98,6 +98,9 @@ std::vector<double> residuals(const std::vector<TimedShape>& shapes, const Point
     }
     all.push_back(2 * importance * shared / weights);
   }
+  // A rate that the timings say little about stays near its old value.
+  const auto old = std::bit_cast<Point>(Rates{});
+  for (std::size_t i = 0; i < rate_count; ++i) all.push_back(0.4 * (point[i] - std::log(old[i])));
   return all;
 }
 

@@ -11,86 +11,66 @@ namespace tilegemm::detail {
 template <class Tile, int Threads>
 struct RealigningDestination : Destination<Tile, Threads> {};
 
-// Keeps the first `bytes` of a chunk, and clears the others.
-TILEGEMM_DEVICE uint4 first_bytes(uint4 chunk, int bytes) {
-  const auto mask = [&](int word) { return __funnelshift_lc(~0U, 0, 8 * larger(bytes - 4 * word, 0)); };
-  return {chunk.x & mask(0), chunk.y & mask(1), chunk.z & mask(2), chunk.w & mask(3)};
-}
-
-// One thread's chunks of one tile. It reads the bytes between a view's lines, but none before its first element or
-// after its last.
+// One thread's chunks of one panel of a tile. They lie a multiple of 16 lines apart, so they all have the same
+// misalignment and the same length. That matters, since integer instructions are what limits this loader. It reads the
+// bytes between a view's lines, but none before its first element or after its last.
 template <class Tile, int Threads, class T>
 class Realigner {
   using Mine = Walk<Tile, Threads>;
-  static constexpr int chunks = Mine::passes * Tile::panels, at_once = smaller(chunks, 8);
 
  public:
-  TILEGEMM_DEVICE Realigner(RealigningDestination<Tile, Threads> to, const View<T, Tile::order>& view, Coord origin)
-      : mine_(to), view_(view) {
-    const int line = outer_of(Tile::order, origin.row, origin.col) + mine_.line,
-              place = inner_of(Tile::order, origin.row, origin.col) + mine_.place;
-    offset_ = line * view.ld + place;
-    lines_left_ = static_cast<int>(view.lines()) - line;
-    length_left_ = static_cast<int>(view.line_length()) - place;
+  static constexpr int passes = Mine::passes;
+  static_assert(Mine::lines_at_once * sizeof(T) % chunk_bytes == 0);
+
+  Realigner() = default;
+  TILEGEMM_DEVICE Realigner(const Mine& mine, const View<T, Tile::order>& view, Coord origin, int panel) {
+    const int line = outer_of(Tile::order, origin.row, origin.col) + mine.line;
+    const int place = inner_of(Tile::order, origin.row, origin.col) + mine.place + panel * Mine::per_panel;
+    count_ = static_cast<int>(view.line_length()) - place;
+    lines_ = count_ > 0 ? static_cast<int>(view.lines()) - line : 0;
+    from_ = view.data + (lines_ > 0 ? line * view.ld + place : 0);
+    stride_ = Mine::lines_at_once * view.ld;
+    // Aligned loads could leave the view at the start of its first line, and at the end of its last.
+    begin_ = line == 0 && place < Mine::per_chunk ? 1 : 0;
+    end_ = view.line_length() < 2 * Mine::per_chunk ? 0 : lines_ - (count_ < 2 * Mine::per_chunk ? 1 : 0);
   }
 
-  TILEGEMM_DEVICE void load() const {
-    TILEGEMM_UNROLL
-    for (int first = 0; first < chunks; first += at_once) load_from(first);
+  // Starts the loads of one pass.
+  TILEGEMM_DEVICE void fetch(int pass, uint4& low, uint4& high) const {
+    const auto* const aligned =
+        reinterpret_cast<const uint4*>(reinterpret_cast<const char*>(address(pass)) - skipped());
+    low = high = {};
+    if (is_inner(pass)) low = arch::load_global(aligned), high = arch::load_global(aligned + 1);
+  }
+
+  // The chunk that lies between those loads, with zeros past the end of its line.
+  TILEGEMM_DEVICE uint4 shifted(uint4 low, uint4 high) const {
+    const int bytes = smaller(count_, Mine::per_chunk) * static_cast<int>(sizeof(T));
+    const auto mask = [&](int word) { return __funnelshift_lc(~0U, 0, 8 * larger(bytes - 4 * word, 0)); };
+    const uint4 chunk = chunk_between(low, high, skipped());
+    return {chunk.x & mask(0), chunk.y & mask(1), chunk.z & mask(2), chunk.w & mask(3)};
+  }
+
+  // Loads the few chunks that fetch() has left out, element by element.
+  TILEGEMM_DEVICE void mend_ends(const Mine& mine, int panel) const {
+    if (begin_ == 0 && end_ == lines_) return;
+    TILEGEMM_NO_UNROLL
+    for (int pass = 0; pass < passes && mine.has(pass) && pass * Mine::lines_at_once < lines_; ++pass)
+      if (!is_inner(pass)) arch::store_shared(mine.target(panel, pass), load_chunk(address(pass), count_));
   }
 
  private:
-  TILEGEMM_DEVICE const T* address(int chunk) const {
-    return view_.data + offset_ + chunk / Tile::panels * Mine::lines_at_once * view_.ld +
-           chunk % Tile::panels * Mine::per_panel;
-  }
-  // How many elements of its line lie in the view, from the chunk's first on.
-  TILEGEMM_DEVICE int count(int chunk) const {
-    const bool has_line = chunk / Tile::panels * Mine::lines_at_once < lines_left_;
-    return has_line ? length_left_ - chunk % Tile::panels * Mine::per_panel : 0;
-  }
-  TILEGEMM_DEVICE void store(int chunk, uint4 value) const {
-    if (mine_.has(chunk / Tile::panels))
-      arch::store_shared(mine_.target(chunk % Tile::panels, chunk / Tile::panels), value);
-  }
-  static TILEGEMM_DEVICE std::uintptr_t number_of(const T* pointer) {
-    return reinterpret_cast<std::uintptr_t>(pointer);
+  TILEGEMM_DEVICE const T* address(int pass) const { return from_ + pass * stride_; }
+  TILEGEMM_DEVICE unsigned skipped() const { return reinterpret_cast<std::uintptr_t>(from_) % chunk_bytes; }
+  TILEGEMM_DEVICE bool is_inner(int pass) const {
+    return (pass > 0 || begin_ == 0) && pass * Mine::lines_at_once < end_;
   }
 
-  TILEGEMM_DEVICE void load_from(int first) const {
-    const std::uintptr_t begin = number_of(view_.data),
-                         end = begin + ((view_.lines() - 1) * view_.ld + view_.line_length()) * sizeof(T);
-    uint4 low[at_once]{}, high[at_once]{};
-    unsigned at_ends = 0;  // A mask of the chunks whose aligned loads would leave the view.
-    TILEGEMM_UNROLL
-    for (int i = 0; i < at_once; ++i) {
-      const std::uintptr_t start = number_of(address(first + i)) / chunk_bytes * chunk_bytes;
-      if (first + i >= chunks || count(first + i) <= 0) continue;
-      if (start >= begin && start + 2 * sizeof(uint4) <= end) {
-        const auto* const aligned = reinterpret_cast<const uint4*>(start);  // NOLINT(performance-no-int-to-ptr)
-        low[i] = arch::load_global(aligned), high[i] = arch::load_global(aligned + 1);
-      } else {
-        at_ends |= 1U << i;
-      }
-    }
-    // Without this barrier, ptxas waits for the first loads before it starts the last.
-    arch::scheduling_barrier();
-    TILEGEMM_UNROLL
-    for (int i = 0; i < at_once && first + i < chunks; ++i) {
-      const uint4 chunk = chunk_between(low[i], high[i], number_of(address(first + i)) % chunk_bytes);
-      store(first + i, first_bytes(chunk, smaller(count(first + i), Mine::per_chunk) * static_cast<int>(sizeof(T))));
-    }
-    TILEGEMM_NO_UNROLL
-    for (; at_ends != 0; at_ends &= at_ends - 1) {
-      const int chunk = first + __ffs(static_cast<int>(at_ends)) - 1;
-      store(chunk, load_chunk(address(chunk), count(chunk)));
-    }
-  }
-
-  Mine mine_;
-  const View<T, Tile::order>& view_;
-  std::int64_t offset_;
-  int lines_left_, length_left_;
+  const T* from_ = nullptr;
+  std::int64_t stride_ = 0;
+  int count_ = 0;            // The elements of its line from the chunk's first on.
+  int lines_ = 0;            // The view's lines from the thread's first on.
+  int begin_ = 0, end_ = 0;  // Those of them whose aligned loads stay inside the view.
 };
 
 // Floats have to be rounded to tf32, and other sources have their own loaders, so they take the plain Destination's.
@@ -98,7 +78,27 @@ template <class Tile, int Threads, class T>
   requires(sizeof(T) < 4 && std::is_same_v<std::remove_const_t<T>, typename Tile::Element>)
 TILEGEMM_DEVICE void load_tile(RealigningDestination<Tile, Threads> to, const View<T, Tile::order>& view,
                                Coord origin) {
-  Realigner<Tile, Threads, T>(to, view, origin).load();
+  using Panel = Realigner<Tile, Threads, T>;
+  constexpr int chunks = Panel::passes * Tile::panels, at_once = smaller(chunks, 8);
+  const Walk<Tile, Threads> mine(to);
+  Panel panels[Tile::panels];
+  TILEGEMM_UNROLL
+  for (int panel = 0; panel < Tile::panels; ++panel) panels[panel] = Panel(mine, view, origin, panel);
+  TILEGEMM_UNROLL
+  for (int first = 0; first < chunks; first += at_once) {
+    uint4 low[at_once], high[at_once];
+    TILEGEMM_UNROLL
+    for (int i = first; i < smaller(first + at_once, chunks); ++i)
+      panels[i / Panel::passes].fetch(i % Panel::passes, low[i - first], high[i - first]);
+    // Without this barrier, ptxas waits for the first loads before it starts the last.
+    arch::scheduling_barrier();
+    TILEGEMM_UNROLL
+    for (int i = first; i < smaller(first + at_once, chunks); ++i)
+      if (const int panel = i / Panel::passes, pass = i % Panel::passes; mine.has(pass))
+        arch::store_shared(mine.target(panel, pass), panels[panel].shifted(low[i - first], high[i - first]));
+  }
+  TILEGEMM_UNROLL
+  for (int panel = 0; panel < Tile::panels; ++panel) panels[panel].mend_ends(mine, panel);
 }
 
 template <class Tile, int Threads, class V>

@@ -83,7 +83,7 @@ struct TmaOperand {
   std::int64_t stride = 0;          // Elements between a batch's matrices, or 0 if all are this one.
   int share_lines = 0;
   bool has_edge = false;
-  bool read_once = false;  // No other block will want a tile again.
+  bool read_once = false;  // No other cluster will want a tile again.
   Share shares[Along == MulticastAlong::none ? 1 : largest_cluster] =
       {};  // Indexed by the block's rank in its cluster.
 

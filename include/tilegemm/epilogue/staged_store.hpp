@@ -155,12 +155,6 @@ class StagedStore {
     next_ = pieces;
   }
 
-  // The shared memory that one warp needs to have a whole product on its way at once.
-  static TILEGEMM_HOST_DEVICE constexpr int whole_bytes() { return pieces * Piece::bytes; }
-
-  // Gives the calling warp whole_bytes() for the last product, none of whose pieces then waits for the one before.
-  TILEGEMM_DEVICE void take_room(std::uint32_t address) { room_ = address; }
-
  private:
   // Where TMA sends the pieces of a product.
   struct Route {
@@ -236,7 +230,7 @@ class StagedStore {
   TILEGEMM_DEVICE void send_from([[maybe_unused]] const Route& to) {
     if constexpr (Index < pieces) {
       if (const Coord at = origin_ + start_of(Index); !detail::is_tiled<Target> || at.col < to.end_col) {
-        const std::uint32_t buffer = room_ != 0 ? room_ + Index * Piece::bytes : next_buffer();
+        const std::uint32_t buffer = next_buffer();
         stage<Index>(buffer);
         publish();
         if (detail::arch::elect_sync()) send(to, at, buffer);
@@ -323,7 +317,6 @@ class StagedStore {
   const Target& target_;
   int warp_;
   std::uint32_t buffers_;
-  std::uint32_t room_ = 0;
   unsigned buffer_ = 0;
   RegisterTile<T, Rows, Cols> tile_{detail::Uninitialized{}};
   Position origin_;

@@ -32,15 +32,6 @@ class TileWriter {
     if constexpr (When == Storing::deferred) store_.catch_up();
   }
 
-  // Called before the block's last tile is finished, which is stored with nothing to hide it. The ring is then free,
-  // and has room for all of it at once.
-  template <class Multiplier>
-  TILEGEMM_DEVICE void borrow_ring([[maybe_unused]] const Multiplier& multiplier) {
-    constexpr int bytes = Store::whole_bytes();
-    if constexpr (When != Storing::in_parts && !Ragged && bytes > Buffers * Target::Piece::bytes)
-      store_.take_room(multiplier.template vacated_memory<bytes>());
-  }
-
   // `staged` is the product's InputPlace, or Nothing.
   template <class Result, class Staged>
   TILEGEMM_DEVICE void finish(Result product, Staged staged) {

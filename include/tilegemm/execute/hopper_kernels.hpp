@@ -29,7 +29,7 @@ using CommonKernels = Configurations<
     // Small problems, and a narrow D.
     Flexible<64, 96, 128, MinWidth<40>>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
-    Flexible<64, 32, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
+    Flexible<64, 16, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 64, 128, Swap, MinWidth<24>>, InPlace>;
 
 // A swapped tile cuts M finely. It is slow to read an epilogue's matrix that is not staged, across its lines.
 template <class... More>
@@ -95,7 +95,8 @@ static constexpr auto hopper_kernels() {
   // The largest tile leaves no registers for an epilogue.
   else if constexpr (Types::End::is_identity)
     return KernelsWithSwapped<Large<256, 192, 64, MinWidth<160>>, Large<128, 192, 64, PingPong, MinWidth<136>>>{};
-  else if constexpr (Types::End::facts.bytes_per_element <= 1) return KernelsWithSwapped<Large<256, 160>>{};
+  else if constexpr (Types::End::facts.bytes_per_element <= 1)
+    return KernelsWithSwapped<Large<128, 160, 64, PingPong>>{};
   else if constexpr (Types::End::facts.bytes_per_element <= 3 && HasStageable<decltype(Types::End::steps)>)
     return KernelsWithSwapped<>{};
   else return CommonKernels<Large<256, 160>>{};

@@ -56,8 +56,9 @@ struct KernelOperands {
   OperandDesc a, b;
 };
 
-// A and B as the kernel sees them. An operand is read once if one tile covers the other operand's side of D.
-inline KernelOperands operands_for(const Call& call, Coord tile, bool swapped) {
+// A and B as the kernel sees them. An operand is read once if one patch covers the other operand's side of D.
+inline KernelOperands operands_for(const Call& call, Coord tile, Spread spread, bool swapped) {
+  const Coord patch{tile.row * spread.down, tile.col * spread.across};
   const auto with_reuse = [&](OperandDesc operand, std::int64_t other_side, int covered) {
     const bool is_shared = operand.values.stride == 0 && call.kind == GemmKind::batch;
     operand.is_read_once = other_side <= covered && !is_shared && !operand.facts.has_index;
@@ -66,8 +67,8 @@ inline KernelOperands operands_for(const Call& call, Coord tile, bool swapped) {
   };
   // Group sizes are known only on the device, so assume that none is over twice the mean.
   const std::int64_t rows = call.kind == GemmKind::row_groups ? 2 * call.d.rows / call.count : call.d.rows;
-  const OperandDesc a = with_reuse(call.a, call.d.cols, swapped ? tile.row : tile.col);
-  const OperandDesc b = with_reuse(call.b, rows, swapped ? tile.col : tile.row);
+  const OperandDesc a = with_reuse(call.a, call.d.cols, swapped ? patch.row : patch.col);
+  const OperandDesc b = with_reuse(call.b, rows, swapped ? patch.col : patch.row);
   return swapped ? KernelOperands{b.transposed(), a.transposed()} : KernelOperands{a, b};
 }
 
@@ -101,21 +102,6 @@ Status bind(InputStaging<Pipe, Input>& input, const auto& epilogue, const Call& 
   return input.is_on ? bind(input.source, matrix, call.device) : Status{};
 }
 
-// Many pieces of few parts would need several waves of blocks with few loads in flight, so a block then takes four.
-template <int Layers, class Sum, class TileScheduler, class End>
-static Status add_up_parts(const TileScheduler& scheduler, const End& epilogue, const Call& call) {
-  const PartialSums& sums = scheduler.partial_sums();
-  const auto start = [&]<int Cols>() {
-    const dim3 grid(static_cast<unsigned>(sums.blocks(Cols)));
-    return launch<SumParts>(sum_parts_kernel<End, Cols, Layers, Sum, TileScheduler>, grid, call.options, scheduler,
-                            epilogue);
-  };
-  if constexpr (std::is_same_v<TileScheduler, SplitKScheduler> && !decltype(End::steps)::reduces)
-    if (sums.parts <= 8 && sums.pieces() > 5 * call.device.sms)
-      return start.template operator()<4 * PartialSums::piece_cols>();
-  return start.template operator()<PartialSums::piece_cols>();
-}
-
 // `scratch` has the partial sums first, and then the states of the reductions.
 template <int Layers, class Sum, class End, class TileScheduler, class... Rest>
 static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, Rest...>), const KernelNeeds* needs,
@@ -131,7 +117,7 @@ static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, R
                    static_cast<char*>(scratch) + partial_bytes(call, choice));
   in.constant_a = swapped ? call.options.constant_b : call.options.constant_a;
   in.constant_b = swapped ? call.options.constant_a : call.options.constant_b;
-  const auto [a, b] = operands_for(call, setup.tiling.tile, swapped);
+  const auto [a, b] = operands_for(call, setup.tiling.tile, spread, swapped);
   TILEGEMM_TRY(bind(in.a, a, call.device, &cluster));
   TILEGEMM_TRY(bind(in.b, b, call.device, &cluster));
   if constexpr (End::outputs > 0) {
@@ -140,14 +126,15 @@ static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, R
     TILEGEMM_TRY(bind(in.d, d, call.device));
   }
   TILEGEMM_TRY(bind(in.input, in.epilogue, call, spread));
-  in.lends_ring = spread.slices() == 1 && !in.input.is_on;
 
   LoadedKernel loaded;
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), needs, call.device, call.options));
   loaded.parameters.cluster = cluster;
   TILEGEMM_TRY(arch::launch<decltype(in)>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
   if constexpr (LeavesPartialSums<TileScheduler>)
-    if (spread.parts > 1) TILEGEMM_TRY(add_up_parts<Layers, Sum>(in.scheduler, in.epilogue, call));
+    if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
+      TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Layers, Sum, TileScheduler>,
+                                    static_cast<unsigned>(sums.pieces()), call.options, in.scheduler, in.epilogue));
   return merge_reductions(in.epilogue.steps, call.options);
 }
 

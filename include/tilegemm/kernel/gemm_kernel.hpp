@@ -19,7 +19,6 @@ struct GemmArguments {
   Target d = {};
   Staging input = {};
   bool constant_a = false, constant_b = false;
-  bool lends_ring = false;  // Neither a split K nor a staged input needs the stages after the last product.
 };
 
 // The kernel for one Config, two operands, a BoundEpilogue and a scheduler. It is also the kernel's launch shape.
@@ -90,9 +89,7 @@ struct Gemm {
         [&](Multiplier multiplier) TILEGEMM_INLINE {
           Writer writer(shared.writers[multiplier.warpgroup()], in.epilogue, in.d);
           wait_for_previous_grid();
-          unsigned tiles = 0;
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
-            const bool borrows_ring = arch::hopper() && in.lends_ring && in.scheduler.ends_after(++tiles);
             if (!multiplier.take_turn(a_of(in, work), work.steps) || skips(in, multiplier, work)) return;
             // Multiply, and store the previous tile meanwhile.
             Result product = multiplier.multiply(
@@ -100,7 +97,6 @@ struct Gemm {
                 crop_of(in, work));
             product.extent = extent_of(in, work);
             writer.catch_up();
-            if (borrows_ring) writer.borrow_ring(multiplier);
             // Reduce, and finish.
             if (in.scheduler.reduce(multiplier, product))
               writer.finish(std::move(product), in.input.acquire(multiplier).place());

@@ -233,12 +233,6 @@ class Pipeline {
       return detail::SplitSum::run(pipe_.ring_, product, spec.has_width() ? detail::columns_inside(product) : tile_n);
     }
 
-    // As Ring::vacated_memory(). Nothing may be loaded afterwards.
-    template <int Bytes>
-    TILEGEMM_DEVICE std::uint32_t vacated_memory() const {
-      return pipe_.ring_.template vacated_memory<Bytes>();
-    }
-
    private:
     friend Pipeline;
     using Sums = Accumulator<spec.m / spec.tile_warpgroups, spec.n, Sum>;

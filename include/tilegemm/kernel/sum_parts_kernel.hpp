@@ -12,12 +12,12 @@ struct SumParts {
   static constexpr bool waits_for_previous_grid = true;
 };
 
-// The grid has a block for each 64 rows by `Cols` columns.
-template <class End, int Cols, int Layers, class Sum, class TileScheduler>
+// The grid has a block for each piece.
+template <class End, int Layers, class Sum, class TileScheduler>
 static __global__ void __launch_bounds__(SumParts::threads, 4)
     sum_parts_kernel(const __grid_constant__ TileScheduler scheduler, End epilogue) {
-  const Coord place = scheduler.partial_sums().place_of(static_cast<int>(blockIdx.x), Cols);
-  epilogue.store(scheduler.template total<Cols, Layers, Sum>(place));
+  const Coord place = scheduler.partial_sums().place_of(static_cast<int>(blockIdx.x));
+  epilogue.store(scheduler.template total<Layers, Sum>(place));
 }
 
 }  // namespace tilegemm::detail

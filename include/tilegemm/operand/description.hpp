@@ -54,7 +54,7 @@ struct OperandDesc {
   Buffer side = {};
   const int* index = nullptr;
   std::int64_t index_length = 0;
-  bool is_read_once = false;  // Each tile goes to one block only, so L2 need not keep it.
+  bool is_read_once = false;  // Each tile goes to one cluster only, so L2 need not keep it.
   int tile_width = 0;         // The tile's width, for a kernel that takes it at launch.
 
   TILEGEMM_HOST_DEVICE bool empty() const { return rows == 0 || cols == 0 || values.count == 0; }

@@ -154,22 +154,6 @@ class Ring {
     return Stage<Ring>(tiles(at.slot), empty(at.slot), Team::takes_turns ? 0 : crew_.warpgroup());
   }
 
-  // Once the last stage has been acquired, waits for one of those that were released first, and returns `Bytes` of it
-  // for the calling consumer warp alone. Returns 0 if the ring is too small for that.
-  template <int Bytes>
-  TILEGEMM_DEVICE std::uint32_t vacated_memory() const {
-    constexpr int per_stage = stage_bytes / Bytes;
-    if constexpr (per_stage * (Count - 1) < 4 * warpgroups) {
-      return 0;
-    } else {
-      const int warp = (crew_.warp() - 4 * Team::has_producer) % (4 * warpgroups),
-                ahead = tail_.slot + warp / per_stage;
-      const int slot = ahead < Count ? ahead : ahead - Count;
-      detail::arch::mbarrier_wait(empty(slot), tail_.phase ^ (ahead < Count), "a stage to be released");
-      return tiles(slot).address + warp % per_stage * Bytes;
-    }
-  }
-
  private:
   friend Stage<Ring>;
   friend detail::SplitSum;

@@ -56,10 +56,6 @@ class GroupedScheduler {
   // The previous kernel may still be writing the groups' ends, so this is an empty work tile.
   static TILEGEMM_DEVICE Work first() { return {{}, {0, 0}}; }
 
-  TILEGEMM_DEVICE bool ends_after(unsigned tiles) const {
-    return Kind == GemmKind::batch && blockIdx.x / down_ + tiles * clusters_ >= problems_ * patches_each_.value();
-  }
-
   TILEGEMM_DEVICE Coord extent(const GroupWork& work) const {
     Coord extent = extent_;
     if (is_ragged) (Swapped ? extent.col : extent.row) = work.end;

@@ -30,12 +30,12 @@ class GroupedSplitKScheduler : public GroupedScheduler<Kind, Swapped, true, fals
     return false;
   }
 
-  template <int Cols, int Layers, class Sum>
+  template <int Layers, class Sum>
   TILEGEMM_DEVICE auto total(Coord place) const {
     const int rows = this->tile().row;
     const GroupWork work = this->work_of(place.row / rows);
-    return partial_sums_.total<Cols, Layers, Sum>(place, work.origin + Coord{place.row % rows, place.col},
-                                                  this->extent(work));
+    return partial_sums_.total<Layers, Sum>(place, work.origin + Coord{place.row % rows, place.col},
+                                            this->extent(work));
   }
 
  private:

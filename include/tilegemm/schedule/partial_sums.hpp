@@ -18,17 +18,13 @@ struct PartialSums {
   int parts = 1;
 
   TILEGEMM_HOST_DEVICE int across() const { return ceil_div(extent.col, piece_cols); }
-  TILEGEMM_HOST_DEVICE std::int64_t pieces() const { return blocks(piece_cols); }
+  TILEGEMM_HOST_DEVICE std::int64_t pieces() const { return std::int64_t{ceil_div(extent.row, slab_rows)} * across(); }
   TILEGEMM_HOST_DEVICE std::int64_t bytes(int layers) const {
     return parts > 1 ? parts * pieces() * layers * threads * 16 : 0;
   }
 
-  // How many blocks add them up if each takes 64 rows by `cols` columns, and where a block's lie.
-  TILEGEMM_HOST_DEVICE std::int64_t blocks(int cols) const {
-    return std::int64_t{ceil_div(extent.row, slab_rows)} * ceil_div(extent.col, cols);
-  }
-  TILEGEMM_DEVICE Coord place_of(int block, int cols) const {
-    return {block / ceil_div(extent.col, cols) * slab_rows, block % ceil_div(extent.col, cols) * cols};
+  TILEGEMM_DEVICE Coord place_of(int piece) const {
+    return {piece / across() * slab_rows, piece % across() * piece_cols};
   }
 
   template <int Rows, int Cols, int Layers, class Sum>
@@ -45,32 +41,29 @@ struct PartialSums {
     }
   }
 
-  // Adds up the columns that go to `at` in a D that ends at `end`, in the order of the parts. It first waits for the
+  // Adds up the piece that goes to `at` in a D that ends at `end`, in the order of the parts. It first waits for the
   // kernel that wrote them.
-  template <int Cols, int Layers, class Sum>
-  TILEGEMM_DEVICE Product<slab_rows, Cols, Layers, Sum> total(Coord place, Position at, Coord end) const {
-    constexpr int quads = Cols / piece_cols * Layers, at_once = 16 / quads;
-    Product<slab_rows, Cols, Layers, Sum> sum{{}, at, end};
+  template <int Layers, class Sum>
+  TILEGEMM_DEVICE Product<slab_rows, piece_cols, Layers, Sum> total(Coord place, Position at, Coord end) const {
+    constexpr int at_once = 16 / Layers;
+    Product<slab_rows, piece_cols, Layers, Sum> sum{{}, at, end};
     auto& words = Registers::of(sum.values)[0];
     const float4* const first_part = quad<Layers>(0, place);
     const std::int64_t stride = pieces() * Layers * threads;
-    const Coord mine = at + sum.values.coord(0);
-    const int count = sum.contains(mine) ? parts : 0;
+    const int count = sum.contains(at + sum.values.coord(0)) ? parts : 0;
     arch::scheduling_barrier();
     wait_for_previous_grid();
     TILEGEMM_NO_UNROLL
     for (int first = 0; first < count; first += at_once) {
-      float4 values[at_once * quads]{};
+      float4 values[at_once * Layers]{};
       TILEGEMM_UNROLL
-      for (int i = 0; i < at_once * quads; ++i)
-        if (const int col = i % quads / Layers * piece_cols;
-            first + i / quads < count && (col == 0 || mine.col + col < end.col))
-          values[i] = arch::load_global(first_part + (first + i / quads) * stride + i % quads * threads);
+      for (int i = 0; i < at_once * Layers; ++i)
+        if (first + i / Layers < count)
+          values[i] = arch::load_global(first_part + (first + i / Layers) * stride + i % Layers * threads);
       // Without this barrier, ptxas waits for each load before it starts the next.
       arch::scheduling_barrier();
       TILEGEMM_UNROLL
-      for (int i = 0; i < at_once * quads; ++i)
-        add_quad(&words[(i % Layers * Cols + i % quads / Layers * piece_cols) / 2], values[i]);
+      for (int i = 0; i < at_once * Layers; ++i) add_quad(&words[4 * (i % Layers)], values[i]);
     }
     return sum;
   }

@@ -71,11 +71,6 @@ class Schedule {
     }
   }
 
-  // Whether the calling block has no more than this many work tiles.
-  TILEGEMM_DEVICE bool ends_after(unsigned tiles) const {
-    return blockIdx.x / down_ + tiles * clusters_ >= rows_ * cols_;
-  }
-
  private:
   TILEGEMM_DEVICE Coord origin(unsigned patch) const {
     const auto [row, col] =

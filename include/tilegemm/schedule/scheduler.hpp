@@ -18,7 +18,6 @@ struct SchedulerSetup {
 // A Scheduler is plain data, which the host builds and passes to the kernel. Beside the members below, it has
 //   for_each(first, body)         calls body(WorkTile) for each of the block's tiles, in producer and consumers alike
 //   extent(work)                  where the rows and columns end that a work tile may write
-//   ends_after(tiles)             whether the block is sure to have no more work tiles than that
 //   reduce(multiplier, product)   adds up a split K, and returns whether this warp now holds sums that are final
 // It is `ragged` if its tiles may start anywhere, and end inside D. It then also has is_split().
 template <class S>
@@ -32,7 +31,7 @@ concept Scheduler = requires(const S& scheduler, const SchedulerSetup& setup) {
 };
 
 // A scheduler that splits K over several clusters has their sums added up by a second kernel. That calls
-// total<Cols, Layers, Sum>(place) for the Product of each 64 rows by `Cols` columns.
+// total<Layers, Sum>(place) for the Product of each piece of them.
 template <class S>
 concept LeavesPartialSums = requires(const S& scheduler) { scheduler.partial_sums(); };
 

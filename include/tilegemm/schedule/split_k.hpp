@@ -28,9 +28,9 @@ class SplitKScheduler : public Schedule {
     return false;
   }
 
-  template <int Cols, int Layers, class Sum>
+  template <int Layers, class Sum>
   TILEGEMM_DEVICE auto total(Coord place) const {
-    return partial_sums_.total<Cols, Layers, Sum>(place, place, partial_sums_.extent);
+    return partial_sums_.total<Layers, Sum>(place, place, partial_sums_.extent);
   }
 
  private:

@@ -12,8 +12,11 @@
 namespace tilegemm::detail {
 
 inline Estimate estimate(const Call& call, Choice choice, const Workload& work) {
-  if (call.path == Path::hopper) return HopperCostModel(call, choice, work, Rates{}).terms();
-  return PortableCostModel(call, choice, work).terms();
+  Estimate terms = call.path == Path::hopper ? HopperCostModel(call, choice, work, Rates{}).terms()
+                                             : PortableCostModel(call, choice, work).terms();
+  // This counts beside a workspace too, so that giving one changes no choice, and so no bit of the result.
+  if (choice.spread.parts > 1) terms.finish += unfitted::allocation;
+  return terms;
 }
 
 inline Estimate estimate(const Call& call, Choice choice) { return estimate(call, choice, Workload(call, choice)); }

@@ -108,26 +108,32 @@ class HopperCostModel {
   double store(double rate) const {
     const double cols = smaller(work_.n, work_.cols), bytes = smaller(work_.m, work_.rows) * cols * work_.output_bytes;
     const double ragged =
-        static_cast<int>(cols) % 64 != 0 ? rates_.ragged_piece * work_.m / 64 / kernel_.warpgroups : 0;
-    if (kernel_.swapped) return bytes / rate * rates_.sm_store / rates_.sm_swapped_store + ragged;
-    const int alignment =
-        smaller(alignment_of(work_.n * work_.output_bytes), alignment_of(work_.cols * work_.output_bytes));
-    return ragged + bytes / rate * (1 + (alignment < 32 ? rates_.misaligned_store : 0));
+        static_cast<int>(cols) % 64 != 0 ? rates_.ragged_piece * work_.m / 64 / kernel_.tile_warpgroups : 0;
+    const int alignment = kernel_.swapped ? alignment_of(work_.rows * work_.output_bytes)
+                                          : smaller(alignment_of(work_.n * work_.output_bytes),
+                                                    alignment_of(work_.cols * work_.output_bytes));
+    return ragged + bytes / rate * (kernel_.swapped ? rates_.swapped_store : 1) *
+                        (1 + (alignment < 32 ? rates_.misaligned_store : 0));
   }
 
-  double epilogue() const { return call_.epilogue.steps != nullptr ? work_.m * work_.n / unfitted::sm_epilogue : 0; }
+  double epilogue() const { return call_.epilogue.steps != nullptr ? work_.m * kernel_.n / unfitted::sm_epilogue : 0; }
 
   // What each tile after a block's first adds, given the time of its steps and of the work on its accumulators.
   double later_tile(double steps, double between) const {
     const double storing = store(rates_.sm_store);
     if (kernel_.config.is_ping_pong)
-      return rates_.next_turn + smooth_maximum<2>({steps, (steps + between + rates_.lone_store * storing) / 2});
-    if (kernel_.storing != Storing::deferred) return rates_.next_tile + steps + between + storing;
-    return rates_.next_tile + smooth_maximum<2>({steps + between, storing}) + rates_.unhidden_store * storing;
+      return rates_.next_turn + smooth_maximum<2>({steps, (steps + between + storing) / 2});
+    const double gap = rates_.next_tile + between +
+                       (kernel_.storing != Storing::deferred
+                            ? storing
+                            : smooth_maximum<2>({steps, storing}) - steps + rates_.unhidden_store * storing);
+    return steps + gap * (kernel_.blocks_per_sm > 1 ? rates_.exposed_beside_block : 1);
   }
 
   double sm() const {
-    const double steps = work_.steps * step(), between = rates_.per_accumulator * kernel_.accumulators + epilogue();
+    const double steps = work_.steps * step(),
+                 between = rates_.per_accumulator * kernel_.accumulators * (kernel_.config.is_ping_pong ? 0.5 : 1) +
+                           epilogue();
     return (steps + between + (work_.tiles_per_sm - 1) * later_tile(steps, between)) *
            (1 + rates_.per_sharer * (stalling_sharers() - 1));
   }
@@ -137,6 +143,7 @@ class HopperCostModel {
         smaller(work_.patches_down, work_.clusters_at_once) + smaller(work_.patches_across, work_.clusters_at_once);
     return (1 + rates_.l2_idle_sms * idle_fraction()) * work_.problems *
                (a_.l2_time * work_.patches_across + b_.l2_time * work_.patches_down) +
+           work_.blocks * work_.steps * (a_.step_bytes + b_.step_bytes) / rates_.l2_delivery +
            work_.d_bytes() / rates_.l2_store + work_.steps * work_.k / 64 * wanting * rates_.crowded_line;
   }
 
@@ -147,8 +154,10 @@ class HopperCostModel {
   }
 
   double memory() const {
+    const auto read_by = [&](double clusters) { return 1 + rates_.shared_reading * std::log(larger(clusters, 1.0)); };
     const double operands =
-        a_.memory_bytes * work_.rows / work_.loaded_rows + b_.memory_bytes * work_.cols / work_.loaded_cols;
+        (a_.memory_bytes * work_.rows / work_.loaded_rows + b_.memory_bytes * work_.cols / work_.loaded_cols) *
+        read_by(smaller(work_.patches_down, work_.patches_across));
     return (work_.problems * operands + work_.d_bytes()) * (1 + rates_.idle_sms * idle_fraction()) /
            (rates_.of_peak_memory * call_.device.memory_bytes_per_nanosecond);
   }
@@ -174,9 +183,7 @@ class HopperCostModel {
 
   double finish() const {
     const double sum_bytes = 4 * work_.m * work_.n;
-    const double last_store = store(spread_.deep > 1 ? rates_.sm_store : rates_.sm_last_store) *
-                              (kernel_.config.is_ping_pong ? rates_.lone_store : 1);
-    double time = (spread_.parts > 1 ? sum_bytes / rates_.sm_partial_sums : last_store) / spread_.deep;
+    double time = (spread_.parts > 1 ? sum_bytes / rates_.sm_partial_sums : store(rates_.sm_last_store)) / spread_.deep;
     if (spread_.deep > 1)
       time += rates_.exchange + rates_.exchange_per_block * spread_.deep +
               sum_bytes * (1 - 1.0 / spread_.deep) * (1 / rates_.sm_exchange + work_.blocks / rates_.exchange_total);

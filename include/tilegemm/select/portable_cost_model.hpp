@@ -21,12 +21,12 @@ constexpr double mma_operations_per_cycle(int capability) {
 // What does not differ much between those GPUs.
 namespace portable_rates {
 // Bytes in a cycle of one SM.
-inline constexpr double shared = 128, l2 = 36, store = 10;
+inline constexpr double shared = 128, l2 = 40, store = 16;
 // Cycles of one SM.
 inline constexpr double step = 120;    // For a warp to wait for a stage, read its first fragments and release it.
 inline constexpr double loading = 10;  // For a warp to issue the copies of 512 bytes.
 // Nanoseconds.
-inline constexpr double latency = 900, dependent_launch = 1700, launch = 2600, second_kernel = 1400, per_part = 20;
+inline constexpr double latency = 900, dependent_launch = 1700, launch = 2600, second_kernel = 900, per_part = 20;
 inline constexpr double of_peak_memory = 0.9;
 }  // namespace portable_rates
 
