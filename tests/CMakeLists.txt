@@ -40,7 +40,7 @@ set(all_parts 0 1 2 3 4 5)
 set(suite_sources plain_kernels.cu gemm_test.cpp views_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu
                   epilogue_test.cu pair_test.cu typed_kernels.cu types_test.cu batch_test.cu group_test.cu
                   plan_kinds_test.cu recipes_test.cu width_test.cu ping_pong_test.cu realign_test.cu staged_input_test.cu
-                  catalogue_test.cu manual/kernels_test.cu manual/calls_test.cu manual/layers.cu manual/declared_test.cpp)
+                  filler_test.cu catalogue_test.cu manual/kernels_test.cu manual/calls_test.cu manual/layers.cu manual/declared_test.cpp)
 
 add_subdirectory(gpu)
 add_subdirectory(emulated)

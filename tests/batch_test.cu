@@ -12,6 +12,7 @@ using Floats = RowMajor<float>;
 using Plain = Way<Floats>;
 using Copied = Way<Floats, Config<tg::Tile<64, 40, 32>, tg::CpAsync, tg::NoProducer, tg::Stages<2>>>;
 using Split = Way<Floats, Config<tg::Tile<64, 16, 16>, tg::Cluster<1, 2>, tg::SplitK<2>, tg::Stages<3>>>;
+using Parts = Way<Floats, Config<tg::Tile<128, 24, 16>, tg::SplitK<1, 3>, tg::Stages<3>>>;
 using Clustered = Way<Rows, Config<tg::Tile<64, 64, 64>, tg::Cluster<2, 2>, tg::Stages<2>>>;
 
 // `count` matrices in one buffer: one below the other with a row between them, or side by side as attention's heads
@@ -63,7 +64,7 @@ struct PlusMatrixNumber {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("every matrix of a batch is exact, however they lie", W, Plain, Copied, Clustered, Split) {
+TEST_CASE_TEMPLATE("every matrix of a batch is exact, however they lie", W, Plain, Copied, Clustered, Split, Parts) {
   std::vector<std::array<std::int64_t, 4>> shapes{{3, 70, 72, 80}, {5, 9, 13, 27}, {1, 40, 8, 8}, {2, 16, 24, 0}};
   if (!emulated)
     shapes.insert(shapes.end(), {{7, 400, 520, 72}, {300, 128, 128, 16}, {40, 12, 800, 200}, {3, 1000, 1030, 8}});

@@ -1,5 +1,5 @@
 // Every kernel that some plain call would choose from obeys the rules, which compiling this file shows. Generating
-// their code would take minutes, so that is left to sweep/catalogues.
+// their code would take minutes, so that is left to sweep/catalogues and sweep/portable.
 #include <tilegemm/gemm.hpp>
 
 namespace {
@@ -21,9 +21,9 @@ constexpr bool all_fit(Configurations<Configs...>) {
   return ((GemmFor<Accumulating<Configs, IsFast>, Types>::shared_bytes <= max_shared_bytes) && ...);
 }
 
-template <class A, class B, class D, GemmKind Kind = GemmKind::single, class C = Automatic>
+template <class A, class B, class D, GemmKind Kind = GemmKind::single, class C = Automatic, class Fused = Identity>
 struct PlainCall {
-  using Steps = std::conditional_t<(facts_of<B>().layers > 1), Map<Gate<Silu>>, Identity>;
+  using Steps = std::conditional_t<(facts_of<B>().layers > 1), Map<Gate<Silu>>, Fused>;
   using Types = decltype(gemm_types<A, B, BoundEpilogue<Steps, false, D>, Kind>());
   static constexpr bool is_fast = std::is_same_v<C, tg::FastAccumulation>;
   static constexpr bool fits = all_fit<Types, is_fast>(hopper_kernels<Types, is_fast>()) &&
@@ -31,6 +31,9 @@ struct PlainCall {
 
   static Catalogue kernels(tg::Path path) { return catalogue<C, Types>(path); }
 };
+
+template <class Steps>
+using WithEpilogue = PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>, GemmKind::single, Automatic, Steps>;
 
 template <class... Calls>
 struct AllOf {
@@ -53,7 +56,13 @@ using Calls = AllOf<
     PlainCall<tg::Batch<Rows<tg::Tf32>>, tg::Batch<Rows<tg::Tf32>>, tg::Batch<Cols<float>>, GemmKind::batch>,
     PlainCall<tg::IndexedRows<Rows<__half>>, tg::Int4<__half, 32>, tg::IndexedRows<Rows<__half>>>,
     PlainCall<Cols<bf16>, Rows<bf16>, tg::Batch<Rows<bf16>>, GemmKind::depth_groups>,
-    PlainCall<tg::IndexedRows<Rows<bf16>>, tg::Batch<Rows<bf16>>, tg::IndexedRows<Rows<bf16>>, GemmKind::row_groups>>;
+    PlainCall<tg::IndexedRows<Rows<bf16>>, tg::Batch<Rows<bf16>>, tg::IndexedRows<Rows<bf16>>, GemmKind::row_groups>,
+    // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
+    PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<__half>, Rows<__half>, Rows<float>>,
+    PlainCall<Rows<bf16>, tg::Gated<Cols<bf16>>, Rows<bf16>>,
+    PlainCall<Rows<std::int8_t>, Cols<std::int8_t>, Rows<int>>,
+    PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, Rows<bf16>, GemmKind::row_groups>,
+    WithEpilogue<decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>, WithEpilogue<decltype(tg::add(Rows<bf16>{}))>>;
 
 static_assert(Calls::fit);
 

@@ -29,6 +29,7 @@ using Swapped =
 using Cropped = With<Rows, ColMajor<bf16>, Rows,
                      Config<Tile<64, 96, 32>, tg::Swap, tg::MinWidth<32>, tg::Cluster<2, 2>, Stages<2>>>;
 using Split = With<Rows, ColMajor<bf16>, Floats, Config<Tile<128, 16, 16>, tg::SplitK<3>, Stages<4>>>;
+using Parts = With<Rows, ColMajor<bf16>, Floats, Config<Tile<64, 16, 16>, tg::Swap, tg::SplitK<1, 3>, Stages<3>>>;
 using Alternating =
     With<Rows, ColMajor<bf16>, Rows, Config<Tile<64, 64, 32>, tg::PingPong, tg::Cluster<2, 1>, Stages<2>>>;
 using Fp8 = With<RowMajor<e4m3>, ColMajor<e4m3>, Floats>;
@@ -123,7 +124,7 @@ struct Difference {
 }  // namespace
 
 TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", W, Plain, Clustered, Swapped, Cropped,
-                   Split, Alternating) {
+                   Split, Parts, Alternating) {
   for (const Case& with : cases()) {
     INFO(with.ends.size(), " groups in ", with.total);
     std::mt19937 engine(1);
@@ -138,7 +139,7 @@ TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", 
   }
 }
 
-TEST_CASE_TEMPLATE("each group of K has its own D, and an empty one zeros", W, Gradient, Swapped, Split) {
+TEST_CASE_TEMPLATE("each group of K has its own D, and an empty one zeros", W, Gradient, Swapped, Split, Parts) {
   for (const Case& with : cases()) {
     INFO(with.ends.size(), " groups in ", with.total);
     std::mt19937 engine(1);

@@ -487,6 +487,17 @@ using Alternating = tg::Pipeline<tg::Config<tg::Tile<64, 8, 16>, tg::Producer EI
 __device__ auto add_in_turn(Alternating::Multiplier multiplier, Alternating::Result sum, Input in) { return multiplier.multiply_add(std::move(sum), in, in); }
 #endif
 
+#if TWINS || filler_of_another_order  // a filler must have the element type and the order
+struct Filled {
+  using Element = __half;
+  static constexpr tg::Order order = EITHER((tg::Order::row_major), (tg::Order::col_major));
+  template <class Slot>
+  __device__ void fill(Slot, tg::Coord) const {}
+};
+using FilledRing = tg::Ring<tg::Crew<tg::Config<>>, 2, tg::SharedTile<__half, 128, 16, tg::Order::row_major>>;
+__device__ void fill(FilledRing& ring) { ring.load(tg::tile_at(Filled{}, {})); }
+#endif
+
 #if TWINS || staged_floats  // a staged input holds __half or __nv_bfloat16
 using Staging = tg::Pipeline<tg::Config<tg::Tile<64, 8, 64>, tg::Producer>, Input, Input>;
 __device__ void stage(Staging::Loader loader, tg::RowMajor<EITHER((__half), (float))> c) { loader.load_input(c, {}); }
@@ -501,7 +512,7 @@ __device__ void stage(Shallow::Loader loader, Input c) { loader.load_input(c, {}
 static_assert(threads<tg::Realign, tg::Producer, tg::Warpgroups<EITHER((1), (2))>> > 0);
 #endif
 
-#if TWINS || batch_split_over_clusters  // split K only within a cluster
+#if TWINS || batch_split_over_clusters  // split K over several blocks only with no cluster
 TYPED(batch_split_over_clusters, Input) {
   return tg::gemm<tg::Config<tg::Tile<64, 8, 64>, tg::SplitK<2, EITHER((1), (2))>>>(tg::batched(in, 2), in, tg::batched(out, 2));
 }

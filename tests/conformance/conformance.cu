@@ -111,7 +111,8 @@ struct Mma : Probe {
     const Word* in = c.input.in + 6 * c.thread;
     using Sum = tg::detail::SumOf<T>;
     Sum d[]{1, 2, 3, static_cast<Sum>(c.thread)};
-    arch::mma<T, U>(d, {in[0], in[1], in[2], in[3]}, {in[4], in[5]});
+    TILEGEMM_IF (!tg::detail::Float8<T> || arch::has_fp8_mma())
+      arch::mma<T, U>(d, {in[0], in[1], in[2], in[3]}, {in[4], in[5]});
     for (int i = 0; i < 4; ++i) c.out[4 * c.thread + i] = tg::detail::reinterpret_bits<Word>(d[i] + Sum{});
   }
 };
@@ -142,6 +143,21 @@ struct CpAsync {
     arch::cp_async_mbarrier_arrive(c.barrier);
     arch::mbarrier_arrive_if(true, c.barrier);
     arch::mbarrier_wait(c.barrier, 0, "the copies");
+    c.dump();
+  }
+};
+
+// The first group is read while the second may still be in flight.
+struct CommitGroups : Probe {
+  static __device__ void run(Context c) {
+    for (int group = 0; group < 2; ++group) {
+      arch::cp_async_16(c.tile + 2048 * group + 16 * c.thread, c.input.in + 4 * (c.thread + 3000 + 128 * group), 16);
+      arch::cp_async_commit_group();
+    }
+    arch::cp_async_wait_group<1>();
+    arch::store_shared(c.tile + 4096 + 16 * c.thread, arch::load_shared<uint4>(c.tile + 16 * c.thread));
+    arch::cp_async_wait_group<0>();
+    c.sync();
     c.dump();
   }
 };
@@ -383,6 +399,7 @@ void run_portable_probes(Bench& bench) {
   bench.run<LoadMatrices<false>>("ldmatrix");
   bench.run<LoadMatrices<true>>("ldmatrix transposed");
   bench.run<CpAsync>("cp.async");
+  bench.run<CommitGroups>("cp.async groups");
   bench.run<Phases>("mbarrier phases");
   bench.run<WarpOperations>("shuffles, votes and atomics");
   bench.run<Approximations>("exp2 and tanh");
@@ -409,6 +426,7 @@ void run_intrinsic_probes(Bench& bench) {
 
 void run_typed_probes(Bench& bench) {
   bench.fill<__nv_fp8_e4m3>();
+  bench.run<Mma<__nv_fp8_e4m3>>("mma e4m3");
   bench.run<Wgmma<__nv_fp8_e4m3, false, false, false, 72>>("wgmma e4m3", 1, 16, 1024, 32);
   // Bytes that are 0, 2 or -2 in both formats.
   bench.fill_with<Word>([](Word bits) { return bits & 0xc0c0c0c0; });

@@ -11,9 +11,10 @@ if(TILEGEMM_LONG_TESTS)
   set(parts ${all_parts})
 endif()
 add_suite(emulated_tests tilegemm::emulator PARTS ${parts}
-          SOURCES emulated/pipeline_mistakes_test.cpp emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp ${suite_sources})
+          SOURCES emulated/pipeline_mistakes_test.cpp emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp
+                  emulated/portable_choice_test.cpp ${suite_sources})
 foreach(file gemm views refusal pipeline ownership plan plan_kinds epilogue pair types batch group recipes width ping_pong realign
-             staged_input calls declared kernels)
+             staged_input filler calls declared kernels)
   foreach(gpu sm_90a sm_86)
     # These two go through every kernel, so the quick run takes them on one path only.
     if(TILEGEMM_LONG_TESTS OR NOT "${file} ${gpu}" MATCHES "^(gemm|views) sm_86")
@@ -21,7 +22,7 @@ foreach(file gemm views refusal pipeline ownership plan plan_kinds epilogue pair
     endif()
   endforeach()
 endforeach()
-foreach(file report pipeline_mistakes mutation machine)
+foreach(file report pipeline_mistakes mutation machine portable_choice)
   add_test(NAME emulator_${file} COMMAND emulated_tests --source-file=*/${file}_test.*)
 endforeach()
 

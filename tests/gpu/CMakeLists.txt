@@ -8,6 +8,10 @@ set_source_files_properties(../manual/calls_test.cu ../manual/layers.cu ../plan_
                             PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 add_suite(gpu_tests tilegemm::tilegemm PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu)
 
+# The other element types alone, for a target whose instructions for them differ.
+add_suite(typed_gpu_tests tilegemm::tilegemm SOURCES typed_kernels.cu types_test.cu)
+set_target_properties(typed_gpu_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+
 add_executable(conformance ../conformance/conformance.cu)
 target_link_libraries(conformance PRIVATE tilegemm::tilegemm)
 

@@ -138,6 +138,20 @@ struct Zeros {
 };
 static_assert(tg::Gather<Zeros>);
 
+struct Ones {
+  using Element = __half;
+  static constexpr tg::Order order = tg::Order::row_major;
+
+  template <class Tile, int Threads>
+  __device__ void fill(tg::TileSlot<Tile, Threads> slot, tg::Coord) const {
+    using Slot = decltype(slot);
+    static_assert(Slot::rows * Slot::cols * Slot::threads * Slot::chunk_size > 0);
+    RETURNS(slot.chunk({slot.thread(), 0}), typename Slot::Element*);
+    slot.for_each_chunk([&](tg::Coord at, __half*) { slot.set(at, __half{}); });
+  }
+};
+static_assert(tg::Filler<Ones>);
+
 using Guest =
     tg::Pipeline<tg::Config<tg::Tile<64, 16, 32>, tg::CpAsync, tg::NoProducer, tg::Guest, tg::Reserve<1024>>, Zeros, B>;
 static_assert(Guest::tile_m == 64 && Guest::tile_n == 16 && Guest::tile_k == 32 && Guest::warpgroups == 1 &&
@@ -276,7 +290,11 @@ __global__ void inlined_lambda(D d) {
 #ifdef TILEGEMM_EMULATE
 std::size_t later_emulator() {
   static_assert(tg::emulator::Problem::mismatch < tg::emulator::Problem::evaluation_order);
-  tg::emulator::settings() = {.addresses_pageable_memory = true, .has_memory_pools = false, .green_context_sms = 8};
+  tg::emulator::settings() = {.addresses_pageable_memory = true,
+                              .has_memory_pools = false,
+                              .green_context_sms = 8,
+                              .sm_megahertz = 1410,
+                              .memory_gigabytes_per_second = 2039};
   return tg::emulator::last_warnings().size();
 }
 

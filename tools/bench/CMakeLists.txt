@@ -6,7 +6,7 @@ tilegemm_take_library()
 find_library(CUBLASLT cublasLt HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
 
 # The plain call is the slowest to compile, so each layout and each fused job has a file to itself.
-foreach(part "kernels;LAYOUT=0" "kernels;LAYOUT=1" "kernels;LAYOUT=2" "kernels;LAYOUT=3" "fused;JOB=gelu" "fused;JOB=add" "fused;JOB=swiglu")
+foreach(part "kernels;LAYOUT=0" "kernels;LAYOUT=1" "kernels;LAYOUT=2" "kernels;LAYOUT=3" "fused;JOB=gelu" "fused;JOB=add" "fused;JOB=swiglu" "int4;JOB=int4")
   list(GET part 0 source)
   list(GET part 1 definition)
   string(MAKE_C_IDENTIFIER bench_${definition} name)
@@ -32,7 +32,7 @@ foreach(job fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped bat
   target_link_libraries(tilegemm-jobs PRIVATE job_${job})
 endforeach()
 
-add_library(harness OBJECT baseline.cpp shapes.cpp timing.cpp operands.cu)
+add_library(harness OBJECT baseline.cpp shapes.cpp timing.cpp operands.cu device.cu)
 add_executable(tilegemm-bench main.cpp)
 add_executable(tilegemm-survey survey.cu)
 # It needs no GPU.

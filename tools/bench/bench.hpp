@@ -38,7 +38,14 @@ enum class Job {
   gelu,    // With a bias, and by the tanh formula.
   add,     // Plus C.
   swiglu,  // With a second B.
+  int4,    // With B packed.
 };
+
+// For Job::int4, B holds multiples of this from -8 to 7.
+inline constexpr float int4_scale = 0.375F;
+
+// Reading this much leaves nothing older in L2.
+inline constexpr std::size_t cold_bytes = 200 << 20;
 
 struct Shape {
   std::string group;
@@ -46,17 +53,20 @@ struct Shape {
   std::int64_t m, n, k;
   Job job = Job::product;
 
-  // The least time that an H100 could take: 800 TFLOP/s is what wgmma sustains with no loads, 3.1 TB/s what HBM gives.
+  // The least time that the current GPU's tensor cores and memory allow.
   double floor_us() const;
   bool operator==(const Shape&) const = default;
 };
 
 std::vector<Shape> suite();
-std::vector<Shape> fused_shapes();
+std::vector<Shape> further_shapes();
 std::vector<Shape> random_shapes(std::uint64_t seed, int count);
 std::vector<Shape> llama_shapes(std::uint64_t seed);
 std::string name_of(const Shape& shape);
 Shape parse_shape(const std::string& text);
+
+// Makes the portable path choose and launch as on a GPU that has only this much shared memory for a block.
+void limit_shared_memory(int bytes);
 
 // Normal(0, 1) inputs, in enough copies that taking them in turn finds L2 cold.
 class Operands {

@@ -21,7 +21,7 @@ tg::Status run(const bench::Operands& in, int copy, const tg::Options& options) 
 }
 
 [[maybe_unused]] const bool added = [] {
-  for (const bench::Shape& shape : bench::fused_shapes())
+  for (const bench::Shape& shape : bench::further_shapes())
     if (shape.job == Job::JOB)
       bench::kernels()["plain"][shape.group] = [](const bench::Operands& in) -> bench::Contender {
         return {[&in](int copy, cudaStream_t stream) { run<Job::JOB>(in, copy, {.stream = stream}).check(); }, ""};

@@ -13,7 +13,8 @@ namespace {
 constexpr const char* usage = R"(usage: tilegemm-bench [OPTION]... [GROUP | SHAPE]...
 
 With no group or shape, runs the whole suite.
-  GROUP            square, train, prefill, decode, awkward or unaligned; or, outside the suite, gelu, add or swiglu
+  GROUP            square, train, prefill, decode, awkward or unaligned; or, outside the suite, skinny,
+                   gelu, add, swiglu or int4
   SHAPE            MxNxK or LAYOUT:MxNxK; the layout is nt (the default), nn, tn or tt
   --random SEED    40 random shapes
   --count COUNT    of the shapes of each later --random, in place of 40
@@ -21,8 +22,11 @@ With no group or shape, runs the whole suite.
   --kernel NAME    may be repeated: plain (the default), tuned (an autotuned plan), invariant (batch-invariant),
                    constant-b, or the 128x256 tile with tma or cp-async
   --rounds COUNT   of each kernel, in place of 3
+  --shared-kib KIB on the portable path, use no more shared memory for a block than this
   --csv FILE       also write the table to a new file
   --host           measure the host's time for one call, not the GPU's
+
+tools/bench/run --portable [OPTION]... times the portable path, built for this GPU and from compute_80 PTX.
 )";
 
 constexpr double sustain_milliseconds = 120;
@@ -32,6 +36,7 @@ struct Request {
   std::vector<std::string> kernels;
   std::string csv;
   int rounds = 3;
+  int shared_kib = 0;
   bool host = false;
 };
 
@@ -66,6 +71,9 @@ Request parse(const std::vector<std::string>& arguments) {
     } else if (word == "--rounds") {
       request.rounds = static_cast<int>(std::min<std::uint64_t>(number(), 1000));
       if (request.rounds == 0) throw std::invalid_argument("--rounds needs at least 1");
+    } else if (word == "--shared-kib") {
+      request.shared_kib = static_cast<int>(std::min<std::uint64_t>(number(), 1024));
+      if (request.shared_kib < 99) throw std::invalid_argument("--shared-kib needs at least 99, which every GPU has");
     } else if (word == "--csv") {
       request.csv = value();
       if (std::filesystem::exists(request.csv)) throw std::invalid_argument(request.csv + " exists already");
@@ -73,7 +81,7 @@ Request parse(const std::vector<std::string>& arguments) {
       request.host = true;
     } else {
       const std::size_t before = request.shapes.size();
-      for (const auto& shapes : {suite(), fused_shapes()})
+      for (const auto& shapes : {suite(), further_shapes()})
         for (const Shape& shape : shapes)
           if (shape.group == word) request.shapes.push_back(shape);
       if (request.shapes.size() == before) request.shapes.push_back(parse_shape(word));
@@ -168,6 +176,7 @@ void print_means(const std::map<std::string, std::vector<double>>& ratios) {
 void run(const Request& request) {
   cudaDeviceProp device{};
   check(cudaGetDeviceProperties(&device, 0));
+  if (request.shared_kib > 0) limit_shared_memory(1024 * request.shared_kib);
   std::ofstream csv;
   if (!request.csv.empty()) {
     csv.open(request.csv);

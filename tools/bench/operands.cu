@@ -18,6 +18,11 @@ __global__ void fill_normal(bf16* values, std::size_t count) {
   }
 }
 
+__global__ void round_to_int4(bf16* values, std::size_t count) {
+  for (std::size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    values[i] = __float2bfloat16(int4_scale * fminf(fmaxf(rintf(__bfloat162float(values[i]) / int4_scale), -8), 7));
+}
+
 __device__ double element(const tg::AnyView& view, std::int64_t row, std::int64_t col) {
   if (row >= view.rows || col >= view.cols) return 0;
   return __bfloat162float(static_cast<const bf16*>(
@@ -102,12 +107,14 @@ Operands::Operands(const Shape& shape)
     : shape_(shape),
       a_bytes_(padded_bytes(shape.m * shape.k)),
       b_bytes_(products_in(shape) * padded_bytes(shape.k * shape.n)),
-      copies_(static_cast<int>(std::min<std::size_t>((200 << 20) / (a_bytes_ + b_bytes_) + 1, 2000))),
+      copies_(static_cast<int>(std::min<std::size_t>(cold_bytes / (a_bytes_ + b_bytes_) + 1, 2000))),
       inputs_(allocate(copies_ * (a_bytes_ + b_bytes_))),
       c_(allocate(shape.job == Job::product ? 1 : shape.m * shape.n * sizeof(bf16))),
       result_(allocate(shape.m * shape.n * sizeof(bf16))),
       reference_(allocate(products_in(shape) * shape.m * shape.n * sizeof(float))) {
   fill_normal<<<1024, 256>>>(static_cast<bf16*>(inputs_.get()), copies_ * (a_bytes_ + b_bytes_) / sizeof(bf16));
+  for (int copy = 0; copy < copies_ && shape.job == Job::int4; ++copy)
+    round_to_int4<<<1024, 256>>>(static_cast<bf16*>(const_cast<void*>(b(copy).data)), shape.k * shape.n);
   if (shape.job != Job::product) fill_normal<<<1024, 256>>>(static_cast<bf16*>(c_.get()), shape.m * shape.n);
   for (int i = 0; i < products_in(shape); ++i)
     multiply_in_fp64<<<(shape.m + 63) / 64 * ((shape.n + 63) / 64), 256>>>(

@@ -8,13 +8,6 @@
 
 namespace bench {
 
-double Shape::floor_us() const {
-  const std::int64_t products = job == Job::swiglu ? 2 : 1, matrices = job == Job::add ? 2 : 1;
-  const double flops = 2.0 * static_cast<double>(products * m * n * k);
-  const double bytes = 2.0 * static_cast<double>(m * k + products * k * n + matrices * m * n);
-  return std::max(flops / 800e6, bytes / 3.1e6);
-}
-
 std::vector<Shape> suite() {
   return {
       {"square", "nt", 512, 512, 512},       {"square", "nt", 1024, 1024, 1024},
@@ -39,8 +32,10 @@ std::vector<Shape> suite() {
   };
 }
 
-std::vector<Shape> fused_shapes() {
-  std::vector<Shape> shapes;
+std::vector<Shape> further_shapes() {
+  std::vector<Shape> shapes{{"skinny", "nn", 16, 50257, 768},  {"skinny", "nn", 1, 4099, 4096},
+                            {"skinny", "nn", 4, 14337, 4096},  {"skinny", "nt", 8, 8192, 4099},
+                            {"skinny", "nt", 16, 28672, 4095}, {"int4", "nt", 16, 28672, 4096, Job::int4}};
   for (const auto& [group, job] : {std::pair{"gelu", Job::gelu}, {"add", Job::add}, {"swiglu", Job::swiglu}})
     shapes.insert(shapes.end(), {{group, "nt", 8192, 14336, 4096, job},
                                  {group, "nt", 512, 14336, 4096, job},

@@ -35,6 +35,9 @@ TILEGEMM_DEVICE T* shared_pointer(std::uint32_t address) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
+// A pointer to 16 bytes that the calling thread is about to write by means that the emulator cannot see.
+TILEGEMM_DEVICE void* chunk_to_write(std::uint32_t address) { return shared_pointer<void>(address); }
+
 template <class T>
 TILEGEMM_DEVICE T load_shared(std::uint32_t address) {
   return *shared_pointer<T>(address);

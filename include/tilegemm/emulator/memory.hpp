@@ -75,6 +75,10 @@ inline std::uint32_t shared_end() {
   return dynamic.address + dynamic.bytes;
 }
 
+inline void* chunk_to_write(std::uint32_t address, Site = {}) {
+  return emulation::thread_access(emulation::Access::store).write(address, 16, 16);
+}
+
 template <class T>
 T load_shared(std::uint32_t address, Site = {}) {
   T value;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/operand/block_scaled.hpp>
+#include <tilegemm/operand/filler.hpp>
 #include <tilegemm/operand/gather.hpp>
 #include <tilegemm/operand/indexed_rows.hpp>
 #include <tilegemm/operand/int4.hpp>
