@@ -134,6 +134,25 @@ TEST_CASE("FP8 keeps small terms, and positive sums, at long K") {
 #endif
 }
 
+TEST_CASE_TEMPLATE("every FP8 code times one is itself", T, e4m3, e5m2) {
+  std::vector<T> codes(256);
+  for (int i = 0; i < 256; ++i) codes[i].__x = static_cast<std::uint8_t>(i);
+  // Each row has one code, in each byte of a register in turn.
+  Typed<tg::RowMajor<T>> a(256, 4);
+  Typed<tg::ColMajor<T>> ones(4, 1);
+  a.fill([](auto, auto) { return 0; });
+  ones.fill([](auto, auto) { return 1; });
+  for (int i = 0; i < 256; ++i) must(cudaMemcpy(&(*a)[{i, i / 3 % 4}], &codes[i], 1, cudaMemcpyHostToDevice));
+  Typed<tg::RowMajor<float>> d(256, 1);
+  d.fill([](auto, auto) { return 3; });
+  REQUIRE(tg::gemm<tg::Config<tg::Tile<64, 8, 128>, tg::Stages<2>>>(*a, *ones, *d, quietly).message() == "ok");
+  d.download();
+  for (int i = 0; i < 256; ++i) {
+    const float expected = tg::to_float(codes[i]);
+    CHECK_MESSAGE((std::isnan(expected) ? std::isnan(d.at(i, 0)) : d.at(i, 0) == expected), "code ", i);
+  }
+}
+
 TEST_CASE("e5m2 sums of 1/32 times 3 are exact at K = 8192") {
   Typed<RowMajor<e5m2>> a(8, 8192);
   Typed<ColMajor<e5m2>> b(8192, 8);

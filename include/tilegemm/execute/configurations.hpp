@@ -9,9 +9,6 @@ namespace tilegemm::detail {
 template <class... Configs>
 struct Configurations {};
 
-template <class Types>
-inline constexpr bool has_column_scales = Types::b.side_block.col == 1;
-
 template <class Types, bool IsFast>
 inline constexpr bool promotes_sums = Types::b.has_side() || (Float8<typename Types::B::Element> && !IsFast);
 

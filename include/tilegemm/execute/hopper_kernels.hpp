@@ -85,7 +85,7 @@ static constexpr auto hopper_kernels() {
     return GatedKernels<k, Large<128, 256>, Large<128, 224>, Large<128, 192, 64, PingPong>, Flexible<128, 160, 64>,
                         Flexible<128, 64, 64>>{};
   else if constexpr (is_gated) return GatedKernels<k, Large<128, 256, k>>{};
-  else if constexpr (has_column_scales<Types>) return PromotedKernels<>{};
+  else if constexpr (Types::b.side_block.col == 1) return PromotedKernels<>{};
   else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
   // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups.
   else if constexpr (Types::kind == GemmKind::row_groups && is_view<typename Types::A> && k == 64)

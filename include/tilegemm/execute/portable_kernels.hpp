@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 template <int M, int N, int K, class... More>
 using Portable = Config<Tile<M, N, K>, CpAsync, SplitK<1>, ForPortablePath, More...>;
 
-// Beside a producer, 128 accumulators leave no registers for an epilogue.
+// Beside a producer, 128 accumulators leave no registers for an epilogue, or to store floats.
 template <int K>
 using SelfLoading = Portable<256, 128, K, NoProducer>;
 
@@ -21,8 +21,9 @@ using PortableKernels = Configurations<
     More..., Portable<128, 128, K>, Portable<64, 64, K, Stages<5>>, Portable<64, 32, 2 * K, Stages<4>>,
     Portable<64, 32, 2 * K, Swap, Stages<4>>, Portable<64, 16, 2 * K, Swap, Stages<4>>>;
 
+template <class Largest>
 using CommonPortableKernels = Configurations<
-    Portable<256, 128, 64>, Portable<256, 96, 64, NoProducer>, Portable<128, 96, 64, Warpgroups<1>>,
+    Largest, Portable<256, 96, 64, NoProducer>, Portable<128, 96, 64, Warpgroups<1>>,
     Portable<128, 64, 64, Swap, Warpgroups<1>>, Portable<64, 64, 64, Stages<5>>, Portable<64, 32, 128>,
     Portable<64, 32, 128, Swap, Stages<4>>, Portable<64, 16, 128, Swap, Stages<4>>>;
 
@@ -45,7 +46,7 @@ template <class Types, bool IsFast>
 static constexpr auto portable_kernels() {
   constexpr bool is_gated = Types::b.layers > 1;
   constexpr int k = 128 / Types::b.element_bytes;
-  using Square = Portable<128, has_column_scales<Types> ? 64 : 128, k, NoProducer>;
+  using Square = Portable<128, Types::b.has_side() ? 64 : 128, k, NoProducer>;
 
 #ifdef TILEGEMM_QUICK_BUILD
   if constexpr (Types::b.is_packed())
@@ -60,7 +61,8 @@ static constexpr auto portable_kernels() {
   else if constexpr (promotes) return PromotedPortableKernels<Square>{};
   else if constexpr (k != 64) return PortableKernels<k>{};
   else if constexpr (Types::End::is_identity && Types::kind == GemmKind::single && is_view<typename Types::A>)
-    return CommonPortableKernels{};
+    return CommonPortableKernels<
+        std::conditional_t<Types::End::facts.output_bytes == 2, Portable<256, 128, 64>, SelfLoading<64>>>{};
   else return PortableKernels<k, SelfLoading<k>>{};
 #endif
 }

@@ -5,6 +5,7 @@
 #include <tilegemm/arch/wgmma.hpp>
 #include <tilegemm/core/std.hpp>
 #include <tilegemm/tile/operands.hpp>
+#include <tilegemm/tile/widen_fp8.hpp>
 
 namespace tilegemm::detail {
 
@@ -125,13 +126,6 @@ struct TensorCore {
     }
   }
 
-  // Converts two of a register's four FP8 values to f16, which holds them exactly.
-  template <class T>
-  static TILEGEMM_DEVICE std::uint32_t widened(std::uint32_t word, int half) {
-    return reinterpret_bits<std::uint32_t>(
-        __nv_cvt_fp8x2_to_halfraw2(element_of<std::uint16_t>(word, half), fp8_format<T>));
-  }
-
   // A fragment as the tensor core should see it. It would truncate floats, which cp.async has left as they were.
   template <class T>
   static TILEGEMM_DEVICE uint4 rounded(uint4 words) {
@@ -143,15 +137,17 @@ struct TensorCore {
   // harmless because A and B are permuted alike.
   template <class A, class B>
   static TILEGEMM_DEVICE void mma(SumOf<A>* d, uint4 a, uint2 b) {
-    if constexpr (Float8<A>) {
-      TILEGEMM_IF (arch::has_fp8_mma()) return arch::mma<A, B>(d, a, b);
+    if constexpr (!Float8<A>) {
+      arch::mma<A, B>(d, a, b);
+    } else TILEGEMM_IF (arch::has_fp8_mma()) {
+      arch::mma<A, B>(d, a, b);
+    } else {
       TILEGEMM_UNROLL
       for (int half = 0; half < 2; ++half)
-        arch::mma<__half, __half>(
-            d, {widened<A>(a.x, half), widened<A>(a.y, half), widened<A>(a.z, half), widened<A>(a.w, half)},
-            {widened<B>(b.x, half), widened<B>(b.y, half)});
-    } else {
-      arch::mma<A, B>(d, a, b);
+        arch::mma<__half, __half>(d,
+                                  {widen_fp8_pair<A>(a.x, half), widen_fp8_pair<A>(a.y, half),
+                                   widen_fp8_pair<A>(a.z, half), widen_fp8_pair<A>(a.w, half)},
+                                  {widen_fp8_pair<B>(b.x, half), widen_fp8_pair<B>(b.y, half)});
     }
   }
 
