@@ -123,6 +123,7 @@ extern "C" void UNIT() try {
 #ifdef PLAIN_CALL
   const int shapes[][3]{{100, 128, 16384}, {1500, 2000, 256}};
   for (const auto& [m, n, k] : shapes) multiply<bf16>(digest, m, n, k, WithWorkspace<>{});
+  multiply<bf16>(digest, 200, 256, 512, WithWorkspace<tg::Config<tg::Tile<128, 256, 64>, tg::CpAsync>>{});
 #endif
   std::printf("exact %llx\n", static_cast<unsigned long long>(digest));
 } catch (const std::exception& error) {

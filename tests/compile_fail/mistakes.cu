@@ -498,6 +498,11 @@ using FilledRing = tg::Ring<tg::Crew<tg::Config<>>, 2, tg::SharedTile<__half, 12
 __device__ void fill(FilledRing& ring) { ring.load(tg::tile_at(Filled{}, {})); }
 #endif
 
+#if TWINS || more_than_was_staged  // this is more than the warpgroup's part
+using Narrow = tg::Pipeline<tg::Config<tg::Tile<64, 8, 64>, tg::Producer>, Input, Input>;
+__device__ void read(Narrow::Multiplier multiplier, Input c) { (void)multiplier.acquire_input(c).load<EITHER((64), (128)), 8>(); }
+#endif
+
 #if TWINS || staged_floats  // a staged input holds __half or __nv_bfloat16
 using Staging = tg::Pipeline<tg::Config<tg::Tile<64, 8, 64>, tg::Producer>, Input, Input>;
 __device__ void stage(Staging::Loader loader, tg::RowMajor<EITHER((__half), (float))> c) { loader.load_input(c, {}); }

@@ -14,7 +14,7 @@ using Tile = tg::Tile<64, 136, 32>;
 
 template <class... Descriptors>
 Subject small(const char* name) {
-  using Kernel = tg::Combination<A, B, A, tg::detail::WithDefaults<tg::Config<Tile, Descriptors...>, tg::Stages<2>>>;
+  using Kernel = tg::Combination<A, B, A, tg::detail::WithDefaults<tg::Config<Descriptors...>, Tile, tg::Stages<2>>>;
   constexpr tg::Type type = tg::Type::bf16;
   return {name, type, type, type, A::order, B::order, A::order, 0, 0, 0, 0, 0, 0, tg::detail::dispatch<Kernel>};
 }
@@ -45,14 +45,18 @@ __global__ void rebuild(const tg::TmaSource<Ring::Tile<0>> a, B b) {
 
 // The first thing that goes wrong in a workload with every loader, several tiles for each block, and a repack.
 std::string first_failure() {
-  static const Subject kernels[]{small<tg::Cluster<2, 1>>("multicast"), small<tg::Tma>("TMA"),
-                                 small<tg::CpAsync>("cp.async"), small<tg::CpAsync, tg::NoProducer>("no producer"),
-                                 small<tg::SplitK<2, 2>, tg::Stages<4>>("split")};
+  static const Subject kernels[]{small<tg::Cluster<2, 1>>("multicast"),
+                                 small<tg::Tma>("TMA"),
+                                 small<tg::CpAsync>("cp.async"),
+                                 small<tg::CpAsync, tg::NoProducer>("no producer"),
+                                 small<tg::SplitK<2, 2>, tg::Stages<4>>("split"),
+                                 small<tg::CpAsync, tg::Tile<64, 136, 96>, tg::Stages<4>>("commit groups")};
   for (const Subject& kernel : kernels)
     if (std::string wrong = failure(kernel, {.m = 130, .n = 136, .k = 75, .a = packed, .options = {.max_sms = 1}});
         !wrong.empty())
       return wrong;
-  const Matrix a = Matrix::of<A>(64, 16), b = Matrix::of<B>(16, 8);
+  // B is unaligned, so threads store it themselves.
+  const Matrix a = Matrix::of<A>(64, 16), b = Matrix::of<B>(16, 8, {.offset = 1});
   tg::TmaSource<Ring::Tile<0>> source;
   tg::prepare(source, a.as<A>()).check();
   const tg::Status status =
