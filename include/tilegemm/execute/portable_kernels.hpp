@@ -54,13 +54,15 @@ static constexpr auto portable_kernels() {
   else if constexpr (is_gated) return Configurations<Square, Portable<128, 16, k, Swap, Warpgroups<1>>>{};
   else return Configurations<Square, Portable<64, 16, 2 * k, Swap>>{};
 #else
+  // Only one 16-bit product leaves registers for the largest tile.
+  constexpr bool is_common = k == 64 && Types::kind == GemmKind::single;
   constexpr bool promotes = promotes_sums<Types, IsFast>;
   if constexpr (Types::b.is_packed()) return PackedPortableKernels{};
-  else if constexpr (is_gated && k != 64) return GatedPortableKernels<k>{};
+  else if constexpr (is_gated && !is_common) return GatedPortableKernels<k>{};
   else if constexpr (is_gated) return GatedPortableKernels<k, SelfLoading<k>>{};
   else if constexpr (promotes) return PromotedPortableKernels<Square>{};
-  else if constexpr (k != 64) return PortableKernels<k>{};
-  else if constexpr (Types::End::is_identity && Types::kind == GemmKind::single && is_view<typename Types::A>)
+  else if constexpr (!is_common) return PortableKernels<k>{};
+  else if constexpr (Types::End::is_identity && is_view<typename Types::A>)
     return CommonPortableKernels<
         std::conditional_t<Types::End::facts.output_bytes == 2, Portable<256, 128, 64>, SelfLoading<64>>>{};
   else return PortableKernels<k, SelfLoading<k>>{};
