@@ -23,6 +23,9 @@ using Kernel = Gemm<tg::Config<tg::Tile<64, 32, 128>, tg::Stages<2>, More...>, L
 KERNEL(packed_kernel,
        Kernel<tg::Int4<__nv_bfloat16, 64, tg::Order::row_major>, B, Plain, SplitKScheduler, tg::SplitK<2>>)
 KERNEL(gated_kernel, Kernel<tg::IndexedRows<A>, tg::Gated<B>, Reduced, PersistentScheduler>)
-KERNEL(grouped_kernel,
-       Kernel<tg::BlockScaled<Window<tg::RowMajor<Fp8>>, 1, 128>, tg::BlockScaled<Window<tg::ColMajor<Fp8>>, 128, 1>,
-              BoundEpilogue<Identity, false, tg::Batch<D>>, GroupedScheduler<GemmKind::depth_groups, false>>)
+KERNEL(
+    grouped_kernel,
+    Kernel<tg::BlockScaled<Window<tg::RowMajor<Fp8>>, 1, 128>, tg::BlockScaled<Window<tg::ColMajor<Fp8>>, 128, 1>,
+           BoundEpilogue<Identity, false, tg::Batch<D>>, GroupedScheduler<GemmKind::depth_groups, false, false, false>>)
+KERNEL(split_batch_kernel, Kernel<Window<A>, Window<B>, BoundEpilogue<Identity, false, tg::Batch<D>>,
+                                  GroupedSplitKScheduler<GemmKind::batch, false>, tg::SplitK<1, 2>>)
