@@ -40,9 +40,8 @@ struct Chosen {
 
 // Planning reads no element, so the matrices have addresses and no memory.
 Chosen choice_for(std::int64_t m, std::int64_t n, std::int64_t k) {
-  const auto place = [](std::uintptr_t index) {
-    return reinterpret_cast<bf16*>(index << 40);
-  };  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read there
+  const auto place = [](std::uintptr_t index) { return reinterpret_cast<bf16*>(index << 40); };
   tg::emulator::settings().host_memory_is_ok = true;
   tg::Plan plan;
   plan_of(plan, tg::row_major(place(1), m, k), tg::col_major(place(2), k, n), tg::row_major(place(3), m, n), {})
@@ -80,7 +79,8 @@ TEST_CASE_FIXTURE(ScopedSettings, "estimates follow the GPU's own tensor cores a
   // Their data sheets give 312 and 71 TFLOP/s.
   for (const auto& [gpu, teraflops] : {std::pair{a100, 312.0}, {rtx_3090, 71.0}}) {
     become(gpu);
-    CAPTURE(gpu.name);
+    const std::string name = gpu.name;
+    CAPTURE(name);
     const double of_peak_arithmetic = 2e-6 * 8192 * 8192 * 8192 / teraflops / choice_for(8192, 8192, 8192).microseconds;
     const double of_peak_memory =
         2e-3 * 28672 * 4096 / gpu.gigabytes_per_second / choice_for(8, 28672, 4096).microseconds;
