@@ -35,6 +35,9 @@ struct PlainCall {
 template <class Steps>
 using WithEpilogue = PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>, GemmKind::single, Automatic, Steps>;
 
+template <class D, class Steps>
+using InGroups = PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, D, GemmKind::row_groups, Automatic, Steps>;
+
 template <class... Calls>
 struct AllOf {
   static constexpr bool fit = (Calls::fits && ...);
@@ -57,6 +60,8 @@ using Calls = AllOf<
     PlainCall<tg::IndexedRows<Rows<__half>>, tg::Int4<__half, 32>, tg::IndexedRows<Rows<__half>>>,
     PlainCall<Cols<bf16>, Rows<bf16>, tg::Batch<Rows<bf16>>, GemmKind::depth_groups>,
     PlainCall<tg::IndexedRows<Rows<bf16>>, tg::Batch<Rows<bf16>>, tg::IndexedRows<Rows<bf16>>, GemmKind::row_groups>,
+    InGroups<tg::IndexedRows<Rows<float>>, Identity>,
+    InGroups<Rows<float>, decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>,
     // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
     PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<bf16>, Rows<bf16>, Rows<bf16>>,
     PlainCall<Cols<__half>, Rows<__half>, Rows<float>>, PlainCall<Rows<bf16>, tg::Gated<Cols<bf16>>, Rows<bf16>>,

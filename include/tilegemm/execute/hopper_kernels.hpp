@@ -87,8 +87,10 @@ static constexpr auto hopper_kernels() {
   else if constexpr (is_gated) return GatedKernels<k, Large<128, 256, k>>{};
   else if constexpr (Types::b.side_block.col == 1) return PromotedKernels<>{};
   else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
-  // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups.
-  else if constexpr (Types::kind == GemmKind::row_groups && is_view<typename Types::A> && k == 64)
+  // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups. That
+  // leaves the producer no registers to prefetch an epilogue's inputs.
+  else if constexpr (Types::kind == GemmKind::row_groups && k == 64 && is_view<typename Types::A> &&
+                     Types::End::is_identity)
     return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<64>>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
   else if constexpr (decltype(Types::End::steps)::reduces || Types::b.continues_k) return FixedKernels{};
