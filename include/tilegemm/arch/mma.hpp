@@ -28,6 +28,15 @@ TILEGEMM_DEVICE constexpr bool has_fp8_mma() {
 #endif
 }
 
+// From sm_90 to sm_110, ptxas turns that instruction into conversions and two of f16's, and may then spill.
+TILEGEMM_DEVICE constexpr bool has_native_fp8_mma() {
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 890 || __CUDA_ARCH__ >= 1200)
+  return true;
+#else
+  return false;
+#endif
+}
+
 // Adds a * b to d[0] to d[3], which have the layout of four consecutive registers of a wgmma accumulator. It takes
 // FP8 only if has_fp8_mma().
 template <InputElement A, InputElement B>

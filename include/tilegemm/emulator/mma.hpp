@@ -73,6 +73,9 @@ inline void multiply_add(float* d, const float* a, const float* b, int rows, int
 namespace arch {
 
 inline bool has_fp8_mma() { return emulator::settings().capability >= 89; }
+inline bool has_native_fp8_mma() {
+  return emulator::settings().capability == 89 || emulator::settings().capability >= 120;
+}
 
 template <InputElement A, InputElement B>
 void mma(SumOf<A>* d, uint4 a, uint2 b, Site = {}) {

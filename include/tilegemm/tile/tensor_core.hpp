@@ -133,13 +133,13 @@ struct TensorCore {
     else return {round_to_tf32(words.x), round_to_tf32(words.y), round_to_tf32(words.z), round_to_tf32(words.w)};
   }
 
-  // There is no FP8 mma.sync before sm_89, so there FP8 runs as two f16 instructions. That permutes K, which is
+  // Where the tensor core has no FP8 mma.sync, FP8 runs as two f16 instructions. That permutes K, which is
   // harmless because A and B are permuted alike.
   template <class A, class B>
   static TILEGEMM_DEVICE void mma(SumOf<A>* d, uint4 a, uint2 b) {
     if constexpr (!Float8<A>) {
       arch::mma<A, B>(d, a, b);
-    } else TILEGEMM_IF (arch::has_fp8_mma()) {
+    } else TILEGEMM_IF (arch::has_native_fp8_mma()) {
       arch::mma<A, B>(d, a, b);
     } else {
       TILEGEMM_UNROLL
