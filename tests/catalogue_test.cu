@@ -64,7 +64,8 @@ using Calls = AllOf<
     InGroups<Rows<float>, decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>,
     // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
     PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<bf16>, Rows<bf16>, Rows<bf16>>,
-    PlainCall<Cols<__half>, Rows<__half>, Rows<float>>, PlainCall<Rows<bf16>, tg::Gated<Cols<bf16>>, Rows<bf16>>,
+    PlainCall<Rows<bf16>, Rows<bf16>, Rows<bf16>>, PlainCall<Cols<__half>, Rows<__half>, Rows<float>>,
+    PlainCall<Rows<bf16>, tg::Gated<Cols<bf16>>, Rows<bf16>>,
     PlainCall<Rows<std::int8_t>, Cols<std::int8_t>, Rows<int>>,
     PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, Rows<bf16>, GemmKind::row_groups>,
     WithEpilogue<decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>, WithEpilogue<decltype(tg::add(Rows<bf16>{}))>>;

@@ -10,7 +10,8 @@ namespace tilegemm::detail {
 template <int M, int N, int K, class... More>
 using Portable = Config<Tile<M, N, K>, CpAsync, SplitK<1>, ForPortablePath, More...>;
 
-// Beside a producer, 128 accumulators leave no registers for an epilogue, or to store floats.
+// Beside a producer, 128 accumulators leave no registers for gating, for an operand that is not K-major, or to store
+// floats.
 template <int K>
 using SelfLoading = Portable<256, 128, K, NoProducer>;
 
@@ -31,9 +32,9 @@ using PackedPortableKernels = Configurations<
     Portable<128, 128, 128, NoProducer>, Portable<128, 64, 128>, Portable<128, 32, 128>,
     Portable<128, 16, 128, Warpgroups<1>, Stages<6>>>;
 
-template <int K, class... More>
+template <int K, int Width, class... More>
 using GatedPortableKernels = Configurations<
-    More..., Portable<128, 128, K, NoProducer>, Portable<128, 32, K, Swap, Warpgroups<1>>,
+    More..., Portable<128, Width, K, NoProducer>, Portable<128, 32, K, Swap, Warpgroups<1>>,
     Portable<128, 16, K, Swap, Warpgroups<1>, Stages<5>>>;
 
 // Partial sums take as many registers again.
@@ -54,18 +55,20 @@ static constexpr auto portable_kernels() {
   else if constexpr (is_gated) return Configurations<Square, Portable<128, 16, k, Swap, Warpgroups<1>>>{};
   else return Configurations<Square, Portable<64, 16, 2 * k, Swap>>{};
 #else
-  // Only one 16-bit product leaves registers for the largest tile.
+  // Only a single 16-bit product leaves registers for a tile of 256 rows.
   constexpr bool is_common = k == 64 && Types::kind == GemmKind::single;
   constexpr bool promotes = promotes_sums<Types, IsFast>;
+  constexpr bool fits_producer =
+      Types::End::facts.output_bytes == 2 && Types::a.order == Order::row_major && Types::b.order == Order::col_major;
   if constexpr (Types::b.is_packed()) return PackedPortableKernels{};
-  else if constexpr (is_gated && !is_common) return GatedPortableKernels<k>{};
-  else if constexpr (is_gated) return GatedPortableKernels<k, SelfLoading<k>>{};
+  else if constexpr (is_gated && promotes) return GatedPortableKernels<k, 96>{};
+  else if constexpr (is_gated && !is_common) return GatedPortableKernels<k, 128>{};
+  else if constexpr (is_gated) return GatedPortableKernels<k, 128, SelfLoading<k>>{};
   else if constexpr (promotes) return PromotedPortableKernels<Square>{};
   else if constexpr (!is_common) return PortableKernels<k>{};
   else if constexpr (Types::End::is_identity && is_view<typename Types::A>)
-    return CommonPortableKernels<
-        std::conditional_t<Types::End::facts.output_bytes == 2, Portable<256, 128, 64>, SelfLoading<64>>>{};
-  else return PortableKernels<k, SelfLoading<k>>{};
+    return CommonPortableKernels<std::conditional_t<fits_producer, Portable<256, 128, 64>, SelfLoading<64>>>{};
+  else return PortableKernels<k, Portable<256, 96, k, NoProducer>>{};
 #endif
 }
 
