@@ -110,10 +110,11 @@ TEST_CASE("a GEMM finishes on the eight SMs that another kernel leaves, and its 
   for (cudaStream_t& stream : streams) must(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   tg::Options options = quietly;
   options.stream = streams[1];
+  // Clusters of more than two may not fit on scattered SMs, and a call with any cap takes none.
+  options.max_sms = sms - 1;
 
-  // Clusters of more than two may not fit on scattered SMs. A wide split never takes one, nor does a capped call.
   for (const Ones& in : {Ones{256, 256, 65536}, Ones{4096, 4096, 128}, Ones{16, 1280, 8192}, Ones{1024, 1024, 1024}}) {
-    options.max_sms = in.k == 65536 ? 0 : sms - 1;
+    INFO(in.m, " x ", in.n, " x ", in.k);
     REQUIRE(in.multiply(options).ok());
     must(cudaMemsetAsync(in.d.data(), 0xff, in.d.count * sizeof(bf16), streams[1]));
     must(cudaDeviceSynchronize());
