@@ -12,7 +12,7 @@ if(TILEGEMM_LONG_TESTS)
 endif()
 add_suite(emulated_tests tilegemm::emulator PARTS ${parts}
           SOURCES emulated/pipeline_mistakes_test.cpp emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp
-                  emulated/portable_choice_test.cpp ${suite_sources})
+                  emulated/choice_test.cpp ${suite_sources})
 foreach(file gemm views refusal pipeline ownership plan plan_kinds epilogue pair types batch group recipes width ping_pong realign
              staged_input filler calls declared kernels)
   foreach(gpu sm_90a sm_86)
@@ -22,7 +22,7 @@ foreach(file gemm views refusal pipeline ownership plan plan_kinds epilogue pair
     endif()
   endforeach()
 endforeach()
-foreach(file report pipeline_mistakes mutation machine portable_choice)
+foreach(file report pipeline_mistakes mutation machine choice)
   add_test(NAME emulator_${file} COMMAND emulated_tests --source-file=*/${file}_test.*)
 endforeach()
 

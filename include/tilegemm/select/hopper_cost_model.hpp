@@ -112,8 +112,11 @@ class HopperCostModel {
     const int alignment = kernel_.swapped ? alignment_of(work_.rows * work_.output_bytes)
                                           : smaller(alignment_of(work_.n * work_.output_bytes),
                                                     alignment_of(work_.cols * work_.output_bytes));
-    return ragged + bytes / rate * (kernel_.swapped ? rates_.swapped_store : 1) *
-                        (1 + (alignment < 32 ? rates_.misaligned_store : 0));
+    // TMA cannot write lines that are not a multiple of 16 bytes, and threads are slow to write a transposed tile.
+    const bool scatters = kernel_.swapped && std::fmod(work_.rows * work_.output_bytes, chunk_bytes) != 0;
+    return ragged + (scatters ? bytes / unfitted::sm_scattered_store : 0) +
+           bytes / rate * (kernel_.swapped ? rates_.swapped_store : 1) *
+               (1 + (alignment < 32 ? rates_.misaligned_store : 0));
   }
 
   double epilogue() const { return call_.epilogue.steps != nullptr ? work_.m * kernel_.n / unfitted::sm_epilogue : 0; }

@@ -76,6 +76,7 @@ inline constexpr double promotion = 150;   // Nanoseconds from the end of one pa
 inline constexpr double lone_part = 130;   // What the wait for a stage adds to that, in a step that has no other part.
 inline constexpr double allocation = 900;  // Nanoseconds that a call with no workspace loses to its scratch memory.
 inline constexpr double sm_epilogue = 48;  // Elements in a nanosecond, for a typical function.
+inline constexpr double sm_scattered_store = 5.5;     // Bytes in a nanosecond, for a swapped tile that threads store.
 inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
 inline constexpr double copying = 0.9;          // The part of the memory's peak speed that a repacking copy reaches.
 inline constexpr double realigned_step = 3000;  // Nanoseconds. A realigning block has one step in flight at a time.

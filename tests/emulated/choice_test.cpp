@@ -1,4 +1,4 @@
-// What the plain call chooses on the GPUs that take the portable path, and that it is right there.
+// What the plain call chooses on each kind of GPU, and that it is right there.
 #include <doctest/doctest.h>
 
 #include <cstdio>
@@ -39,13 +39,18 @@ struct Chosen {
 };
 
 // Planning reads no element, so the matrices have addresses and no memory.
-Chosen choice_for(std::int64_t m, std::int64_t n, std::int64_t k) {
+tg::Plan plan_for(std::int64_t m, std::int64_t n, std::int64_t k) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read there
   const auto place = [](std::uintptr_t index) { return reinterpret_cast<bf16*>(index << 40); };
   tg::emulator::settings().host_memory_is_ok = true;
   tg::Plan plan;
   plan_of(plan, tg::row_major(place(1), m, k), tg::col_major(place(2), k, n), tg::row_major(place(3), m, n), {})
       .check();
+  return plan;
+}
+
+Chosen choice_for(std::int64_t m, std::int64_t n, std::int64_t k) {
+  const tg::Plan plan = plan_for(m, n, k);
   Chosen chosen{plan.description()};
   // NOLINTNEXTLINE(cert-err34-c): the count is checked
   REQUIRE(std::sscanf(chosen.description.c_str(), "tile %dx%d%*[^,], cluster 1x1, split K 1x%d", &chosen.rows,
@@ -57,6 +62,15 @@ Chosen choice_for(std::int64_t m, std::int64_t n, std::int64_t k) {
 }
 
 }  // namespace
+
+TEST_CASE_FIXTURE(ScopedSettings, "on Hopper, only a short D is swapped if TMA cannot write its lines") {
+  settings.sms = 132;
+  const auto is_swapped = [](std::int64_t m, std::int64_t n, std::int64_t k) {
+    return plan_for(m, n, k).description().find("swapped") != std::string::npos;
+  };
+  CHECK(!is_swapped(1001, 1003, 1024));
+  CHECK(is_swapped(8, 50257, 768));
+}
 
 TEST_CASE_FIXTURE(ScopedSettings, "each GPU gets tiles that suit the shape, and enough blocks for its SMs") {
   for (const Gpu& gpu : gpus) {
