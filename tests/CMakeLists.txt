@@ -37,9 +37,11 @@ function(add_suite name library)
 endfunction()
 
 set(all_parts 0 1 2 3 4 5)
-set(suite_sources plain_kernels.cu gemm_test.cpp views_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu
+# The quick run leaves these out: they go through many kernels each.
+set(long_sources views_test.cpp plan_kinds_test.cu realign_test.cu)
+set(suite_sources ${long_sources} plain_kernels.cu gemm_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu
                   epilogue_test.cu pair_test.cu typed_kernels.cu types_test.cu batch_test.cu group_test.cu
-                  plan_kinds_test.cu recipes_test.cu width_test.cu ping_pong_test.cu realign_test.cu staged_input_test.cu
+                  recipes_test.cu width_test.cu ping_pong_test.cu staged_input_test.cu
                   filler_test.cu catalogue_test.cu manual/kernels_test.cu manual/calls_test.cu manual/layers.cu manual/declared_test.cpp)
 
 add_subdirectory(gpu)
@@ -67,7 +69,7 @@ function(add_python_test folder name)
                        ENVIRONMENT "NVCC=${CMAKE_CUDA_COMPILER};TILEGEMM_LONG_TESTS=${TILEGEMM_LONG_TESTS}")
 endfunction()
 
-foreach(subject inspect layout manual neighbour)
+foreach(subject inspect layout manual)
   add_python_test(${subject} ${subject})
 endforeach()
 add_python_test(bench chart)
@@ -80,6 +82,7 @@ if(TILEGEMM_LONG_TESTS)
   add_test(NAME sweep_long_functions COMMAND ${tests_dir}/sweep/long_functions)
   set_tests_properties(sweep_configs sweep_long_functions PROPERTIES ENVIRONMENT NVCC=${CMAKE_CUDA_COMPILER})
 
+  add_python_test(neighbour neighbour)
   add_python_test(inspect against_ptxas)
   if(CMAKE_VERSION VERSION_LESS 3.25)
     add_test(NAME real_builds COMMAND ${CMAKE_COMMAND} -E echo "test_real_builds.py needs CMake 3.25, so it was SKIPPED.")

@@ -9,18 +9,22 @@ set_source_files_properties(../manual/calls_test.cu ../manual/kernels_test.cu ..
 set(parts 0)
 if(TILEGEMM_LONG_TESTS)
   set(parts ${all_parts})
+else()
+  list(REMOVE_ITEM suite_sources ${long_sources})
 endif()
 add_suite(emulated_tests tilegemm::emulator PARTS ${parts}
           SOURCES emulated/pipeline_mistakes_test.cpp emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp
                   emulated/choice_test.cpp ${suite_sources})
-foreach(file gemm views refusal pipeline ownership plan plan_kinds epilogue pair types batch group recipes width ping_pong realign
-             staged_input filler calls declared kernels)
-  foreach(gpu sm_90a sm_86)
-    # These two go through every kernel, so the quick run takes them on one path only.
-    if(TILEGEMM_LONG_TESTS OR NOT "${file} ${gpu}" MATCHES "^(gemm|views) sm_86")
-      add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
-    endif()
-  endforeach()
+foreach(source ${suite_sources})
+  if(source MATCHES "([a-z_]+)_test\\." AND NOT source STREQUAL catalogue_test.cu)
+    set(file ${CMAKE_MATCH_1})
+    foreach(gpu sm_90a sm_86)
+      # This one goes through every kernel, so the quick run takes it on one path only.
+      if(TILEGEMM_LONG_TESTS OR NOT "${file} ${gpu}" STREQUAL "gemm sm_86")
+        add_test(NAME ${file}_emulating_${gpu} COMMAND emulated_tests --gpu=${gpu} --source-file=*/${file}_test.*)
+      endif()
+    endforeach()
+  endif()
 endforeach()
 foreach(file report pipeline_mistakes mutation machine choice)
   add_test(NAME emulator_${file} COMMAND emulated_tests --source-file=*/${file}_test.*)
@@ -28,11 +32,11 @@ endforeach()
 
 if(TILEGEMM_LONG_TESTS)
   add_test(NAME coverage COMMAND emulated_tests --source-file=*/coverage_test.*)
-endif()
 
-set_source_files_properties(../manual/public_names.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O0)
-add_library(public_names_emulated OBJECT ../manual/public_names.cu)
-target_link_libraries(public_names_emulated PRIVATE tilegemm::emulator)
+  set_source_files_properties(../manual/public_names.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O0)
+  add_library(public_names_emulated OBJECT ../manual/public_names.cu)
+  target_link_libraries(public_names_emulated PRIVATE tilegemm::emulator)
+endif()
 
 # Part of the suite under the sanitizers: `cmake --build . --target sanitized_tests`.
 add_suite(sanitized_tests tilegemm::emulator SOURCES emulated/sanitized_kernels.cu pipeline_test.cu ownership_test.cu)
