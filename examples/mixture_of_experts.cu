@@ -3,50 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "example.hpp"
+#include "routing.hpp"
 
 using bf16 = __nv_bfloat16;
 constexpr int tokens = emulated ? 40 : 500, width = emulated ? 32 : 256, hidden = emulated ? 48 : 384;
 constexpr int experts = 8, picks = 2, visits = tokens * picks;
-
-// A visit is one token at one expert. Sorted by expert, visit i reads `token[i]`, and its result, times `share[i]`,
-// belongs in row `slot[i]`.
-struct Routes {
-  int *ends, *token, *slot;
-  float* share;
-};
-
-// One block. The order within an expert may vary from run to run, which changes no result.
-__global__ void route(tg::RowMajor<const float> logits, Routes routes) {
-  __shared__ int next[experts], expert_of[visits];
-  if (threadIdx.x < experts) next[threadIdx.x] = 0;
-  __syncthreads();
-  for (unsigned token = threadIdx.x; token < tokens; token += blockDim.x)
-    for (int pick = 0, taken = -1; pick < picks; ++pick) {
-      int best = taken == 0 ? 1 : 0;
-      for (int expert = 0; expert < experts; ++expert)
-        if (expert != taken && logits(token, expert) > logits(token, best)) best = expert;
-      atomicAdd(&next[expert_of[token * picks + pick] = taken = best], 1);
-    }
-  __syncthreads();
-  for (int expert = 0, end = 0; threadIdx.x == 0 && expert < experts; ++expert) {
-    const int count = next[expert];
-    next[expert] = end;
-    routes.ends[expert] = end += count;
-  }
-  __syncthreads();
-  for (int slot = static_cast<int>(threadIdx.x); slot < visits; slot += static_cast<int>(blockDim.x)) {
-    const int token = slot / picks, visit = atomicAdd(&next[expert_of[slot]], 1);
-    routes.token[visit] = token;
-    routes.slot[visit] = slot;
-    routes.share[visit] = 1 / (1 + expf(logits(token, expert_of[slot ^ 1]) - logits(token, expert_of[slot])));
-  }
-}
-
-__global__ void add_picks(tg::RowMajor<const float> slots, tg::RowMajor<float> y) {
-  for (unsigned i = threadIdx.x; i < width; i += blockDim.x)
-    y(blockIdx.x, i) = slots(picks * blockIdx.x, i) + slots(picks * blockIdx.x + 1, i);
-}
 
 // Each weight is stored as a linear layer's is, with one expert after another.
 struct Weights {
@@ -63,7 +24,9 @@ void layer(tg::RowMajor<const bf16> x, Weights weights, tg::RowMajor<float> y) {
   const auto each = [](const bf16* data, int k, int n) { return tg::batched(tg::col_major(data, k, n), experts); };
 
   tg::gemm<tg::Config<tg::Tile<64, 8, 64>>>(x, tg::col_major(weights.router, width, experts), logits).check();
-  tg::launch<tg::Block<256>>(route, 1, nullptr, logits, {ends.data(), token.data(), slot.data(), share.data()}).check();
+  tg::launch<tg::Block<256>>(route<tokens, experts, picks>, 1, nullptr, logits,
+                             {ends.data(), token.data(), slot.data(), share.data()})
+      .check();
 
   tg::gemm(tg::group_rows(tg::indexed_rows(x, token.data(), visits), ends.data()),
            tg::gated(each(weights.gate, width, hidden), each(weights.up, width, hidden)), inner, tg::swiglu)
@@ -72,7 +35,7 @@ void layer(tg::RowMajor<const bf16> x, Weights weights, tg::RowMajor<float> y) {
            tg::indexed_rows(slots, slot.data(), visits), tg::scale_rows(share.data()))
       .check();
 
-  tg::launch<tg::Block<128>>(add_picks, tokens, nullptr, slots, y).check();
+  tg::launch<tg::Block<128>>(add_picks<picks>, tokens, nullptr, slots, y).check();
   check(cudaDeviceSynchronize());
 }
 

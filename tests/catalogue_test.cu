@@ -38,6 +38,13 @@ using WithEpilogue = PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>, GemmKind::sin
 template <class D, class Steps>
 using InGroups = PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, D, GemmKind::row_groups, Automatic, Steps>;
 
+template <class Format>
+using Dense = PlainCall<Rows<typename Format::Element>, tg::Quantized<Format>, Rows<typename Format::Element>>;
+
+template <class Format, class T = typename Format::Element>
+using GatedExperts =
+    PlainCall<tg::IndexedRows<Rows<T>>, tg::Gated<tg::Batch<tg::Quantized<Format>>>, Rows<T>, GemmKind::row_groups>;
+
 template <class... Calls>
 struct AllOf {
   static constexpr bool fit = (Calls::fits && ...);
@@ -61,7 +68,10 @@ using Calls = AllOf<
     PlainCall<Cols<bf16>, Rows<bf16>, tg::Batch<Rows<bf16>>, GemmKind::depth_groups>,
     PlainCall<tg::IndexedRows<Rows<bf16>>, tg::Batch<Rows<bf16>>, tg::IndexedRows<Rows<bf16>>, GemmKind::row_groups>,
     InGroups<tg::IndexedRows<Rows<float>>, Identity>,
-    InGroups<Rows<float>, decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>,
+    InGroups<Rows<float>, decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>, Dense<tg::Int8Format<bf16, 32>>,
+    Dense<tg::Fp8Format<bf16>>, Dense<tg::Mxfp4Format<__half>>, Dense<tg::Nvfp4Format<bf16>>,
+    GatedExperts<tg::Mxfp4Format<bf16>>, GatedExperts<tg::Nvfp4Format<bf16>>, GatedExperts<tg::Fp8Format<__half, 32>>,
+    PlainCall<Rows<bf16>, tg::Batch<tg::Int4<bf16, 128>>, tg::IndexedRows<Rows<float>>, GemmKind::row_groups>,
     // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
     PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<bf16>, Rows<bf16>, Rows<bf16>>,
     PlainCall<Rows<bf16>, Rows<bf16>, Rows<bf16>>, PlainCall<Cols<__half>, Rows<__half>, Rows<float>>,

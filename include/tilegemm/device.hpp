@@ -14,6 +14,7 @@
 // What follows sees none of the program's clashing macros.
 #include <tilegemm/epilogue/operations.hpp>
 #include <tilegemm/epilogue/reduce.hpp>
+#include <tilegemm/format/all.hpp>
 #include <tilegemm/kernel/gemm_kernel.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
 #include <tilegemm/operand/all.hpp>

@@ -5,6 +5,7 @@
 // What follows sees none of the program's clashing macros.
 #include <tilegemm/core/options.hpp>
 #include <tilegemm/core/status.hpp>
+#include <tilegemm/format/all.hpp>
 #include <tilegemm/matrix/all.hpp>
 
 namespace tilegemm {

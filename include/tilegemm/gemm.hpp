@@ -11,6 +11,7 @@
 #include <tilegemm/api/gemm.hpp>
 #include <tilegemm/api/mistakes.hpp>
 #include <tilegemm/api/pack_int4.hpp>
+#include <tilegemm/api/pack_weights.hpp>
 #include <tilegemm/api/plan.hpp>
 #include <tilegemm/api/prepare.hpp>
 #include <tilegemm/api/with_epilogue.hpp>

@@ -434,18 +434,42 @@ static_assert(tg::Pipeline<tg::Config<tg::Tile<64, 8, 64> EITHER((, tg::FastAccu
 TYPED(lone_scales, Fp8) { return tg::gemm<Deep>(tg::block_scaled<1, 128>(in, out), EITHER((tg::block_scaled<128, 128>(in, out)), (in)), out); }
 #endif
 
-#if TWINS || int4_as_a  // int4 weights take the place of B
+#if TWINS || int4_as_a  // quantized weights take the place of B
 TYPED(int4_as_a, Input) {
   const auto weights = tg::int4_weights<bf16, 128>(ints.data, 128, 128);
   return tg::gemm<Deep>(EITHER((in, weights), (weights, in)), out);
 }
 #endif
 
-#if TWINS || int4_batched  // tg::batched takes a view, a pair
-TYPED(int4_batched, Input) {
-  const auto weights = tg::int4_weights<bf16, 128>(ints.data, 128, 128);
-  return tg::gemm<Deep>(tg::batched(in, 2), EITHER((weights), (tg::batched(weights, 2))), tg::batched(out, 2));
+#if TWINS || indexed_batched  // tg::batched takes a view, quantized weights
+TYPED(indexed_batched, Input) {
+  const auto picked = tg::indexed_rows(in, ints.data, 2);
+  return tg::gemm<Deep>(EITHER((picked), (tg::batched(picked, 2))), in, tg::batched(out, 2));
 }
+#endif
+
+#if TWINS || gated_quantized_tile  // 128 rows for each warpgroup
+TYPED(gated_quantized_tile, Input) {
+  const auto weights = tg::int4_weights<bf16, 128>(ints.data, 128, 128);
+  return tg::gemm<tg::Config<tg::Tile<EITHER((256), (128)), 8, 128>>>(in, tg::gated(weights, weights), out, tg::swiglu);
+}
+#endif
+
+#if TWINS || other_format  // these tensors hold another format
+TYPED(other_format, Input) {
+  return tg::pack_weights(tg::quantized_weights<tg::Mxfp4Format<bf16>>(ints.data, in.rows, 8), EITHER((tg::Mxfp4Tensors{}), (tg::AwqTensors{})));
+}
+#endif
+
+#if TWINS || no_gate_order  // if and only if it is given a tg::GateUp
+TYPED(no_gate_order, Input) {
+  const auto weights = tg::quantized_weights<tg::Mxfp4Format<bf16>>(ints.data, in.rows, 8);
+  return tg::pack_weights(tg::gated(weights, weights), EITHER((tg::Mxfp4Tensors{}, tg::GateUp::halves), (tg::Mxfp4Tensors{})));
+}
+#endif
+
+#if TWINS || format_group  // a format's group is 16, 32, 64 or 128
+static_assert(tg::Int8Format<bf16, EITHER((128), (256))>::bits == 8);
 #endif
 
 #if TWINS || scaled_output  // it has no scales

@@ -5,8 +5,21 @@ import unittest
 from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[2] / "include/tilegemm"
-LAYERS = ["core", "matrix", "emulator", "arch", "tile", "copy", "pipeline", "mma", "operand", "schedule", "epilogue"]
-LAYERS += ["kernel", "runtime", "problem", "select", "execute", "api", "tilegemm"]
+LAYERS = [
+    "core",
+    "matrix",
+    "format",
+    "emulator",
+    "arch",
+    "tile",
+    "copy",
+    "pipeline",
+    "mma",
+    "operand",
+    "schedule",
+    "epilogue",
+]
+LAYERS += ["kernel", "runtime", "problem", "checkpoint", "select", "execute", "api", "tilegemm"]
 HEADERS = {path: path.read_text() for path in LIBRARY.rglob("*.hpp")}
 
 

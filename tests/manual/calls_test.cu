@@ -165,6 +165,28 @@ TEST_CASE_FIXTURE(Given<__half>, "the manual's int4 weights") {
   expect([](double x, auto, auto) { return x / 2; });
 }
 
+TEST_CASE_FIXTURE(Given<__half>, "the manual's AWQ checkpoint") {
+  // Every code is 7, and every zero point 3.
+  const Ints codes(std::vector(k * n / 8, 0x77777777)), threes(std::vector(k / 128 * n / 8, 0x33333333));
+  const Scales<tg::RowMajor<__half>> each_group(k / 128, n, engine, packed);
+  const int *qweight = codes.data(), *qzeros = threes.data();
+  const __half* scales = each_group.data();
+
+  using Format = tg::Int4Format<__half, 128>;
+  const auto memory = device_memory(tg::quantized_bytes<Format>(k, n));
+  void* packed = memory.get();
+  auto weights = tg::quantized_weights<Format>(packed, k, n);
+  tg::pack_weights(weights, tg::AwqTensors{.qweight = tg::row_major(qweight, k, n / 8),
+                                           .qzeros = tg::row_major(qzeros, k / 128, n / 8),
+                                           .scales = tg::row_major(scales, k / 128, n),
+                                           .group_size = 128})
+      .check();
+  tg::gemm(a, weights, d).check();
+  expect([&](double, auto i, auto j) {
+    return sum_over(0, k, [&](auto step) { return 4 * left.at(i, step) * each_group.at(step / 128, j); });
+  });
+}
+
 TEST_CASE_FIXTURE(Given<>, "the manual's cuBLAS call") {
   Typed<tg::ColMajor<float>> in_place(m, n, engine);
   const Reference expected =

@@ -49,6 +49,33 @@ void element_types(Fp8& values, D& d, std::span<std::byte> packed, tg::RowMajor<
   RETURNS((tg::int4_weights<__half, 64>(packed.data(), 128, 64).transposed().transposed()), tg::Int4<__half, 64>);
 }
 
+void quantized_weights(void* packed, const tg::CheckpointTensor& tensor) {
+  using Format = tg::Int8Format<__half, 32>;
+  static_assert(std::is_base_of_v<tg::WeightFormat<__half, 8, 32, tg::ScaleAndZero<__half>>, Format>);
+  static_assert(tg::quantized_bytes<Format>(128, 64) == 9216 && tg::CodePair<4>{.word = 1}.word == 1);
+  RETURNS(tg::from_floats<__half>(1, 2), __half2);
+  const tg::Quantized<Format> weights = tg::quantized_weights<Format>(packed, 1, 1);
+  const auto pack = [&]<class Each>(Each, const auto& tensors) {
+    tg::pack_weights(tg::quantized_weights<Each>(packed, 1, 1), tensors).check();
+  };
+  pack(tg::Int4Format<__half, 32>{}, tg::AwqTensors{.qweight = tensor, .qzeros = {}, .scales = {}, .group_size = 32});
+  pack(Format{},
+       tg::GptqTensors{.qweight = {}, .qzeros = {}, .scales = {}, .g_idx = {}, .group_size = 32, .version = 1});
+  pack(Format{}, tg::IntTensors{.weight = {},
+                                .weight_scale = {},
+                                .weight_zero_point = {},
+                                .weight_g_idx = {},
+                                .group_size = 32,
+                                .num_bits = 8});
+  pack(tg::Fp8Format<__half>{}, tg::Fp8Tensors{.weight = {}, .weight_scale = {}});
+  pack(tg::Mxfp4Format<__half>{}, tg::Mxfp4Tensors{.blocks = {}, .scales = {}});
+  pack(tg::Nvfp4Format<__half>{},
+       tg::Nvfp4Tensors{.weight = {}, .weight_scale = {}, .weight_scale_2 = {}, .weight_global_scale = {}});
+  const tg::PackedIntTensors both{
+      .weight_packed = {}, .weight_scale = {}, .weight_zero_point = {}, .weight_g_idx = {}, .group_size = 32};
+  RETURNS(tg::pack_weights(tg::gated(weights, weights), both, tg::GateUp::alternating, {}), tg::Status);
+}
+
 void wrappers(A a, B& b, D& d, const int* list) {
   const tg::Batch<A> batch{.first = a, .count = 2, .stride = 0};
   RETURNS(batch.transposed()[0], B);

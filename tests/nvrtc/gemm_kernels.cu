@@ -22,6 +22,10 @@ using Kernel = Gemm<tg::Config<tg::Tile<64, 32, 128>, tg::Stages<2>, More...>, L
 
 KERNEL(packed_kernel,
        Kernel<tg::Int4<__nv_bfloat16, 64, tg::Order::row_major>, B, Plain, SplitKScheduler, tg::SplitK<2>>)
+template <class Format>
+using Experts = tg::Batch<tg::Quantized<Format, tg::Order::row_major>>;
+KERNEL(experts_kernel, Kernel<Experts<tg::Nvfp4Format<__nv_bfloat16>>, B, Plain,
+                              GroupedScheduler<GemmKind::row_groups, true, false, false>>)
 KERNEL(gated_kernel, Kernel<tg::IndexedRows<A>, tg::Gated<B>, Reduced, PersistentScheduler>)
 KERNEL(
     grouped_kernel,

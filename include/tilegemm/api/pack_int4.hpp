@@ -6,6 +6,7 @@
 #include <cstring>
 #include <span>
 
+#include <tilegemm/format/integer.hpp>
 #include <tilegemm/problem/check.hpp>
 
 namespace tilegemm {
@@ -24,7 +25,7 @@ Status check_nibbles(const char* name, V view) {
 }  // namespace detail
 
 /// Packs the K x N weights (values - zeros) * scales on the host, in format int4_format. All views are of host memory.
-/// @tparam Group How many weights of a column share a scale and a zero point: 32, 64 or 128.
+/// @tparam Group How many weights of a column share a scale and a zero point: 16, 32, 64 or 128.
 /// @param packed Receives int4_bytes<Group>(K, N) bytes. It is left alone if the arguments are refused.
 /// @param values A uint8_t from 0 to 15 for each weight.
 /// @param scales A __half or __nv_bfloat16 for each group.
@@ -33,7 +34,7 @@ template <int Group, class Values, class Scales, class Zeros = RowMajor<const st
   requires(detail::is_view<Values> && detail::is_view<Scales> && detail::is_view<Zeros>)
 Status pack_int4(std::span<std::byte> packed, Values values, Scales scales, Zeros zeros = {}) {
   using namespace detail;
-  using Block = Int4Block<Group>;
+  using Block = QuantizedBlock<Int4Format<__half, Group>>;
   static_assert(std::is_same_v<typename Values::Element, std::uint8_t> &&
                     std::is_same_v<typename Zeros::Element, std::uint8_t> && Float16<typename Scales::Element>,
                 "tilegemm: int4 values and zero points are given as uint8_t, and scales as __half or __nv_bfloat16");
@@ -62,12 +63,12 @@ Status pack_int4(std::span<std::byte> packed, Values values, Scales scales, Zero
       const auto part = values.slice(first_k, first_col, Block::depth, Block::cols);
       for (int col = 0; col < part.cols; ++col)
         for (int k = 0; k < part.rows; ++k) {
-          const int nibble = Block::nibble_of(k, col);
-          block[nibble / 2] |= static_cast<std::byte>(part(k, col) << nibble % 2 * 4);
+          const int bit = Block::code_bit(k, col);
+          block[bit / 8] |= static_cast<std::byte>(part(k, col) << bit % 8);
           if (k % Group != 0) continue;
           const std::int64_t group = (first_k + k) / Group;
-          std::memcpy(block + Block::group_byte(k, col), &scales(group, first_col + col), 2);
-          block[Block::group_byte(k, col) + 2] = static_cast<std::byte>(has_zeros ? zeros(group, first_col + col) : 8);
+          std::memcpy(block + Block::scale_byte(k, col), &scales(group, first_col + col), 2);
+          block[Block::scale_byte(k, col) + 2] = static_cast<std::byte>(has_zeros ? zeros(group, first_col + col) : 8);
         }
     }
   return {};

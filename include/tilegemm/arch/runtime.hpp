@@ -113,6 +113,17 @@ inline Status pointer_attributes(cudaPointerAttributes& attributes, const void* 
   return call_runtime("cudaPointerGetAttributes", [&] { return cudaPointerGetAttributes(&attributes, pointer); });
 }
 
+// Whether the host cannot read there. The emulator's attributes call any memory that a kernel may use device memory.
+inline Status is_device_only(bool& answer, const void* pointer) {
+  cudaPointerAttributes attributes{};
+  TILEGEMM_TRY(pointer_attributes(attributes, pointer));
+  answer = attributes.type == cudaMemoryTypeDevice;
+#ifdef TILEGEMM_EMULATE
+  answer = answer && !emulator::settings().host_memory_is_ok;
+#endif
+  return {};
+}
+
 // Replaces a null stream with the default stream that it means. That depends on the calling file's flags, so this
 // function is static: the linker would share a plain inline one between files.
 static inline cudaStream_t explicit_stream(cudaStream_t stream) {

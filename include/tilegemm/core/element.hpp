@@ -83,4 +83,13 @@ TILEGEMM_HOST_DEVICE T from_float(float value) {
   else return static_cast<T>(value);
 }
 
+/// Rounds two floats as from_float() does, in one instruction. Host and device code may call it.
+/// @tparam T __half or __nv_bfloat16. The result is a __half2 or a __nv_bfloat162.
+/// @param first, second The numbers to round.
+template <class T, std::enable_if_t<detail::is_float16<T>, int> = 0>
+TILEGEMM_HOST_DEVICE auto from_floats(float first, float second) {
+  if constexpr (std::is_same_v<T, __half>) return __floats2half2_rn(first, second);
+  else return __floats2bfloat162_rn(first, second);
+}
+
 }  // namespace tilegemm

@@ -65,8 +65,7 @@ TILEGEMM_HOST_DEVICE auto pack_pair(From first, From second) {
   } else {
     const float2 pair{to_float(first), to_float(second)};
     if constexpr (Float8<T>) return __nv_cvt_float2_to_fp8x2(pair, __NV_SATFINITE, fp8_format<T>);
-    else if constexpr (std::is_same_v<T, __half>) return reinterpret_bits<std::uint32_t>(__float22half2_rn(pair));
-    else return reinterpret_bits<std::uint32_t>(__float22bfloat162_rn(pair));
+    else return reinterpret_bits<std::uint32_t>(from_floats<T>(pair.x, pair.y));
   }
 }
 

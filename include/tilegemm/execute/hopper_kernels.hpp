@@ -59,6 +59,10 @@ using PackedKernels = Configurations<
     Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
     Flexible<128, 16, 128, Warpgroups<1>, Paired>, Flexible<64, 16, 128, Paired>>;
 
+using GatedPackedKernels = Configurations<
+    Large<256, 128, 128>, Flexible<256, 64, 128>, Flexible<256, 32, 128>, Flexible<128, 32, 128, Warpgroups<1>>,
+    Flexible<128, 16, 128, Warpgroups<1>, Paired>>;
+
 // Row-major gated weights need widths that are multiples of 128.
 template <int K, class... Widths>
 using GatedKernels = Configurations<
@@ -72,14 +76,16 @@ static constexpr auto hopper_kernels() {
   constexpr int k = 128 / Types::b.element_bytes;
 
 #ifdef TILEGEMM_QUICK_BUILD
-  if constexpr (Types::b.is_packed()) return Configurations<Flexible<128, 64, 128>, Flexible<64, 16, 128, Paired>>{};
+  constexpr int slab = slab_rows * Types::b.layers;
+  if constexpr (Types::b.is_packed())
+    return Configurations<Flexible<2 * slab, 64, 128>, Flexible<slab, 16, 128, Warpgroups<1>, Paired>>{};
   else if constexpr (is_gated)
     return Configurations<Flexible<128, 128, k>, Flexible<128, 16, k, Swap, Warpgroups<1>, Paired>>{};
   else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};
 #else
   constexpr bool promotes = promotes_sums<Types, IsFast>;
   constexpr bool is_common = Types::kind == GemmKind::single && !must_be_k_major(Types::a, Axis::row, Types::kind);
-  if constexpr (Types::b.is_packed()) return PackedKernels{};
+  if constexpr (Types::b.is_packed()) return std::conditional_t<is_gated, GatedPackedKernels, PackedKernels>{};
   else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};
   else if constexpr (is_gated && is_common && Types::b.order == Order::col_major)
     return GatedKernels<k, Large<128, 256>, Large<128, 224>, Large<128, 192, 64, PingPong>, Flexible<128, 160, 64>,

@@ -32,6 +32,10 @@ using PackedPortableKernels = Configurations<
     Portable<128, 128, 128, NoProducer>, Portable<128, 64, 128>, Portable<128, 32, 128>,
     Portable<128, 16, 128, Warpgroups<1>, Stages<6>>>;
 
+using GatedPackedPortableKernels = Configurations<
+    Portable<256, 64, 128, NoProducer>, Portable<128, 32, 128, Warpgroups<1>>,
+    Portable<128, 16, 128, Warpgroups<1>, Stages<6>>>;
+
 template <int K, int Width, class... More>
 using GatedPortableKernels = Configurations<
     More..., Portable<128, Width, K, NoProducer>, Portable<128, 32, K, Swap, Warpgroups<1>>,
@@ -50,8 +54,9 @@ static constexpr auto portable_kernels() {
   using Square = Portable<128, Types::b.has_side() ? 64 : 128, k, NoProducer>;
 
 #ifdef TILEGEMM_QUICK_BUILD
+  constexpr int slab = slab_rows * Types::b.layers;
   if constexpr (Types::b.is_packed())
-    return Configurations<Portable<128, 64, 128, NoProducer>, Portable<64, 16, 128>>{};
+    return Configurations<Portable<2 * slab, 64, 128, NoProducer>, Portable<slab, 16, 128, Warpgroups<1>>>{};
   else if constexpr (is_gated) return Configurations<Square, Portable<128, 16, k, Swap, Warpgroups<1>>>{};
   else return Configurations<Square, Portable<64, 16, 2 * k, Swap>>{};
 #else
@@ -60,7 +65,8 @@ static constexpr auto portable_kernels() {
   constexpr bool promotes = promotes_sums<Types, IsFast>;
   constexpr bool fits_producer =
       Types::End::facts.output_bytes == 2 && Types::a.order == Order::row_major && Types::b.order == Order::col_major;
-  if constexpr (Types::b.is_packed()) return PackedPortableKernels{};
+  if constexpr (Types::b.is_packed())
+    return std::conditional_t<is_gated, GatedPackedPortableKernels, PackedPortableKernels>{};
   else if constexpr (is_gated && promotes) return GatedPortableKernels<k, 96>{};
   else if constexpr (is_gated && !is_common) return GatedPortableKernels<k, 128>{};
   else if constexpr (is_gated) return GatedPortableKernels<k, 128, SelfLoading<k>>{};

@@ -82,9 +82,12 @@ struct PackedDepthRule : std::bool_constant<Needed == 0 || K == Needed> {
 };
 
 // The values of one element of D must meet in one thread.
-template <int LayersOfA, int M, int Warpgroups>
-struct LayersRule : std::bool_constant<LayersOfA == 1 || (M == 128 && Warpgroups == 1)> {
-  static_assert(LayersRule::value, "tilegemm: gated weights with tg::Swap need a tile of 128 rows and Warpgroups<1>");
+template <int LayersOfA, int M, int Warpgroups, bool IsPacked>
+struct LayersRule : std::bool_constant<LayersOfA == 1 || (M == 128 * Warpgroups && (Warpgroups == 1 || IsPacked))> {
+  static_assert(LayersRule::value || IsPacked,
+                "tilegemm: gated weights with tg::Swap need a tile of 128 rows and Warpgroups<1>");
+  static_assert(LayersRule::value || !IsPacked,
+                "tilegemm: gated quantized weights need a tile of 128 rows for each warpgroup");
 };
 
 template <int M, int N, int K>
@@ -160,8 +163,8 @@ struct ConfigRules {
       WidthRule<spec.n>, MinWidthRule<spec.min_n, spec.n, !spec.has_width() || can_narrow>,
       IntegerWidthRule<spec.n, Int8<typename B::Element>>, PackedDepthRule<spec.k, spec.mma.depth>,
       DepthRule<spec.k, larger(spec.mma.depth_multiple, 32 / spec.b.element_bytes)>,
-      LayersRule<spec.a.layers, spec.m, spec.tile_warpgroups>, ClusterRule<spread.down, spread.across, spread.deep>,
-      SplitRule<spread.parts, config.is_guest && config.splits_k>,
+      LayersRule<spec.a.layers, spec.m, spec.tile_warpgroups, spec.a.is_packed()>,
+      ClusterRule<spread.down, spread.across, spread.deep>, SplitRule<spread.parts, config.is_guest && config.splits_k>,
       MulticastRule<spread.down * spread.across, config.uses_tma, config.is_guest>,
       AccumulatorsRule<spec.accumulators, spec.accumulators + spec.spare_registers>,
       InstructionRule<spec.n, spec.widest_n>, EnoughStagesRule<spec.stages>,

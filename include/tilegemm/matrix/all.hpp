@@ -6,6 +6,6 @@
 #include <tilegemm/matrix/block_scaled.hpp>
 #include <tilegemm/matrix/groups.hpp>
 #include <tilegemm/matrix/indexed_rows.hpp>
-#include <tilegemm/matrix/int4.hpp>
 #include <tilegemm/matrix/outputs.hpp>
 #include <tilegemm/matrix/pair.hpp>
+#include <tilegemm/matrix/quantized.hpp>

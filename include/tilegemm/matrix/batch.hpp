@@ -7,7 +7,7 @@
 namespace tilegemm {
 
 /// A strided batch of matrices, which batched() makes. Host and device code may use it.
-/// @tparam V The view type of each matrix.
+/// @tparam V The type of each matrix: a view, or quantized weights.
 template <class V>
 struct Batch {
   using Element = typename V::Element;
@@ -15,12 +15,15 @@ struct Batch {
 
   V first;                  ///< Matrix 0.
   std::int64_t count = 0;   ///< How many matrices there are.
-  std::int64_t stride = 0;  ///< Elements from one matrix to the next.
+  std::int64_t stride = 0;  ///< Elements from one matrix to the next, or bytes for quantized weights.
 
   /// One of the matrices.
   /// @param matrix Must be less than `count`, which is not checked.
   TILEGEMM_HOST_DEVICE constexpr V operator[](std::int64_t matrix) const {
-    return {first.data + matrix * stride, first.rows, first.cols, first.ld};
+    V moved = first;
+    if constexpr (detail::is_view<V>) moved.data += matrix * stride;
+    else moved.data = static_cast<const char*>(first.data) + matrix * stride;
+    return moved;
   }
 
   /// The same memory, with the rows and columns of each matrix exchanged.
@@ -45,7 +48,7 @@ TILEGEMM_HOST_DEVICE constexpr std::int64_t packed_stride(std::int64_t lines, st
 
 template <class Inner, class V>
 struct Rebase<Batch<Inner>, V> {
-  using type = Batch<V>;
+  using type = Batch<Rebased<Inner, V>>;
 };
 
 template <class T>
@@ -86,8 +89,8 @@ template <class Mistake>
 TILEGEMM_HOST_DEVICE constexpr Mistake batched(const Mistake& first, std::int64_t /*count*/,
                                                std::int64_t /*stride*/ = 0) {
   static_assert(detail::never<Mistake>,
-                "tilegemm: tg::batched takes a view, a pair of views or a view with scales; any other matrix is passed "
-                "as it is, and shared by the whole batch");
+                "tilegemm: tg::batched takes a view, quantized weights, a pair or a view with scales; any other matrix "
+                "is passed as it is, and shared by the whole batch");
   return first;
 }
 

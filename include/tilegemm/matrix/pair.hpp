@@ -29,10 +29,17 @@ struct Rebase<Pair<How, Next, Part>, V> {
   using type = Pair<How, Next, Rebased<Part, V>>;
 };
 
+template <Pairing How, class Part>
+inline constexpr bool can_pair = is_view<Part>;
+
+template <Pairing How, class V>
+inline constexpr bool can_pair<How, Batch<V>> = can_pair<How, V>;
+
 template <Pairing How, Axis Next, class First, class Second>
 TILEGEMM_HOST_DEVICE constexpr auto make_pair_of([[maybe_unused]] First first, [[maybe_unused]] Second second) {
-  constexpr bool plain = (is_view<First> || is_batch<First>) && (is_view<Second> || is_batch<Second>);
-  static_assert(plain, "tilegemm: the two matrices of one operand are views or batches");
+  constexpr bool plain = can_pair<How, First> && can_pair<How, Second>;
+  static_assert(plain,
+                "tilegemm: the two matrices of one operand are views or batches, and only gated ones may be quantized");
   if constexpr (plain) {
     constexpr bool alike = std::is_same_v<ReadOnly<First>, ReadOnly<Second>>;
     static_assert(alike, "tilegemm: the two matrices of one operand must have the same element type and order");
@@ -61,7 +68,7 @@ template <class V>
 using Stacked = detail::Pair<detail::Pairing::joined, detail::Axis::row, detail::ReadOnly<V>>;
 
 /// Makes a B of two weight matrices. The epilogue gets A * gate and A * up for each element, as swiglu takes them.
-/// @param gate, up Two K x N views, or two batches, of one type and order.
+/// @param gate, up Two K x N views, matrices of quantized weights or batches, of one type and order.
 template <class First, class Second>
 TILEGEMM_HOST_DEVICE constexpr auto gated(First gate, Second up) {
   return detail::make_pair_of<detail::Pairing::gated, detail::Axis::col>(gate, up);

@@ -1,13 +1,15 @@
 // Passes A through registers on its way from the stage to the tensor core, so that a function can transform it.
 #pragma once
 
+#include <tilegemm/arch/math.hpp>
 #include <tilegemm/mma/mma.hpp>
 
 namespace tilegemm::detail {
 
 // A Transform has the `depth` of a step, and two functions:
 //   load(stage, half)         returns the warpgroup's rows of one half of the step, as a RegisterTile
-//   clear_from(stage, end)    is called first where K ends inside the step, so that load() gives zeros past `end`
+//   clear_from(stage, end)    is called first where K ends inside the step, so that load() is finite past `end`
+// If it `has_factor`, then factor(stage, slab) multiplies that slab's sums, and is the same at every step.
 template <class Transform>
 struct RegisterA {
   static constexpr MmaFacts facts{.depth = Transform::depth, .transforms_a = true};
@@ -15,15 +17,40 @@ struct RegisterA {
   // A register holds two 16-bit elements, and a slab's 64 rows are spread over 128 threads.
   static TILEGEMM_HOST_DEVICE constexpr MmaBudget budget(MmaShape shape) { return {shape.slabs * shape.k / 4}; }
 
-  // The second half of a step is transformed under the first half's product. Nothing stays in flight from one step to
-  // the next, since that would take three times the registers.
   template <bool Overlaps, class Ring, class Start, class Meanwhile>
   static TILEGEMM_DEVICE auto run(Ring& ring, Start start, StepRange steps, const Meanwhile& meanwhile) {
-    auto sums = starting_sums<Ring>(std::move(start));
+    if constexpr (!Transform::has_factor) {
+      return add_steps(ring, starting_sums<Ring>(std::move(start)), steps, DoNothing{}, meanwhile);
+    } else {
+      using Sums = SumsOf<Ring>;
+      constexpr int slabs = Sums::rows / slab_rows;
+      float factors[slabs]{};
+      const auto read_factors = [&](const Stage<Ring>& stage) TILEGEMM_INLINE {
+        TILEGEMM_UNROLL
+        for (int slab = 0; slab < slabs; ++slab) factors[slab] = Transform::factor(stage, slab);
+      };
+      Sums sums = add_steps(ring, Sums{}, steps, read_factors, meanwhile);
+      TILEGEMM_UNROLL
+      for (int i = 0; i < Sums::size; ++i) {
+        const float factor = factors[i / (Sums::size / slabs)];
+        if constexpr (std::is_same_v<Start, Fresh>) sums.set(i, arch::mul_rn(sums.get(i), factor));
+        else sums.set(i, arch::fma_rn(sums.get(i), factor, start.get(i)));
+      }
+      return sums;
+    }
+  }
+
+ private:
+  // The second half of a step is transformed under the first half's product. Nothing stays in flight from one step to
+  // the next, since that would take three times the registers.
+  template <class Ring, class Read, class Meanwhile>
+  static TILEGEMM_DEVICE auto add_steps(Ring& ring, SumsOf<Ring> sums, StepRange steps, const Read& read,
+                                        const Meanwhile& meanwhile) {
     TILEGEMM_NO_UNROLL
     for (int step = 0; step < steps.count; ++step, steps.depth_left -= steps.stride) {
       const auto stage = ring.acquire();
       if (steps.depth_left < Transform::depth) Transform::clear_from(stage, steps.depth_left);
+      read(stage);
       auto first = issue(std::move(sums), operands_of(stage, 0));
       auto both = std::move(first).chain(operands_of(stage, 1));
       meanwhile(step);
@@ -32,7 +59,6 @@ struct RegisterA {
     return sums;
   }
 
- private:
   template <class Ring>
   static TILEGEMM_DEVICE auto operands_of(const Stage<Ring>& stage, int half) {
     using B = typename Ring::template Tile<b_tile>;

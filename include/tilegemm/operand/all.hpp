@@ -5,7 +5,7 @@
 #include <tilegemm/operand/filler.hpp>
 #include <tilegemm/operand/gather.hpp>
 #include <tilegemm/operand/indexed_rows.hpp>
-#include <tilegemm/operand/int4.hpp>
 #include <tilegemm/operand/pair.hpp>
+#include <tilegemm/operand/quantized.hpp>
 #include <tilegemm/operand/view.hpp>
 #include <tilegemm/operand/window.hpp>

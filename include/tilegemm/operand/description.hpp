@@ -51,6 +51,7 @@ struct OperandDesc {
   std::int64_t rows = 0, cols = 0;  // What the product sees of `values`.
   Buffer values;
   Buffer second = {};  // The second matrix of a pair.
+  std::int64_t second_rows = 0, second_cols = 0;
   Buffer side = {};
   const int* index = nullptr;
   std::int64_t index_length = 0;
@@ -60,7 +61,7 @@ struct OperandDesc {
   TILEGEMM_HOST_DEVICE bool empty() const { return rows == 0 || cols == 0 || values.count == 0; }
 
   TILEGEMM_HOST_DEVICE OperandDesc transposed() const {
-    return {facts.transposed(), cols,  rows,         values.transposed(), second.transposed(),
+    return {facts.transposed(), cols,  rows,         values.transposed(), second.transposed(), second_cols, second_rows,
             side.transposed(),  index, index_length, is_read_once,        tile_width};
   }
 };

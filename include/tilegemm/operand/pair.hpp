@@ -76,13 +76,18 @@ struct OperandTraits<Pair<How, Next, Part>> : OperandDefaults<Pair<How, Next, Pa
                                             .with(&OperandFacts::can_cut_k, false);
   static constexpr int tma_operands = 2 * Inner::tma_operands;
 
+  template <int Rows, int Cols>
+  using Tile = typename Inner::template Tile<Rows, Cols>;
+  using Mma = typename Inner::Mma;
   template <class Tile, class Loading>
   using Source = Pair<How, Next, typename Inner::template Source<PartTile<How, Next, Tile>, Loading>>;
 
   template <class A, class B>
-  using CallRule = PairCallRule<are_pairs_in_place<A, B>>;
+  using CallRule = std::conjunction<PairCallRule<are_pairs_in_place<A, B>>, typename Inner::template CallRule<A, B>>;
   template <class A, class B>
-  using PipelineRule = PairPipelineRule<TraitsOf<A>::facts.continues_k == TraitsOf<B>::facts.continues_k>;
+  using PipelineRule =
+      std::conjunction<PairPipelineRule<TraitsOf<A>::facts.continues_k == TraitsOf<B>::facts.continues_k>,
+                       typename Inner::template PipelineRule<A, B>>;
 
   template <class Operand>
   static constexpr bool can_hold = can_hold_pair<X, Operand>;
@@ -94,6 +99,11 @@ struct OperandTraits<Pair<How, Next, Part>> : OperandDefaults<Pair<How, Next, Pa
     return Inner::template steps<Depth>(a.first) + (is_joined ? Inner::template steps<Depth>(a.second) : 0);
   }
 
+  template <Axis Side, int Extent>
+  static TILEGEMM_DEVICE void audit(int origin) {
+    Inner::template audit<Side, Extent>(origin);
+  }
+
   template <class Both>
   static TILEGEMM_HOST_DEVICE auto& tma_operand(Both& pair, int which) {
     return which == 0 ? pair.first : pair.second;
@@ -102,7 +112,8 @@ struct OperandTraits<Pair<How, Next, Part>> : OperandDefaults<Pair<How, Next, Pa
   static TILEGEMM_HOST_DEVICE OperandDesc describe(const X& pair) {
     OperandDesc desc = Inner::describe(pair.first);
     desc.facts = facts_of<X>();
-    desc.second = pair.second;
+    const OperandDesc second = Inner::describe(pair.second);
+    desc.second = second.values, desc.second_rows = second.rows, desc.second_cols = second.cols;
     return desc;
   }
   static TILEGEMM_HOST_DEVICE void bind(X& pair, OperandDesc desc) {

@@ -15,10 +15,11 @@ inline Status check_shapes(std::int64_t m, std::int64_t a_depth, std::int64_t b_
 inline Status check_second_shapes(const GemmProblem& problem) {
   const bool continues_k = problem.b.facts.continues_k;
   if (!continues_k && problem.layers() == 1) return {};
-  const AnyView &a = problem.a.second.view, &b = problem.b.second.view;
-  TILEGEMM_TRY(
-      continues_k ? check_shapes(a.rows, a.cols, b.rows, b.cols, problem.d, " in the second product too")
-                  : check_shapes(problem.a.rows, problem.a.cols, b.rows, b.cols, problem.d, " for the up weights too"));
+  const OperandDesc &a = problem.a, &b = problem.b;
+  TILEGEMM_TRY(continues_k
+                   ? check_shapes(a.second_rows, a.second_cols, b.second_rows, b.second_cols, problem.d,
+                                  " in the second product too")
+                   : check_shapes(a.rows, a.cols, b.second_rows, b.second_cols, problem.d, " for the up weights too"));
   const std::int64_t total = continues_k ? problem.depth() : problem.layers() * problem.d.cols;
   if (total <= max_extent) return {};
   return refuse(Code::invalid_shape, "the two ", continues_k ? "K" : "N", " add up to ", total, "; the most is ",
@@ -52,11 +53,8 @@ inline bool is_in_place(const Argument& written, const Argument& read) {
 }
 
 inline Status check_written(const Argument& written, const GemmProblem& problem) {
-  const Buffer& buffer = written.buffer;
-  const Footprints mine = footprints(buffer);
-  if (!buffer.view.writable) return refuse(Code::invalid_pointer, written.name, " was made from a pointer to const");
-  if (!buffer.view.empty() && buffer.count > 1 && (buffer.stride == 0 || mine.meet(mine.first, 1)))
-    return refuse(Code::overlap, written.name, "'s matrices are ", buffer.stride, " apart, and overlap each other");
+  const Footprints mine = footprints(written.buffer);
+  TILEGEMM_TRY(check_writable(written, mine));
   for (const Argument& other : problem.arguments)
     if (&other != &written && is_touched(other, problem) && !is_in_place(written, other))
       TILEGEMM_TRY(check_apart(written.name, mine, {&other, 1}));

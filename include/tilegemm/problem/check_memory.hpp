@@ -57,6 +57,9 @@ inline Status check_layout(const Argument& argument) {
   if (buffer.stride < 0 || buffer.stride > most(buffer.count))
     return refuse(Code::invalid_stride, name, "'s matrices are ", buffer.stride, " apart; that goes from 0 to ",
                   most(buffer.count));
+  if (argument.facts.is_packed() && buffer.stride % alignment != 0)
+    return refuse(Code::invalid_stride, name, "'s matrices are ", buffer.stride,
+                  " bytes apart, which is not a multiple of ", alignment);
   if (view.lines() == 1) return {};
   if (view.ld < view.line_length())
     return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, " but its ",
@@ -93,6 +96,15 @@ inline Status check_alone(const Argument& argument, cudaStream_t stream) {
   TILEGEMM_TRY(check_size(argument));
   TILEGEMM_TRY(check_layout(argument));
   return check_reachable(argument, stream);
+}
+
+// `mine` are the argument's footprints.
+inline Status check_writable(const Argument& written, const Footprints& mine) {
+  const Buffer& buffer = written.buffer;
+  if (!buffer.view.writable) return refuse(Code::invalid_pointer, written.name, " was made from a pointer to const");
+  if (!buffer.view.empty() && buffer.count > 1 && (buffer.stride == 0 || mine.meet(mine.first, 1)))
+    return refuse(Code::overlap, written.name, "'s matrices are ", buffer.stride, " apart, and overlap each other");
+  return {};
 }
 
 inline Status check_apart(const char* name, Footprints written, std::span<const Argument> others) {

@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 // Pointers, leading dimensions and strides may differ.
 inline bool are_alike(const OperandDesc& x, const OperandDesc& y) {
   return x.facts == y.facts && x.values.view.type == y.values.view.type && x.rows == y.rows && x.cols == y.cols &&
-         x.second.view.rows == y.second.view.rows && x.second.view.cols == y.second.view.cols;
+         x.second_rows == y.second_rows && x.second_cols == y.second_cols;
 }
 
 // Such as "128 x 256 x 64 in RowMajor<__half>, ...", with the matrices as the caller gave them.
@@ -30,7 +30,8 @@ inline bool have_alike_outputs(const GemmProblem& x, const GemmProblem& y) {
 
 inline Status check_alike(const GemmProblem& planned, const GemmProblem& given) {
   if (planned.kind == given.kind && planned.count == given.count && planned.is_transposed == given.is_transposed &&
-      are_alike(planned.a, given.a) && are_alike(planned.b, given.b) && have_alike_outputs(planned, given)) {
+      planned.weight_format == given.weight_format && are_alike(planned.a, given.a) && are_alike(planned.b, given.b) &&
+      have_alike_outputs(planned, given)) {
     if (planned.epilogue.type == given.epilogue.type) return {};
     return refuse(Code::unsupported, "the plan was made with ",
                   planned.epilogue.type == nullptr ? "no epilogue" : "an epilogue of another type",

@@ -31,7 +31,8 @@ inline void list_buffers(std::vector<Argument>& list, const OperandDesc& operand
                          Use use = Use::input) {
   const OperandFacts& facts = operand.facts;
   list.push_back({names.values, operand.values, use, operand.rows, operand.cols, facts});
-  if (facts.layers > 1 || facts.continues_k) list.push_back({names.second, operand.second});
+  if (facts.layers > 1 || facts.continues_k)
+    list.push_back({names.second, operand.second, use, operand.second_rows, operand.second_cols, facts});
   if (facts.has_side()) list.push_back({names.side, operand.side});
   if (facts.has_index) list.push_back({names.index, row_major(operand.index, 1, operand.index_length)});
 }
@@ -118,6 +119,8 @@ Status with_problem(const A& a, const B& b, const D& d, Step& epilogue, const Us
         problem.arguments.push_back({"the list of ends", row_major(a.ends, 1, problem.count)});
       }
       if constexpr (!End::is_identity) problem.epilogue = {&epilogue, &TypeMarkers::of<Step>};
+      if constexpr (facts_of<Right>().is_packed())
+        problem.weight_format = &TypeMarkers::of<typename TraitsOf<Right>::Mma>;
       epilogue.for_each_part(AddEpiloguePart{problem, problem.a.rows, problem.b.cols});
       return use(std::move(problem), gemm_types<Left, Right, End, kind>());
     } else {

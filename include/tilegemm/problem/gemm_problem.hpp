@@ -68,15 +68,14 @@ struct GemmProblem {
   std::vector<OperandDesc> further_outputs = {};
   std::vector<Reduction> reductions = {};
   ErasedEpilogue epilogue = {};
+  const void* weight_format = nullptr;   // An address that stands for the format of a packed B.
   std::vector<Argument> arguments = {};  // All memory that the call touches.
   bool is_transposed = false;            // Relative to what the caller asked for.
 
   bool has_work() const { return !d.empty() && count > 0; }
   int layers() const { return b.facts.layers; }
-  std::int64_t depth() const { return a.cols + a.second.view.cols; }
-  int steps(int tile_k) const {
-    return static_cast<int>(ceil_div(a.cols, tile_k) + ceil_div(a.second.view.cols, tile_k));
-  }
+  std::int64_t depth() const { return a.cols + a.second_cols; }
+  int steps(int tile_k) const { return static_cast<int>(ceil_div(a.cols, tile_k) + ceil_div(a.second_cols, tile_k)); }
   const OperandDesc& output(std::size_t which) const { return which == 0 ? d : further_outputs[which - 1]; }
 
   // D's size as a kernel sees it, with `layers` columns for each of its own.

@@ -1,0 +1,127 @@
+// Packs a checkpoint's quantized weights on the GPU.
+#pragma once
+
+#include <vector>
+
+#include <tilegemm/checkpoint/awq.hpp>
+#include <tilegemm/checkpoint/compressed_tensors.hpp>
+#include <tilegemm/checkpoint/floats.hpp>
+#include <tilegemm/checkpoint/gptq.hpp>
+#include <tilegemm/kernel/pack_kernel.hpp>
+#include <tilegemm/operand/quantized.hpp>
+#include <tilegemm/problem/describe.hpp>
+#include <tilegemm/runtime/launch.hpp>
+
+namespace tilegemm {
+
+/// Where a checkpoint's one tensor of 2N outputs has its gate and its up weights.
+enum class GateUp {
+  alternating,  ///< The gate has the even outputs, as in gpt-oss.
+  halves,       ///< The gate has the first N.
+};
+
+namespace detail {
+
+template <class Weights>
+struct FormatOf {
+  using type = void;
+};
+
+template <class Format>
+struct FormatOf<Quantized<Format>> {
+  using type = Format;
+};
+
+template <class Each>
+struct FormatOf<Batch<Each>> : FormatOf<Each> {};
+
+template <class Part>
+struct FormatOf<Pair<Pairing::gated, Axis::col, Part>> : FormatOf<Part> {};
+
+// Lists the one or two buffers of the weights in `written`.
+inline Status check_destination(std::vector<Argument>& written, const OperandDesc& weights, cudaStream_t stream) {
+  const bool is_gated = weights.facts.layers > 1;
+  list_buffers(written, weights, {is_gated ? "the gate matrix" : "the packed matrix", nullptr, "the up matrix"});
+  for (const Argument& argument : written) {
+    TILEGEMM_TRY(check_alone(argument, stream));
+    TILEGEMM_TRY(check_count(argument, weights.values.count));
+    TILEGEMM_TRY(check_writable(argument, footprints(argument.buffer)));
+  }
+  if (!is_gated) return {};
+  if (weights.second_rows != weights.rows || weights.second_cols != weights.cols)
+    return refuse(Code::invalid_shape, "the gate matrix is ", weights.rows, " x ", weights.cols,
+                  " and the up matrix is ", weights.second_rows, " x ", weights.second_cols);
+  return check_apart(written[0].name, footprints(weights.values), {&written[1], 1});
+}
+
+template <class Format, class Reader>
+static Status pack(const OperandDesc& weights, const Reader& reader, GateUp order, const Options& options) {
+  const int layers = weights.facts.layers;
+  const std::int64_t count = weights.values.count, blocks_each = weights.values.view.rows;
+  Device device;
+  std::vector<Argument> written;
+  TILEGEMM_TRY(current_device(device));
+  TILEGEMM_TRY(check_destination(written, weights, options.stream));
+  if (weights.empty()) return {};
+  if (blocks_each > INT_MAX / layers / count || weights.cols > max_extent / layers)
+    return refuse(Code::invalid_shape, "the weights are ", count, " x ", weights.rows, " x ", layers * weights.cols,
+                  ", which is too many for one launch");
+  TILEGEMM_TRY(
+      reader.check(TensorCheck{weights.rows, layers * weights.cols, count, Format::group, written, options.stream}));
+
+  const auto start_of = [](const Buffer& buffer) { return static_cast<char*>(const_cast<void*>(buffer.view.data)); };
+  const auto n = static_cast<int>(weights.cols);
+  const bool alternates = order == GateUp::alternating;
+  const Pack::Job job{.to = {start_of(weights.values), start_of(weights.second)},
+                      .stride = {weights.values.stride, weights.second.stride},
+                      .k = static_cast<int>(weights.rows),
+                      .n = n,
+                      .steps = static_cast<unsigned>(ceil_div(weights.rows, QuantizedBlock<Format>::depth)),
+                      .blocks_each = static_cast<unsigned>(blocks_each),
+                      .matrices = static_cast<unsigned>(count),
+                      .col_step = alternates ? 2 : 1,
+                      .first_up_col = alternates ? 1 : n};
+  return launch<Pack>(pack_kernel<Format, Reader>, static_cast<unsigned>(layers * count * blocks_each), options, job,
+                      reader);
+}
+
+template <int Layers, class Weights, class Tensors>
+static Status pack_if_suited([[maybe_unused]] const Weights& weights, [[maybe_unused]] const Tensors& tensors,
+                             [[maybe_unused]] GateUp order, [[maybe_unused]] const Options& options) {
+  using Format = typename FormatOf<Weights>::type;
+  constexpr bool is_packable = !std::is_void_v<Format> && is_pair<Weights> == (Layers == 2);
+  static_assert(
+      is_packable,
+      "tilegemm: pack_weights() writes quantized weights or a batch of them, and a tg::gated pair of those if "
+      "and only if it is given a tg::GateUp");
+  if constexpr (is_packable) {
+    using Reader = CheckpointReader<Format, Tensors>;
+    static_assert(Reader::suits,
+                  "tilegemm: these tensors hold another format than the weights that they are packed into");
+    if constexpr (Reader::suits) return pack<Format>(describe(weights), Reader{tensors}, order, options);
+  }
+  return {};
+}
+
+}  // namespace detail
+
+/// Packs a checkpoint's tensors for gemm(), in one launch and in stream order. The host calls it, and never waits.
+/// @param weights Where they go: what quantized_weights() made of a pointer that is not const, or a batch of them.
+/// @param tensors GptqTensors or the like, with a matrix for each of the batch. Or a plain struct of your own, whose
+///   device functions `code(Position)` and `scale(Position)` return those of the weight at row k and column n.
+/// @param options Its `stream` and `on_portable` apply.
+template <class Weights, class Tensors>
+static Status pack_weights(const Weights& weights, const Tensors& tensors, const Options& options = {}) {
+  return detail::pack_if_suited<1>(weights, tensors, GateUp::halves, options);
+}
+
+/// Packs tensors that hold both gate and up weights, with 2N outputs.
+/// @param weights What gated() made of two matrices, or of two batches, with N outputs each.
+/// @param tensors, options As for one matrix.
+/// @param order Which of the tensors' outputs are the gate's.
+template <class Weights, class Tensors>
+static Status pack_weights(const Weights& weights, const Tensors& tensors, GateUp order, const Options& options = {}) {
+  return detail::pack_if_suited<2>(weights, tensors, order, options);
+}
+
+}  // namespace tilegemm

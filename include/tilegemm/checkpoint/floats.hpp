@@ -1,0 +1,101 @@
+// Checkpoints of FP8 and FP4 weights, on whose layout all of their producers agree.
+#pragma once
+
+#include <tilegemm/checkpoint/tensor_check.hpp>
+#include <tilegemm/format/fp8.hpp>
+#include <tilegemm/format/nvfp4.hpp>
+
+namespace tilegemm {
+
+/// A layer of FP8 weights, for an Fp8Format.
+struct Fp8Tensors {
+  CheckpointTensor weight = {};  ///< __nv_fp8_e4m3, N by K.
+  /// One for the tensor, for each of the N rows, for each 128 x 128 or for each of the format's groups. MXFP8 has
+  /// uint8_t exponents here. DeepSeek calls it weight_scale_inv.
+  CheckpointTensor weight_scale = {};
+};
+
+/// A layer of MXFP4 weights, for an Mxfp4Format.
+struct Mxfp4Tensors {
+  CheckpointTensor blocks = {};  ///< uint8_t, N by K / 2. compressed-tensors calls it weight_packed.
+  CheckpointTensor scales = {};  ///< uint8_t, N by K / 32. compressed-tensors calls it weight_scale.
+};
+
+/// A layer of NVFP4 weights, for an Nvfp4Format. It has one of the last two tensors, which is a float, 1 by 1.
+struct Nvfp4Tensors {
+  CheckpointTensor weight = {};               ///< uint8_t, N by K / 2. compressed-tensors calls it weight_packed.
+  CheckpointTensor weight_scale = {};         ///< __nv_fp8_e4m3, N by K / 16.
+  CheckpointTensor weight_scale_2 = {};       ///< Model Optimizer's, which multiplies.
+  CheckpointTensor weight_global_scale = {};  ///< compressed-tensors', which divides.
+};
+
+namespace detail {
+
+template <class Format>
+struct CheckpointReader<Format, Fp8Tensors> : Fp8Tensors {
+  static constexpr bool suits = std::is_same_v<Format, Fp8Format<typename Format::Element, Format::group>>;
+  static constexpr int block = 128;
+
+  Status check(const TensorCheck& check) const {
+    TILEGEMM_TRY(check.tensor("weight", weight, {Type::e4m3}, {{check.n, check.k}}));
+    return check.tensor("weight_scale", weight_scale, {Type::f16, Type::bf16, Type::f32, Type::u8},
+                        {{1, 1},
+                         {check.n, 1},
+                         {check.n, ceil_div(check.k, Format::group)},
+                         {ceil_div(check.n, block), ceil_div(check.k, block)}});
+  }
+
+  TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<8, std::uint8_t>(weight, at); }
+
+  TILEGEMM_DEVICE float scale(Position at) const {
+    const bool is_per_row = weight_scale.view.rows == weight.view.rows &&
+                            weight_scale.view.cols == ceil_div(weight.view.cols, Format::group);
+    const int row = weight_scale.view.rows == weight.view.rows ? at.col : at.col / block;
+    return scale_at(weight_scale, {row, at.row / (is_per_row ? Format::group : block), at.matrix});
+  }
+};
+
+template <class Format>
+struct CheckpointReader<Format, Mxfp4Tensors> : Mxfp4Tensors {
+  static constexpr bool suits = std::is_same_v<Format, Mxfp4Format<typename Format::Element>>;
+
+  Status check(const TensorCheck& check) const {
+    TILEGEMM_TRY(check.tensor("blocks", blocks, {Type::u8}, {{check.n, ceil_div(check.k, 2)}}));
+    return check.tensor("scales", scales, {Type::u8}, {{check.n, ceil_div(check.k, Format::group)}});
+  }
+
+  TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<4, std::uint8_t>(blocks, at); }
+
+  TILEGEMM_DEVICE std::uint8_t scale(Position at) const {
+    return element_at<std::uint8_t>(scales, {at.col, at.row / Format::group, at.matrix});
+  }
+};
+
+template <class Format>
+struct CheckpointReader<Format, Nvfp4Tensors> : Nvfp4Tensors {
+  static constexpr bool suits = std::is_same_v<Format, Nvfp4Format<typename Format::Element>>;
+
+  Status check(const TensorCheck& check) const {
+    TILEGEMM_TRY(check.tensor("weight", weight, {Type::u8}, {{check.n, ceil_div(check.k, 2)}}));
+    TILEGEMM_TRY(
+        check.tensor("weight_scale", weight_scale, {Type::e4m3}, {{check.n, ceil_div(check.k, Format::group)}}));
+    if (is_given(weight_scale_2) == is_given(weight_global_scale))
+      return refuse(Code::invalid_value, "NVFP4 weights have either weight_scale_2 or weight_global_scale");
+    return is_given(weight_scale_2) ? check.tensor("weight_scale_2", weight_scale_2, {Type::f32}, {{1, 1}})
+                                    : check.tensor("weight_global_scale", weight_global_scale, {Type::f32}, {{1, 1}});
+  }
+
+  TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<4, std::uint8_t>(weight, at); }
+
+  TILEGEMM_DEVICE __nv_fp8_e4m3 scale(Position at) const {
+    return element_at<__nv_fp8_e4m3>(weight_scale, {at.col, at.row / Format::group, at.matrix});
+  }
+
+  TILEGEMM_DEVICE float factor(int matrix) const {
+    return is_given(weight_scale_2) ? element_at<float>(weight_scale_2, {0, 0, matrix})
+                                    : __frcp_rn(element_at<float>(weight_global_scale, {0, 0, matrix}));
+  }
+};
+
+}  // namespace detail
+}  // namespace tilegemm

@@ -1,0 +1,77 @@
+// Rearranges a checkpoint's quantized weights into the packing that the GEMM kernel reads.
+#pragma once
+
+#include <tilegemm/arch/memory.hpp>
+#include <tilegemm/matrix/quantized.hpp>
+#include <tilegemm/tile/register_tile.hpp>
+
+namespace tilegemm::detail {
+
+// A block of threads writes one block of the packing. The grid goes along K first, then along N, through the matrices
+// of a batch, and last from gate to up.
+struct Pack {
+  static constexpr int threads = 256;
+  static constexpr int shared_bytes = 0;
+
+  struct Job {
+    char* to[2]{};             // The weights, or the gate and the up weights.
+    std::int64_t stride[2]{};  // Bytes from one matrix to the next.
+    int k = 0, n = 0;
+    unsigned steps = 0, blocks_each = 0, matrices = 0;
+    // Column c of the weights is the checkpoint's col_step * c, and for up weights that plus first_up_col.
+    int col_step = 1, first_up_col = 0;
+  };
+
+  template <class Format, class Reader>
+  static TILEGEMM_DEVICE void run(const Job& job, const Reader& reader) {
+    using Block = QuantizedBlock<Format>;
+    const unsigned index = blockIdx.x % job.blocks_each, which = blockIdx.x / job.blocks_each;
+    const unsigned layer = which / job.matrices, matrix = which % job.matrices;
+    char* const block = job.to[layer] + matrix * job.stride[layer] + std::int64_t{index} * Block::bytes;
+    const Coord first{static_cast<int>(index % job.steps * Block::depth),
+                      static_cast<int>(index / job.steps * Block::cols)};
+    const auto is_inside = [&](Coord at) { return first.row + at.row < job.k && first.col + at.col < job.n; };
+    const auto source_of = [&](Coord at) {
+      return Position{first.row + at.row, (first.col + at.col) * job.col_step + (layer == 0 ? 0 : job.first_up_col),
+                      static_cast<int>(matrix)};
+    };
+
+    // Each thread gathers the codes that one thread of the GEMM dequantizes for 64 of K.
+    const unsigned warp = threadIdx.x / warp_size, in_warp = threadIdx.x % warp_size;
+    const Coord mine{static_cast<int>(warp % 2 * 64 + in_warp % 4 * 2), static_cast<int>(warp / 2 * 16 + in_warp / 4)};
+    std::uint32_t words[Block::thread_chunks][4]{};
+    TILEGEMM_UNROLL
+    for (int i = 0; i < 32; ++i) {
+      const Coord step{i / 4 * 8 + i % 2, i / 2 % 2 * 8};
+      const int bit = Block::code_bit(step.row, step.col);
+      const std::uint32_t code = is_inside(mine + step) ? reader.code(source_of(mine + step)) : 0;
+      words[bit / 8 / Block::chunk_stride][bit / 32 % 4] |= (code & ((1U << Block::bits) - 1)) << bit % 32;
+    }
+    char* const chunks = block + Block::code_bit(mine.row, mine.col) / 8;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Block::thread_chunks; ++i)
+      arch::store_global(reinterpret_cast<uint4*>(chunks + i * Block::chunk_stride),
+                         {words[i][0], words[i][1], words[i][2], words[i][3]});
+
+    using Stored = Bits<Block::scale_bytes>;
+    for (int i = static_cast<int>(threadIdx.x); i < Block::scales; i += threads) {
+      const Coord at{i / Block::cols * Format::group, i % Block::cols};
+      Stored stored = 0;
+      if (is_inside(at)) stored = reinterpret_bits<Stored, typename Format::Scale>(reader.scale(source_of(at)));
+      arch::store_global(reinterpret_cast<Stored*>(block + Block::code_bytes) + i, stored);
+    }
+
+    if constexpr (Format::has_factor)
+      if (threadIdx.x < (Block::bytes - Block::factor_byte) / sizeof(float))
+        arch::store_global(reinterpret_cast<float*>(block + Block::factor_byte) + threadIdx.x,
+                           threadIdx.x == 0 ? reader.factor(static_cast<int>(matrix)) : 0.0F);
+  }
+};
+
+template <class Format, class Reader>
+static __global__ void __launch_bounds__(Pack::threads)
+    pack_kernel(const __grid_constant__ Pack::Job job, const __grid_constant__ Reader reader) {
+  Pack::run<Format>(job, reader);
+}
+
+}  // namespace tilegemm::detail
