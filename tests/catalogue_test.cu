@@ -72,6 +72,8 @@ using Calls = AllOf<
     Dense<tg::Fp8Format<bf16>>, Dense<tg::Mxfp4Format<__half>>, Dense<tg::Nvfp4Format<bf16>>,
     GatedExperts<tg::Mxfp4Format<bf16>>, GatedExperts<tg::Nvfp4Format<bf16>>, GatedExperts<tg::Fp8Format<__half, 32>>,
     PlainCall<Rows<bf16>, tg::Batch<tg::Int4<bf16, 128>>, tg::IndexedRows<Rows<float>>, GemmKind::row_groups>,
+    PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, Rows<bf16>, GemmKind::masked_rows>,
+    PlainCall<Tokens<Rows<fp8>>, tg::BlockScaled<tg::Batch<Cols<fp8>>, 128, 128>, Rows<bf16>, GemmKind::masked_rows>,
     // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
     PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<bf16>, Rows<bf16>, Rows<bf16>>,
     PlainCall<Rows<bf16>, Rows<bf16>, Rows<bf16>>, PlainCall<Cols<__half>, Rows<__half>, Rows<float>>,

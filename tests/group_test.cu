@@ -139,6 +139,77 @@ TEST_CASE_TEMPLATE("each group of rows meets its own B, whatever the ends are", 
   }
 }
 
+TEST_CASE_TEMPLATE("masked rows are computed up to each count, and the rest may hold NaN", W, Plain, Clustered, Swapped,
+                   Cropped, Split, Parts, Alternating) {
+  struct Masks {
+    std::vector<int> counts;
+    int capacity, expected;
+  };
+  std::vector<int> sparse(70);
+  sparse[3] = 2, sparse[40] = 3, sparse[69] = 1;
+  for (const Masks& with : {Masks{{1, 0, 135, 70}, 135, 60}, {sparse, 3, 1}, {{INT_MIN, INT_MAX, 4}, 10, 1000}}) {
+    const std::int64_t groups = std::ssize(with.counts), m = groups * with.capacity, n = 72, k = 40;
+    INFO(groups, " groups of ", with.capacity);
+    const auto counts_row = [&](auto i) { return i % with.capacity < with.counts[i / with.capacity]; };
+    std::mt19937 engine(1);
+    const Ints counts(with.counts);
+    Typed<typename W::A> a(m, k);
+    a.fill([&](auto i, auto) { return counts_row(i) ? static_cast<int>(engine() % 5) - 2.0 : NAN; });
+    const Experts<typename W::B> b(groups, k, n, engine);
+    Typed<typename W::D> d(m, n);
+    d.fill([](auto...) { return 99; });
+    REQUIRE(W::gemm(tg::masked_rows(*a, counts.data(), with.expected), *b, *d, quietly).message() == "ok");
+    CHECK(difference(d, tabulated(m, n, [&](auto i, auto j) {
+                       const auto term = [&](auto step) { return a.at(i, step) * b.of(i / with.capacity, step, j); };
+                       return counts_row(i) ? sum_over(0, k, term) : 99;
+                     })) == "");
+  }
+}
+
+TEST_CASE("masked rows with block scales, which may hold NaN too") {
+  constexpr int groups = 3, capacity = 20, m = groups * capacity, n = 130, k = 200;
+  const std::vector<int> sizes{7, 0, 20};
+  const auto counts_row = [&](auto i) { return i % capacity < sizes[i / capacity]; };
+  std::mt19937 engine(1);
+  const Ints counts(sizes);
+  const Typed<Fp8::A> a(m, k, engine);
+  const Experts<Fp8::B> b(groups, k, n, engine);
+  Typed<Floats> a_scales(m, 2), d(m, n);
+  a_scales.fill([&](auto i, auto j) { return counts_row(i) ? 1.0 + j : NAN; });
+  const Experts<Floats> b_scales(groups, 2, 2, engine);
+  d.fill([](auto...) { return 99; });
+  const auto with = [&](std::int64_t rows, int expected) {
+    const auto masked = tg::masked_rows((*a).slice(0, 0, rows, k), counts.data(), expected);
+    return Fp8::gemm(tg::block_scaled<1, 128>(masked, (*a_scales).slice(0, 0, rows, 2)),
+                     tg::block_scaled<128, 128>(*b, *b_scales), (*d).slice(0, 0, rows, n), quietly)
+        .message();
+  };
+  CHECK(with(m - 1, 5) == "tilegemm: A has 59 masked rows, which is no equal share for each of B's 3 matrices");
+  CHECK(with(m, 0) == "tilegemm: the expected count is 0 and must be at least 1");
+  REQUIRE(with(m, 5) == "ok");
+  CHECK(difference(d, tabulated(m, n, [&](auto i, auto j) {
+                     const auto term = [&](auto step) {
+                       return a.at(i, step) * a_scales.at(i, step / 128) * b.of(i / capacity, step, j) *
+                              b_scales.of(i / capacity, step / 128, j / 128);
+                     };
+                     return counts_row(i) ? sum_over(0, k, term) : 99;
+                   })) == "");
+}
+
+TEST_CASE("the kernel for masked rows suits the expected count, and not the capacity") {
+  const Ints counts({1, 1, 1, 1});
+  const Typed<Rows> a(4096, 256), d(4096, 2048);
+  const Experts<Plain::B> b(4, 256, 2048);
+  const auto chosen_for = [&](const auto& rows, Rows result) {
+    tg::Plan plan;
+    tg::make_plan(plan, rows, *b, result, quietly).check();
+    return plan.description();
+  };
+  const std::string for_few = chosen_for(tg::masked_rows(*a, counts.data(), 4), *d);
+  CHECK(for_few.find("swapped") != std::string::npos);
+  CHECK(for_few != chosen_for(tg::masked_rows(*a, counts.data(), 1024), *d));
+}
+
 TEST_CASE_TEMPLATE("each group of K has its own D, and an empty one zeros", W, Gradient, Swapped, Split, Parts) {
   for (const Case& with : cases()) {
     INFO(with.ends.size(), " groups in ", with.total);

@@ -112,6 +112,21 @@ TEST_CASE_TEMPLATE("gated quantized experts, with gathered rows, scattered rows 
   }
 }
 
+TEST_CASE("masked rows beside quantized experts") {
+  constexpr int capacity = 10, m = 3 * capacity, n = 70, k = 150;
+  const std::vector<int> sizes{3, 0, 10};
+  std::mt19937 engine(1);
+  const PlainWeights<Mxfp4::Format> b(3, k, n, engine);
+  const Typed<Mxfp4::Rows> a(m, k, engine);
+  const Ints counts(sizes);
+  Typed<Floats> d(m, n);
+  const auto weights = b.pack();
+  REQUIRE(Mxfp4::gemm(tg::masked_rows(*a, counts.data(), 4), weights.batch, *d, quietly).message() == "ok");
+  CHECK(difference(d, tabulated(m, n, [&](auto row, auto col) {
+                     return row % capacity < sizes[row / capacity] ? dot(a, row, b, row / capacity, col) : NAN;
+                   })) == "");
+}
+
 TEST_CASE("a plan tunes quantized experts, and takes no other format") {
   constexpr int m = 12, n = 70, k = 150;
   std::mt19937 engine(1);

@@ -84,6 +84,7 @@ void wrappers(A a, B& b, D& d, const int* list) {
   RETURNS(tg::gemm(tg::group_cols(a, list), b, tg::batched(d, 2)), tg::Status);
   RETURNS(tg::indexed_rows(a, list, 2), tg::IndexedRows<A>);
   RETURNS(tg::group_rows(a, list), tg::GroupedRows<A>);
+  RETURNS(tg::masked_rows(a, list, 1), tg::MaskedRows<A>);
   RETURNS(tg::group_cols(a, list), tg::GroupedCols<A>);
   RETURNS(tg::gated(b, b), tg::Gated<B>);
   RETURNS(tg::side_by_side(a, a), tg::SideBySide<A>);

@@ -95,8 +95,7 @@ static constexpr auto hopper_kernels() {
   else if constexpr (promotes) return PromotedKernels<Large<256, 128, 128>, Flexible<128, 192, 128>>{};
   // Each tile takes the width of its share of a group, so no product is spent on the rows of other groups. That
   // leaves the producer no registers to prefetch an epilogue's inputs.
-  else if constexpr (Types::kind == GemmKind::row_groups && k == 64 && is_view<typename Types::A> &&
-                     Types::End::is_identity)
+  else if constexpr (cuts_rows(Types::kind) && k == 64 && is_view<typename Types::A> && Types::End::is_identity)
     return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<64>>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
   else if constexpr (decltype(Types::End::steps)::reduces || Types::b.continues_k) return FixedKernels{};

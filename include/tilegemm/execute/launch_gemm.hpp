@@ -21,7 +21,7 @@ using GroupedSchedulerFor = std::conditional_t<
     (Find<C, SplitK<1>>::clusters > 1) || (Lookup<C, SplitK<1>>::given && Lookup<C, ForPortablePath>::given),
     GroupedSplitKScheduler<Types::kind, is_swapped<C, Types>>,
     GroupedScheduler<Types::kind, is_swapped<C, Types>, Lookup<C, SplitK<1>>::given,
-                     Types::kind == GemmKind::row_groups && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>>;
+                     cuts_rows(Types::kind) && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>>;
 
 template <class C, class Types>
 using SchedulerFor =
@@ -49,7 +49,7 @@ inline SchedulerSetup scheduler_setup(const Call& call, Choice choice, void* wor
                       .spread = choice.spread,
                       .snakes = !call.options.batch_invariant,
                       .layers = {kernel.a.layers, kernel.b.layers}};
-  return {tiling, kernel.k, static_cast<int>(call.depth()), static_cast<int>(call.count), call.ends, workspace};
+  return {tiling, kernel.k, static_cast<int>(call.depth()), static_cast<int>(call.count), call.groups.data, workspace};
 }
 
 struct KernelOperands {
@@ -66,7 +66,7 @@ inline KernelOperands operands_for(const Call& call, Coord tile, Spread spread, 
     return operand;
   };
   // Group sizes are known only on the device, so assume that none is over twice the mean.
-  const std::int64_t rows = call.kind == GemmKind::row_groups ? 2 * call.d.rows / call.count : call.d.rows;
+  const std::int64_t rows = cuts_rows(call.kind) ? 2 * call.busy_rows() / call.count : call.d.rows;
   const OperandDesc a = with_reuse(call.a, call.d.cols, swapped ? patch.row : patch.col);
   const OperandDesc b = with_reuse(call.b, rows, swapped ? patch.col : patch.row);
   return swapped ? KernelOperands{b.transposed(), a.transposed()} : KernelOperands{a, b};

@@ -14,16 +14,27 @@ enum class GemmKind {
   batch,
   row_groups,    // Each group of A's rows has its own B.
   depth_groups,  // Each group of K has its own D.
+  masked_rows,   // As row_groups, but each group starts an equal share of the rows, and may end before that does.
+};
+
+TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {
+  return kind == GemmKind::row_groups || kind == GemmKind::masked_rows;
+}
+
+// What says where the groups lie.
+struct GroupList {
+  const int* data = nullptr;       // On the device: where each group ends, or for masked rows how many it has.
+  std::int64_t expected_rows = 0;  // The caller's guess of the mean of those counts.
 };
 
 template <class Matrix, GemmKind Kind>
 struct Grouped {
   Matrix operand;
-  const int* ends;
+  GroupList list;
 
   template <class Other, std::enable_if_t<std::is_convertible_v<Matrix, Other>, int> = 0>
   TILEGEMM_HOST_DEVICE constexpr operator Grouped<Other, Kind>() const {
-    return {operand, ends};
+    return {operand, list};
   }
 };
 
@@ -34,9 +45,9 @@ template <class Matrix, GemmKind Kind>
 inline constexpr GemmKind grouping_of<Grouped<Matrix, Kind>> = Kind;
 
 template <GemmKind Kind, class Matrix>
-TILEGEMM_HOST_DEVICE constexpr auto make_groups(const Matrix& a, [[maybe_unused]] const int* ends) {
+TILEGEMM_HOST_DEVICE constexpr auto make_groups(const Matrix& a, [[maybe_unused]] GroupList list) {
   static_assert(grouping_of<Matrix> == GemmKind::single, "tilegemm: A is cut into groups once, along M or along K");
-  if constexpr (grouping_of<Matrix> == GemmKind::single) return Grouped<Matrix, Kind>{a, ends};
+  if constexpr (grouping_of<Matrix> == GemmKind::single) return Grouped<Matrix, Kind>{a, list};
   else return a;
 }
 
@@ -46,6 +57,11 @@ TILEGEMM_HOST_DEVICE constexpr auto make_groups(const Matrix& a, [[maybe_unused]
 /// @tparam A The type of the whole A.
 template <class A>
 using GroupedRows = detail::Grouped<A, detail::GemmKind::row_groups>;
+
+/// What masked_rows() makes.
+/// @tparam A The type of the whole A.
+template <class A>
+using MaskedRows = detail::Grouped<A, detail::GemmKind::masked_rows>;
 
 /// What group_cols() makes.
 /// @tparam A The type of the whole A.
@@ -59,7 +75,17 @@ using GroupedCols = detail::Grouped<A, detail::GemmKind::depth_groups>;
 ///   the one before it and M.
 template <class A>
 TILEGEMM_HOST_DEVICE constexpr auto group_rows(const A& a, detail::IndexPointer ends) {
-  return detail::make_groups<detail::GemmKind::row_groups>(a, ends.data);
+  return detail::make_groups<detail::GemmKind::row_groups>(a, {ends.data});
+}
+
+/// Gives each matrix of a batch of B an equal share of A's rows, of which only the first counts[g] are multiplied. The
+/// others may hold anything, and those rows of D are left alone.
+/// @param a The whole M x K operand. M is the number of matrices times the capacity of each.
+/// @param counts An int on the device for each matrix of B, which is clamped between 0 and the capacity.
+/// @param expected_count A guess of their mean, from 1 on. It only guides the choice of a kernel.
+template <class A>
+TILEGEMM_HOST_DEVICE constexpr auto masked_rows(const A& a, detail::IndexPointer counts, std::int64_t expected_count) {
+  return detail::make_groups<detail::GemmKind::masked_rows>(a, {counts.data, expected_count});
 }
 
 /// Cuts K into groups, to go beside a batch of D: D[g] sums over the K from ends[g - 1] to ends[g].
@@ -68,23 +94,23 @@ TILEGEMM_HOST_DEVICE constexpr auto group_rows(const A& a, detail::IndexPointer 
 ///   the one before it and K.
 template <class A>
 TILEGEMM_HOST_DEVICE constexpr auto group_cols(const A& a, detail::IndexPointer ends) {
-  return detail::make_groups<detail::GemmKind::depth_groups>(a, ends.data);
+  return detail::make_groups<detail::GemmKind::depth_groups>(a, {ends.data});
 }
 
 /// Makes grouped floats an operand, as tf32() does a view.
-/// @param grouped What group_rows() or group_cols() made.
+/// @param grouped What group_rows(), masked_rows() or group_cols() made.
 template <class A, detail::GemmKind Kind>
 TILEGEMM_HOST_DEVICE auto tf32(const detail::Grouped<A, Kind>& grouped) {
-  return detail::make_groups<Kind>(tilegemm::tf32(grouped.operand), grouped.ends);
+  return detail::make_groups<Kind>(tilegemm::tf32(grouped.operand), grouped.list);
 }
 
 /// Gives grouped FP8 values their block scales.
 /// @tparam BlockRows, BlockCols As for a view.
-/// @param grouped What group_rows() or group_cols() made.
+/// @param grouped What group_rows(), masked_rows() or group_cols() made.
 /// @param scales The scales of the whole matrix, whatever its groups are.
 template <int BlockRows, int BlockCols, class A, detail::GemmKind Kind, class Scales>
 TILEGEMM_HOST_DEVICE auto block_scaled(const detail::Grouped<A, Kind>& grouped, const Scales& scales) {
-  return detail::make_groups<Kind>(tilegemm::block_scaled<BlockRows, BlockCols>(grouped.operand, scales), grouped.ends);
+  return detail::make_groups<Kind>(tilegemm::block_scaled<BlockRows, BlockCols>(grouped.operand, scales), grouped.list);
 }
 
 }  // namespace tilegemm

@@ -39,6 +39,17 @@ inline Status check_side(const char* name, const OperandDesc& operand) {
   return check_scales(name, operand.values.view, operand.facts.side_block, operand.side.view);
 }
 
+inline Status check_masks(const GemmProblem& problem) {
+  if (problem.kind != GemmKind::masked_rows || !problem.has_work()) return {};
+  if (problem.a.rows % problem.count != 0)
+    return refuse(Code::invalid_shape, "A has ", problem.a.rows,
+                  " masked rows, which is no equal share for each of B's ", problem.count, " matrices");
+  if (problem.groups.expected_rows < 1)
+    return refuse(Code::invalid_value, "the expected count is ", problem.groups.expected_rows,
+                  " and must be at least 1");
+  return {};
+}
+
 // A problem with no work touches nothing but the results of its reductions, so its other pointers may be anything.
 inline bool is_touched(const Argument& argument, const GemmProblem& problem) {
   return problem.has_work() || argument.use == Use::result;
@@ -88,6 +99,7 @@ inline Status check_problem(const GemmProblem& problem) {
   TILEGEMM_TRY(check_second_shapes(problem));
   TILEGEMM_TRY(check_side("A", problem.a));
   TILEGEMM_TRY(check_side("B", problem.b));
+  TILEGEMM_TRY(check_masks(problem));
   return check_arguments(problem);
 }
 

@@ -113,10 +113,11 @@ Status with_problem(const A& a, const B& b, const D& d, Step& epilogue, const Us
       GemmProblem problem = describe_product(describe(left), describe(right));
       detail::for_each_of(end.views, [&](auto view) { add_output(problem, describe(view), End::outputs == 1); });
       problem.kind = kind;
-      problem.count = (kind == GemmKind::row_groups ? problem.b : problem.d).values.count;
+      problem.count = (cuts_rows(kind) ? problem.b : problem.d).values.count;
       if constexpr (is_grouped) {
-        problem.ends = a.ends;
-        problem.arguments.push_back({"the list of ends", row_major(a.ends, 1, problem.count)});
+        problem.groups = a.list;
+        problem.arguments.push_back({kind == GemmKind::masked_rows ? "the list of counts" : "the list of ends",
+                                     row_major(a.list.data, 1, problem.count)});
       }
       if constexpr (!End::is_identity) problem.epilogue = {&epilogue, &TypeMarkers::of<Step>};
       if constexpr (facts_of<Right>().is_packed())

@@ -44,7 +44,7 @@ struct ErasedEpilogue {
 // Whether an operand is loaded with K along its lines, whatever its own order is. wgmma transposes only 16-bit
 // elements, and rows of A that are gathered or grouped must each be a line. `side` is the axis that is not K.
 constexpr bool must_be_k_major(OperandFacts operand, Axis side, GemmKind kind) {
-  return operand.element_bytes != 2 || operand.has_index || (side == Axis::row && kind == GemmKind::row_groups);
+  return operand.element_bytes != 2 || operand.has_index || (side == Axis::row && cuts_rows(kind));
 }
 
 constexpr Order loaded_order(OperandFacts operand, Axis side, GemmKind kind) {
@@ -62,8 +62,8 @@ struct GemmProblem {
   OperandDesc a, b;
   OperandDesc d;  // The first output. If there is none, it has D's size and no memory.
   GemmKind kind = GemmKind::single;
-  std::int64_t count = 1;     // The matrices of a batch, or the groups.
-  const int* ends = nullptr;  // Where each group ends, in device memory.
+  std::int64_t count = 1;  // The matrices of a batch, or the groups.
+  GroupList groups = {};
   int outputs = 0;
   std::vector<OperandDesc> further_outputs = {};
   std::vector<Reduction> reductions = {};
@@ -73,6 +73,10 @@ struct GemmProblem {
   bool is_transposed = false;            // Relative to what the caller asked for.
 
   bool has_work() const { return !d.empty() && count > 0; }
+  // How many of D's rows are expected to be computed.
+  std::int64_t busy_rows() const {
+    return kind == GemmKind::masked_rows ? smaller(smaller(groups.expected_rows, d.rows) * count, d.rows) : d.rows;
+  }
   int layers() const { return b.facts.layers; }
   std::int64_t depth() const { return a.cols + a.second_cols; }
   int steps(int tile_k) const { return static_cast<int>(ceil_div(a.cols, tile_k) + ceil_div(a.second_cols, tile_k)); }

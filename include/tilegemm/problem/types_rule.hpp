@@ -26,7 +26,8 @@ constexpr bool suits_kind(GemmKind kind, OperandFacts a, OperandFacts b, int out
   switch (kind) {
     case GemmKind::single: return !a.is_batch && !b.is_batch;
     case GemmKind::batch: return batched_outputs == outputs;
-    case GemmKind::row_groups: return !a.is_batch && b.is_batch && batched_outputs == 0 && a.side_block.row <= 1;
+    case GemmKind::row_groups:
+    case GemmKind::masked_rows: return !a.is_batch && b.is_batch && batched_outputs == 0 && a.side_block.row <= 1;
     case GemmKind::depth_groups:
       return !a.is_batch && !b.is_batch && a.can_cut_k && b.can_cut_k && outputs > 0 && batched_outputs == outputs;
   }
@@ -39,8 +40,9 @@ struct KindRule : std::bool_constant<suits_kind(Kind, facts_of<A>(), facts_of<B>
   static constexpr bool suits = KindRule::value;
   static_assert(suits || (Kind != GemmKind::single && Kind != GemmKind::batch),
                 "tilegemm: where A, B or an output is a batch, every output must be one");
-  static_assert(suits || Kind != GemmKind::row_groups,
-                "tilegemm: tg::group_rows takes one A, with any scales for single rows, a batch of B, and one D");
+  static_assert(suits || !cuts_rows(Kind),
+                "tilegemm: tg::group_rows takes one A, with any scales for single rows, a batch of B, and one D; so "
+                "does tg::masked_rows");
   static_assert(suits || Kind != GemmKind::depth_groups,
                 "tilegemm: tg::group_cols takes views for A and B, with scales if they like, and a batch of D");
 };

@@ -21,7 +21,7 @@ template <GemmKind Kind, bool Swapped, bool SplitsK, bool SetsWidths>
 class GroupedScheduler {
  public:
   using WorkTile = GroupWork;
-  static constexpr bool is_ragged = Kind == GemmKind::row_groups, splits_k = SplitsK;
+  static constexpr bool is_ragged = cuts_rows(Kind), splits_k = SplitsK;
 
   TILEGEMM_HOST explicit GroupedScheduler(const SchedulerSetup& setup)
       : ends_(setup.ends),
@@ -37,7 +37,7 @@ class GroupedScheduler {
     const Tiling& tiling = setup.tiling;
     const Coord size = oriented(extent_);
     const Coord patch = oriented({tile_.row * tiling.spread.down, tile_.col * tiling.spread.across});
-    limit_ = is_ragged ? size.row : setup.depth;
+    limit_ = Kind == GemmKind::masked_rows ? size.row / problems_ : is_ragged ? size.row : setup.depth;
     patch_height_ = FastDivisor(patch.row);
     patch_width_ = patch.col;
     rows_ = ceil_div(size.row, patch.row);
@@ -104,6 +104,10 @@ class GroupedScheduler {
     unsigned patches = 0;
   };
 
+  struct Bounds {
+    int begin, end;
+  };
+
   struct Found {
     int problem;
     unsigned patch = 0;  // Counted within the problem.
@@ -123,7 +127,20 @@ class GroupedScheduler {
   }
 
   TILEGEMM_DEVICE unsigned patch_rows(int begin, int end) const {
-    return Kind == GemmKind::row_groups ? (end - begin + patch_height_.value() - 1) / patch_height_ : rows_;
+    return is_ragged ? (end - begin + patch_height_.value() - 1) / patch_height_ : rows_;
+  }
+
+  // Where this lane's group lies, whose entry in the list is `given`.
+  TILEGEMM_DEVICE Bounds bounds_of(const Cursor& cursor, int given) const {
+    if constexpr (Kind == GemmKind::masked_rows) {
+      const int begin = smaller(cursor.group + lane(), problems_) * limit_;
+      return {begin, begin + larger(smaller(given, limit_), 0)};
+    } else {
+      const int end =
+          inclusive_scan(larger(smaller(given, limit_), cursor.offset), [](int a, int b) { return larger(a, b); });
+      const int before = __shfl_up_sync(~0U, end, 1);
+      return {lane() == 0 ? cursor.offset : before, end};
+    }
   }
 
   // Finds the problem that a patch lies in, with a lane for each of 32 groups. The ends are clamped here, once, so that
@@ -137,9 +154,7 @@ class GroupedScheduler {
       while (cursor.group < problems_) {
         const bool exists = cursor.group + lane() < problems_;
         const int given = exists ? arch::load_global(ends_ + cursor.group + lane()) : 0;
-        const int end =
-            inclusive_scan(larger(smaller(given, limit_), cursor.offset), [](int a, int b) { return larger(a, b); });
-        const int before = __shfl_up_sync(~0U, end, 1), begin = lane() == 0 ? cursor.offset : before;
+        const auto [begin, end] = bounds_of(cursor, given);
         const unsigned own = exists ? patch_rows(begin, end) * cols_ : 0;
         const unsigned through = cursor.patches + inclusive_scan(own, [](unsigned a, unsigned b) { return a + b; });
         const int holder = warp_size - __popc(__ballot_sync(~0U, patch < through));
@@ -159,7 +174,7 @@ class GroupedScheduler {
       return smaller(patch_rows(found.begin, found.end) - band * order_.band_rows, order_.band_rows);
     });
     const unsigned below = blockIdx.x % down_;
-    const Coord corner{static_cast<int>(row * patch_height_.value()) + (Kind == GemmKind::row_groups ? found.begin : 0),
+    const Coord corner{static_cast<int>(row * patch_height_.value()) + (is_ragged ? found.begin : 0),
                        static_cast<int>(col) * patch_width_};
     Coord origin =
         oriented(corner) + Coord{static_cast<int>(below) * tile_.row, static_cast<int>(blockIdx.y) * tile_.col};
@@ -192,7 +207,8 @@ class GroupedScheduler {
   unsigned across_;
   FastDivisor down_, slices_, patch_height_, patches_each_;
   int steps_;
-  int patch_width_ = 0, limit_ = 0;
+  int patch_width_ = 0;
+  int limit_ = 0;                 // The largest end, or count, that a group may have.
   unsigned rows_ = 0, cols_ = 0;  // The patches of one problem, or of all the groups of rows together.
   unsigned clusters_ = 0;
   RasterOrder order_;

@@ -11,7 +11,7 @@ struct SchedulerSetup {
   int tile_k = 0;
   int depth = 0;              // K.
   int problems = 1;           // The matrices of a batch, or the groups.
-  const int* ends = nullptr;  // Where each group ends, in device memory.
+  const int* ends = nullptr;  // Where each group ends, or its count if rows are masked, in device memory.
   void* workspace = nullptr;  // The memory for partial sums.
 };
 

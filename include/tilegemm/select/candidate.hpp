@@ -52,7 +52,7 @@ inline double most_patches(const GemmProblem& call, Choice choice) {
   const auto count = static_cast<double>(call.count);
   double down = ceil_div(extent.row, kernel.m * choice.spread.down),
          across = ceil_div(extent.col, choice.width * choice.spread.across);
-  if (call.kind == GemmKind::row_groups) (kernel.swapped ? across : down) += count - 1;
+  if (cuts_rows(call.kind)) (kernel.swapped ? across : down) += count - 1;
   else down *= count;
   return down * across;
 }

@@ -134,7 +134,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
   struct Question {
     const Candidate* catalogue = nullptr;
     unsigned long long context = 0;
-    std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0;
+    std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0, busy_rows = 0;
     int max_sms = 0;
     bool batch_invariant = false, is_a_aligned = false, is_b_aligned = false, can_have_scratch = false;
     bool operator==(const Question&) const = default;
@@ -151,6 +151,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
                           call.a.cols,
                           call.depth(),
                           call.count,
+                          call.busy_rows(),
                           call.options.max_sms,
                           call.options.batch_invariant,
                           has_aligned_lines(call.a.values),

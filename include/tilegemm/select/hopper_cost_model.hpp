@@ -179,7 +179,7 @@ class HopperCostModel {
 
   // The second kernel of a split K waits for the slowest cluster.
   double straggling() const {
-    const bool idles_between_groups = call_.kind == GemmKind::row_groups && kernel_.blocks_per_sm == 1;
+    const bool idles_between_groups = cuts_rows(call_.kind) && kernel_.blocks_per_sm == 1;
     return (spread_.parts > 1 ? rates_.parts_straggling : 0) +
            (idles_between_groups ? unfitted::lone_block_in_groups : 0);
   }

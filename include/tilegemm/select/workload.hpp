@@ -32,13 +32,13 @@ struct Workload {
     const Candidate& kernel = *choice.kernel;
     const Spread spread = choice.spread;
     const Coord extent = kernel.extent(call);
-    const bool ragged_rows = call.kind == GemmKind::row_groups && !kernel.swapped,
-               ragged_cols = call.kind == GemmKind::row_groups && kernel.swapped,
-               ragged_depth = call.kind == GemmKind::depth_groups;
+    const bool ragged_rows = cuts_rows(call.kind) && !kernel.swapped,
+               ragged_cols = cuts_rows(call.kind) && kernel.swapped, ragged_depth = call.kind == GemmKind::depth_groups;
     m = kernel.m, n = choice.width, k = kernel.k * kernel.b.element_bytes / 2.0;
     problems = static_cast<double>(call.count);
-    rows = extent.row / (ragged_rows ? problems : 1);
-    cols = extent.col / (ragged_cols ? problems : 1);
+    const double mean_group = static_cast<double>(call.busy_rows()) / problems;
+    rows = ragged_rows ? mean_group : extent.row;
+    cols = ragged_cols ? mean_group : extent.col;
     depth = static_cast<double>(call.depth()) * kernel.b.element_bytes / 2 / (ragged_depth ? problems : 1);
     patches_down = ragged_rows ? expected_patches(rows, m * spread.down) : std::ceil(rows / (m * spread.down));
     patches_across = ragged_cols ? expected_patches(cols, n * spread.across) : std::ceil(cols / (n * spread.across));
