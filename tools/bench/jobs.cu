@@ -10,7 +10,7 @@ using bench::Tensors;
 using bf16 = __nv_bfloat16;
 using fp8 = __nv_fp8_e4m3;
 
-enum class Job { fp8_tensor, fp8_row, fp8_block, int8, tf32, int4, bf16_product, grouped, batched };
+enum class Job { fp8_tensor, fp8_row, fp8_block, int8, tf32, int4, bf16_product, grouped, masked, batched };
 
 template <class T>
 auto a_of(const Tensors& in) {
@@ -51,6 +51,9 @@ tg::Status run(const Tensors& in) {
   } else if constexpr (Which == Job::grouped) {
     return tg::gemm(tg::group_rows(a_of<bf16>(in), in.ends), tg::batched(b_of<bf16>(in), in.count), d_of<bf16>(in),
                     options);
+  } else if constexpr (Which == Job::masked) {
+    return tg::gemm(tg::masked_rows(a_of<bf16>(in), in.ends, in.expected_count), tg::batched(b_of<bf16>(in), in.count),
+                    d_of<bf16>(in), options);
   } else {
     return tg::gemm(tg::batched(a_of<bf16>(in), in.count), tg::batched(b_of<bf16>(in), in.count),
                     tg::batched(d_of<bf16>(in), in.count), options);

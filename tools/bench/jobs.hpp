@@ -15,6 +15,7 @@ struct Tensors {
   const float *a_scales, *b_scales;
   const int* ends;
   std::int64_t m, n, k, count;
+  std::int64_t expected_count;  // Of masked rows, whose counts take the place of `ends`.
   cudaStream_t stream;
 };
 

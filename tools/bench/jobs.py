@@ -14,6 +14,7 @@ from graphs import capture, microseconds, sustained
 from torch import Tensor
 
 COLD_BYTES = 200 << 20
+MASKED_CAPACITY = 256
 LAUNCHES = 8  # At least, in each graph.
 
 
@@ -40,6 +41,7 @@ JOBS = {
     "tf32": FP8_SHAPES[:2],
     "int4": [Shape(16, 28672, 4096)],
     "grouped": [Shape(8192, 14336, 4096, 8), Shape(32768, 1536, 2048, 128), Shape(1024, 1536, 2048, 128)],
+    "masked": [Shape(1024, 1536, 2048, 128), Shape(512, 4096, 7168, 32), Shape(64, 4096, 7168, 8)],
     "batched": [Shape(1024, 1024, 128, 64), Shape(128, 128, 128, 1024)],
 }
 
@@ -49,7 +51,7 @@ class Tensors(ctypes.Structure):
 
     _fields_ = [
         *((name, ctypes.c_void_p) for name in ("a", "b", "d", "a_scales", "b_scales", "ends")),
-        *((name, ctypes.c_int64) for name in ("m", "n", "k", "count")),
+        *((name, ctypes.c_int64) for name in ("m", "n", "k", "count", "expected_count")),
         ("stream", ctypes.c_void_p),
     ]
 
@@ -65,11 +67,14 @@ class Inputs:
     a_scales: Tensor | None = None
     b_scales: Tensor | None = None
     ends: Tensor | None = None
+    unmasked: Tensor | None = None  # The rows that count, if not all do.
 
     def call(self, function: Callable[..., int], *more: int) -> int:
         tensors = (self.a, self.b, self.d, self.a_scales, self.b_scales, self.ends)
         pointers = [None if tensor is None else tensor.data_ptr() for tensor in tensors]
-        return function(ctypes.byref(Tensors(*pointers, *self.shape, torch.cuda.current_stream().cuda_stream)), *more)
+        expected_count = 0 if self.unmasked is None else len(self.unmasked) // self.shape.matrices
+        stream = torch.cuda.current_stream().cuda_stream
+        return function(ctypes.byref(Tensors(*pointers, *self.shape, expected_count, stream)), *more)
 
     def copies(self) -> list["Inputs"]:
         """Enough that taking them in turn finds L2 cold."""
@@ -143,12 +148,29 @@ def int4(shape: Shape, library: ctypes.CDLL) -> Problem:
     return Problem(inputs, inputs.a.double() @ weights.double().t(), [peer], replace(inputs, b=weights))
 
 
+def group_sizes(rows: int, experts: int) -> Tensor:
+    return torch.multinomial((0.7 * torch.randn(experts)).exp(), rows, replacement=True).bincount(minlength=experts)
+
+
 def grouped(shape: Shape) -> Problem:
     m, n, k, experts = shape
-    sizes = torch.multinomial((0.7 * torch.randn(experts)).exp(), m, replacement=True).bincount(minlength=experts)
+    sizes = group_sizes(m, experts)
     inputs = Inputs(shape, normal(m, k), normal(experts, n, k), normal(m, n), ends=sizes.cumsum(0).int().cuda())
     exact = torch.cat([rows.double() @ b.double().t() for rows, b in zip(inputs.a.split(sizes.tolist()), inputs.b)])
     return Problem(inputs, exact, [lambda x: torch._grouped_mm(x.a, x.b.mT, offs=x.ends)])
+
+
+def masked(shape: Shape, library: ctypes.CDLL) -> Problem:
+    """Its peer is our own call on the same rows, packed contiguously."""
+    _, n, k, experts = shape
+    packed = grouped(shape)
+    assert packed.inputs.ends is not None
+    counts = packed.inputs.ends.diff(prepend=packed.inputs.ends.new_zeros(1))
+    unmasked = (torch.arange(MASKED_CAPACITY, device="cuda") < counts[:, None]).flatten().nonzero().flatten()
+    m = experts * MASKED_CAPACITY
+    a = normal(m, k).fill_(math.nan).index_copy_(0, unmasked, packed.inputs.a)
+    inputs = Inputs(Shape(m, n, k, experts), a, packed.inputs.b, normal(m, n), ends=counts, unmasked=unmasked)
+    return Problem(inputs, packed.exact, [from_library(library, "run_grouped")], packed.inputs)
 
 
 def batched(shape: Shape) -> Problem:
@@ -165,6 +187,8 @@ def make(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
         return beside_cublas(job, shape, library)
     if job == "int4":
         return int4(shape, library)
+    if job == "masked":
+        return masked(shape, library)
     return grouped(shape) if job == "grouped" else batched(shape)
 
 
@@ -172,6 +196,8 @@ def is_right(multiply: Multiply, inputs: Inputs, exact: Tensor) -> bool:
     is_integer = inputs.d.dtype == torch.int32
     inputs.d.fill_(-1 if is_integer else math.nan)
     result = multiply(inputs)
+    if result is not None and inputs.unmasked is not None:
+        result = result[inputs.unmasked]
     slack = 0 if is_integer else 0.004 * (exact.abs() + exact.std())
     return result is not None and bool(((result - exact).abs() <= slack).all())
 

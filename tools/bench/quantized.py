@@ -1,0 +1,157 @@
+#!/usr/bin/env python3
+"""Times quantized weights beside Humming's, and their packing. docs/performance.md has the method."""
+
+import argparse
+import copy
+import ctypes
+import statistics
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from graphs import capture, sustained
+from humming.layer import HummingLayer
+from jobs import COLD_BYTES, LAUNCHES, Inputs, Shape, from_library, graph_of, group_sizes, is_right, normal
+from torch import Tensor
+
+MEASURE, PACK, MULTIPLY = range(3)
+E2M1 = [0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6]
+
+
+class Job(NamedTuple):
+    humming_config: dict[str, object]
+    layers: list[tuple[int, int, int]]  # N, K and the experts.
+    rows: list[int]
+
+
+DENSE = [(28672, 4096, 1), (4096, 14336, 1), (6144, 4096, 1)], [1, 16, 64, 256, 1024, 4096]
+MXFP4 = {"dtype": "float4e2m1", "group_size": 32, "scale_dtype": "float8e8m0"}
+JOBS = {
+    "int4": Job({"dtype": "int4", "group_size": 128}, *DENSE),
+    "mxfp4": Job(MXFP4, *DENSE),
+    "nvfp4": Job(
+        {"dtype": "float4e2m1", "group_size": 16, "scale_dtype": "float8e4m3", "scale_2_type": "tensor"}, *DENSE
+    ),
+    "fp8": Job({"dtype": "float8e4m3"}, *DENSE),
+    "mxfp4_experts": Job(MXFP4, [(5760, 2880, 32)], [64, 1024, 16384]),
+}
+
+
+def random_checkpoint(job: str, rows: int, k: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The codes and scales of normal weights, as a checkpoint holds them, and those weights in bf16."""
+    if job == "fp8":
+        codes, scales = normal(rows, k, dtype=torch.float8_e4m3fn), torch.rand(rows, 1, device="cuda") + 0.5
+        return codes, scales, (codes.float() * scales).bfloat16()
+    values = 2.5 * normal(rows, k)
+    if job == "int4":
+        nibbles = (values + 8).round().clamp(0, 15).byte()
+        values = nibbles.bfloat16() - 8
+        factors = scales = (torch.rand(rows, k // 128, device="cuda") + 0.5).bfloat16()
+    else:
+        table = values.new_tensor(E2M1)
+        nibbles = (
+            torch.bucketize(values.abs(), (table[:7] + table[1:8]) / 2, out_int32=True) + 8 * (values < 0)
+        ).byte()
+        values = table[nibbles.int()]
+        if job == "nvfp4":
+            scales = (torch.rand(rows, k // 16, device="cuda") + 0.5).to(torch.float8_e4m3fn)
+            factors = scales.bfloat16()
+        else:
+            scales = torch.randint(126, 128, (rows, k // 32), dtype=torch.uint8, device="cuda")
+            factors = (scales.bfloat16() - 127).exp2()
+    weights = values * factors.repeat_interleave(k // factors.shape[1], 1)
+    return nibbles[:, 0::2] | nibbles[:, 1::2] << 4, scales, weights
+
+
+def pack(library: ctypes.CDLL, job: str, shape: Shape, codes: Tensor, scales: Tensor) -> tuple[Tensor, Inputs]:
+    """The packed weights, and the arguments that packed them."""
+    size = torch.zeros(1, dtype=torch.int64)
+    from_library(library, f"quantized_{job}", MEASURE)(Inputs(shape, codes, scales, size))
+    packed = torch.empty(int(size), dtype=torch.uint8, device="cuda")
+    inputs = Inputs(shape, codes, scales, packed, b_scales=torch.ones(1, device="cuda"))
+    if from_library(library, f"quantized_{job}", PACK)(inputs) is None:
+        raise SystemExit(1)
+    return packed, inputs
+
+
+def humming_layers(config: dict[str, object], weights: Tensor) -> list[HummingLayer]:
+    """Enough copies that taking them in turn finds L2 cold. Humming quantizes the weights again, in its own way."""
+    experts, n, k = weights.shape
+    layer = HummingLayer(
+        shape_n=n,
+        shape_k=k,
+        weight_config=dict(config),
+        num_experts=experts if experts > 1 else None,
+        torch_dtype=torch.bfloat16,
+        pad_n_to_multiple=256,
+        pad_k_to_multiple=128,
+    ).cuda()
+    layer.load_from_unquantized(weights.squeeze(0))
+    layer.transform()
+    layers = [layer]
+    for _ in range(COLD_BYTES // layer.weight.nbytes):
+        layers.append(copy.copy(layer))
+        layers[-1]._parameters = copy.deepcopy(layer._parameters)
+    return layers * -(-LAUNCHES // len(layers))
+
+
+def race(
+    ours: Callable[[Inputs], Tensor | None],
+    m: int,
+    packed: Tensor,
+    weights: Tensor,
+    layers: list[HummingLayer],
+    rounds: int,
+) -> tuple[float, float]:
+    """Humming's microseconds, and ours."""
+    experts, n, k = weights.shape
+    sizes = group_sizes(m, experts)
+    offsets = torch.nn.functional.pad(sizes.cumsum(0), (1, 0)).cuda()
+    inputs = Inputs(Shape(m, n, k, experts), normal(m, k), packed, normal(m, n), ends=offsets[1:].int())
+    exact = torch.cat([rows.double() @ b.double().t() for rows, b in zip(inputs.a.split(sizes.tolist()), weights)])
+    if not is_right(ours, inputs, exact):
+        raise SystemExit("our result is wrong")
+    grouping = {"expert_layout": offsets, "compute_config": {"gemm_type": "grouped_contiguous"}} if experts > 1 else {}
+    if not (layers[0](inputs.a, **grouping) - exact).norm() < 0.2 * exact.norm():
+        raise SystemExit("Humming's result is further off than quantizing explains")
+    copies = inputs.copies()
+    graph, launches = graph_of(ours, copies)
+    peer = capture(lambda: [layer(inputs.a, outputs=inputs.d, **grouping) for layer in layers])
+    times = sustained({"peer": peer, "ours": graph}, rounds)
+    return times["peer"] / len(layers), times["ours"] / launches
+
+
+def run(library: ctypes.CDLL, job: str, rounds: int) -> None:
+    ratios = []
+    for n, k, experts in JOBS[job].layers:
+        torch.manual_seed(1)
+        codes, scales, weights = random_checkpoint(job, experts * n, k)
+        weights = weights.view(experts, n, k)
+        packed, packing = pack(library, job, Shape(0, n, k, experts), codes, scales)
+        copies = packing.copies()
+        graph, launches = graph_of(from_library(library, f"quantized_{job}", PACK), copies)
+        moved = codes.nbytes + scales.nbytes + packed.nbytes
+        print(f"{job:13} packing {n}x{k} moves {moved * launches / sustained({'': graph}, rounds)[''] / 1e3:.0f} GB/s")
+        layers = humming_layers(JOBS[job].humming_config, weights)
+        for m in JOBS[job].rows:
+            peer, ours = race(from_library(library, f"quantized_{job}", MULTIPLY), m, packed, weights, layers, rounds)
+            ratios.append(peer / ours)
+            print(f"{job:13} {f'{m}x{n}x{k}':24} {peer:9.1f} {ours:9.1f} {peer / ours:6.3f}", flush=True)
+    print(f"{job:13} {'geometric mean':44} {statistics.geometric_mean(ratios):6.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="such as build/bench/libtilegemm-jobs.so")
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=3, help="of each contender")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1 or not set(arguments.jobs) <= set(JOBS):
+        parser.error(f"--rounds is at least 1, and a job is one of {', '.join(JOBS)}")
+    print(f"{torch.cuda.get_device_name()}\n{'job':13} {'shape':24} {'peer us':>9} {'ours us':>9} {'ratio':>6}")
+    for job in arguments.jobs or JOBS:
+        run(ctypes.CDLL(arguments.library), job, arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
