@@ -230,14 +230,19 @@ def measure(ours: Multiply, problem: Problem, rounds: int) -> tuple[float, float
     return min(time for name, time in times.items() if name != "ours"), times["ours"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_arguments(description: str | None, jobs: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("library", help="such as build/bench/libtilegemm-jobs.so")
-    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; all by default")
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; all by default")
     parser.add_argument("--rounds", type=int, default=3, help="of each contender")
     arguments = parser.parse_args()
-    if arguments.rounds < 1 or not set(arguments.jobs) <= set(JOBS):
-        parser.error(f"--rounds is at least 1, and a job is one of {', '.join(JOBS)}")
+    if arguments.rounds < 1 or not set(arguments.jobs) <= set(jobs):
+        parser.error(f"--rounds is at least 1, and a job is one of {', '.join(jobs)}")
+    return arguments
+
+
+def main() -> None:
+    arguments = read_arguments(__doc__, list(JOBS))
     library = ctypes.CDLL(arguments.library)
     print(f"{torch.cuda.get_device_name()}\n{'job':11} {'shape':24} {'peer us':>9} {'ours us':>9} {'ratio':>6}")
     for job in arguments.jobs or JOBS:

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Times quantized weights beside Humming's, and their packing. docs/performance.md has the method."""
 
-import argparse
 import copy
 import ctypes
 import statistics
@@ -11,7 +10,18 @@ from typing import NamedTuple
 import torch
 from graphs import capture, sustained
 from humming.layer import HummingLayer
-from jobs import COLD_BYTES, LAUNCHES, Inputs, Shape, from_library, graph_of, group_sizes, is_right, normal
+from jobs import (
+    COLD_BYTES,
+    LAUNCHES,
+    Inputs,
+    Shape,
+    from_library,
+    graph_of,
+    group_sizes,
+    is_right,
+    normal,
+    read_arguments,
+)
 from torch import Tensor
 
 MEASURE, PACK, MULTIPLY = range(3)
@@ -141,13 +151,7 @@ def run(library: ctypes.CDLL, job: str, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="such as build/bench/libtilegemm-jobs.so")
-    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; all by default")
-    parser.add_argument("--rounds", type=int, default=3, help="of each contender")
-    arguments = parser.parse_args()
-    if arguments.rounds < 1 or not set(arguments.jobs) <= set(JOBS):
-        parser.error(f"--rounds is at least 1, and a job is one of {', '.join(JOBS)}")
+    arguments = read_arguments(__doc__, list(JOBS))
     print(f"{torch.cuda.get_device_name()}\n{'job':13} {'shape':24} {'peer us':>9} {'ours us':>9} {'ratio':>6}")
     for job in arguments.jobs or JOBS:
         run(ctypes.CDLL(arguments.library), job, arguments.rounds)

@@ -32,7 +32,7 @@ struct Pack {
                       static_cast<int>(index / job.steps * Block::cols)};
     const auto is_inside = [&](Coord at) { return first.row + at.row < job.k && first.col + at.col < job.n; };
     const auto source_of = [&](Coord at) {
-      return Position{first.row + at.row, (first.col + at.col) * job.col_step + (layer == 0 ? 0 : job.first_up_col),
+      return Position{first.row | at.row, (first.col + at.col) * job.col_step + (layer == 0 ? 0 : job.first_up_col),
                       static_cast<int>(matrix)};
     };
 
@@ -40,13 +40,20 @@ struct Pack {
     const unsigned warp = threadIdx.x / warp_size, in_warp = threadIdx.x % warp_size;
     const Coord mine{static_cast<int>(warp % 2 * 64 + in_warp % 4 * 2), static_cast<int>(warp / 2 * 16 + in_warp / 4)};
     std::uint32_t words[Block::thread_chunks][4]{};
-    TILEGEMM_UNROLL
-    for (int i = 0; i < 32; ++i) {
-      const Coord step{i / 4 * 8 + i % 2, i / 2 % 2 * 8};
-      const int bit = Block::code_bit(step.row, step.col);
-      const std::uint32_t code = is_inside(mine + step) ? reader.code(source_of(mine + step)) : 0;
-      words[bit / 8 / Block::chunk_stride][bit / 32 % 4] |= (code & ((1U << Block::bits) - 1)) << bit % 32;
-    }
+    const auto gather = [&](bool is_whole) TILEGEMM_INLINE {
+      TILEGEMM_UNROLL
+      for (int i = 0; i < 32; ++i) {
+        const Coord step{i / 4 * 8 + i % 2, i / 2 % 2 * 8};
+        const int bit = Block::code_bit(step.row, step.col);
+        const std::uint32_t code =
+            is_whole || is_inside(mine + step) ? reader.code(source_of({mine.row | step.row, mine.col | step.col})) : 0;
+        words[bit / 8 / Block::chunk_stride][bit / 32 % 4] |= (code & ((1U << Block::bits) - 1)) << bit % 32;
+      }
+    };
+    // With no test for each code, neighbours share their loads. The parts of a coordinate have no bits in common, and
+    // joining them with | lets the compiler see which codes are neighbours.
+    if (is_inside({Block::depth - 1, Block::cols - 1})) gather(true);
+    else gather(false);
     char* const chunks = block + Block::code_bit(mine.row, mine.col) / 8;
     TILEGEMM_UNROLL
     for (int i = 0; i < Block::thread_chunks; ++i)
@@ -54,6 +61,7 @@ struct Pack {
                          {words[i][0], words[i][1], words[i][2], words[i][3]});
 
     using Stored = Bits<Block::scale_bytes>;
+    TILEGEMM_NO_UNROLL
     for (int i = static_cast<int>(threadIdx.x); i < Block::scales; i += threads) {
       const Coord at{i / Block::cols * Format::group, i % Block::cols};
       Stored stored = 0;
