@@ -73,7 +73,7 @@ void quantized_weights(void* packed, const tg::CheckpointTensor& tensor) {
        tg::Nvfp4Tensors{.weight = {}, .weight_scale = {}, .weight_scale_2 = {}, .weight_global_scale = {}});
   const tg::PackedIntTensors both{
       .weight_packed = {}, .weight_scale = {}, .weight_zero_point = {}, .weight_g_idx = {}, .group_size = 32};
-  RETURNS(tg::pack_weights(tg::gated(weights, weights), both, tg::GateUp::alternating, {}), tg::Status);
+  tg::pack_weights(tg::gated(weights, weights), both, tg::GateUp::alternating, {}).check();
 }
 
 void wrappers(A a, B& b, D& d, const int* list) {
