@@ -468,7 +468,7 @@ TYPED(no_gate_order, Input) {
 }
 #endif
 
-#if TWINS || format_group  // a format's group is 16, 32, 64 or 128
+#if TWINS || group_too_long  // a format's group is 16, 32, 64 or 128
 static_assert(tg::Int8Format<bf16, EITHER((128), (256))>::bits == 8);
 #endif
 
