@@ -145,7 +145,8 @@ TEST_CASE_TEMPLATE("compressed-tensors' integers, packed and not", Format, Int4,
 }
 
 TEST_CASE("FP8, with a scale for the tensor, for each row, for each block and for each group") {
-  for (const auto& [group_size, block] : {std::pair{-1, n}, {-1, 1}, {128, 128}, {32, 1}}) {
+  for (const auto& shared_by : {std::pair{-1, n}, {-1, 1}, {128, 128}, {32, 1}}) {
+    const int group_size = shared_by.first, block = shared_by.second;
     const Layer<tg::Fp8Format<bf16, 32>> layer(group_size, block);
     const Tensor<e4m3> weight(n, k,
                               [&](int matrix, int col, int row) { return e4m3_value(layer.code(matrix, row, col)); });

@@ -1,6 +1,6 @@
 // Each weight format against its definition, and its packing against the manual.
+#include <algorithm>
 #include <cfloat>
-#include <cstring>
 
 #include "support/quantized.hpp"
 
@@ -28,6 +28,10 @@ auto scales_to_try() {
   return scales;
 }
 
+bool holds(const std::uint8_t* place, const auto& value) {
+  return std::equal(place, place + sizeof value, reinterpret_cast<const std::uint8_t*>(&value));
+}
+
 // Reads a weight's code and its group's scale by the formulas of docs/quantized.md.
 template <class Format>
 int count_misplaced(const PlainWeights<Format>& weights, const std::vector<std::uint8_t>& bytes, int block_bytes) {
@@ -43,9 +47,9 @@ int count_misplaced(const PlainWeights<Format>& weights, const std::vector<std::
               ? block[common + 1024 * (c / 16) + 512 * (r / 64) + 4 * (r / 16 % 4) + r / 8 % 2] >> 4 * (c / 8 % 2) & 15
               : block[common + 2048 * (c / 16) + 512 * (r / 32) + 4 * (r / 8 % 4) + c / 8 % 2];
       wrong += code != weights.codes[weights.code_index(0, k, n)];
-      wrong += std::memcmp(block + 1024 * bits + scale_bytes * (64 * (r / Format::group) + c),
-                           &weights.scales[weights.scale_index(0, k, n)], scale_bytes) != 0;
-      if (Format::has_factor) wrong += std::memcmp(block + block_bytes - 32, weights.factors.data(), 4) != 0;
+      wrong += !holds(block + 1024 * bits + scale_bytes * (64 * (r / Format::group) + c),
+                      weights.scales[weights.scale_index(0, k, n)]);
+      if (Format::has_factor) wrong += !holds(block + block_bytes - 32, weights.factors[0]);
     }
   return wrong;
 }

@@ -138,7 +138,7 @@ struct PlainWeights {
   }
 
   PackedBatch<Format> pack() const {
-    const PackedBatch<Format> result(count, k, n);
+    PackedBatch<Format> result(count, k, n);
     const OnDevice device_codes(codes);
     const OnDevice device_scales(scales);
     const OnDevice device_factors(factors);

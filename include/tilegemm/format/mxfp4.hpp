@@ -23,7 +23,7 @@ struct Mxfp4Format : WeightFormat<T, 4, 32, std::uint8_t> {
   template <class Codes>
   static TILEGEMM_DEVICE auto dequantize(Codes codes, std::uint8_t exponent) {
     const __nv_bfloat16 scale = detail::from_e8m0(exponent);
-    const auto weights = __hmul2(codes.template as_e2m1<__nv_bfloat16>(), {scale, scale});
+    auto weights = __hmul2(codes.template as_e2m1<__nv_bfloat16>(), {scale, scale});
     if constexpr (std::is_same_v<T, __nv_bfloat16>) return weights;
     else return from_floats<T>(to_float(weights.x), to_float(weights.y));
   }
