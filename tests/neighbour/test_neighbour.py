@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 import unittest
 from pathlib import Path
 
@@ -45,6 +46,18 @@ class Neighbour(unittest.TestCase):
         for mode, counts in [("RTLD_LOCAL", [64, 96, 128]), ("RTLD_GLOBAL", [64, 128]), ("RTLD_GLOBAL", [128, 64])]:
             script = f"import ctypes as c; print([c.CDLL(f'./{{n}}.so', c.{mode}).threads() for n in {counts}])"
             self.assertEqual(self.succeed(sys.executable, "-c", script).strip(), str(counts))
+
+    def test_a_plan_for_int4_weights_runs_from_another_shared_library(self):
+        self.succeed(*EMULATED, f"-I{INCLUDE}", "-shared", "-fPIC", HERE / "shared_plan.cu", "-o", "maker.so")
+        shutil.copy(Path(WORK.name) / "maker.so", Path(WORK.name) / "runner.so")
+        script = """
+            import ctypes as c
+            maker, runner = c.CDLL("./maker.so"), c.CDLL("./runner.so")
+            maker.make.restype = c.c_void_p
+            plan = c.c_void_p(maker.make())
+            print([each.takes_int4(plan) for each in (maker, runner)], runner.takes_another_format(plan))
+        """
+        self.assertEqual(self.succeed(sys.executable, "-c", textwrap.dedent(script)).strip(), "[1, 1] 0")
 
     def test_a_shared_library_exports_no_state_and_nothing_without_its_release(self):
         flags = [f"-I{INCLUDE}", "-DTHREADS=32", "-shared", "-Xcompiler=-fPIC"]

@@ -22,22 +22,6 @@ enum class GateUp {
 
 namespace detail {
 
-template <class Weights>
-struct FormatOf {
-  using type = void;
-};
-
-template <class Format>
-struct FormatOf<Quantized<Format>> {
-  using type = Format;
-};
-
-template <class Each>
-struct FormatOf<Batch<Each>> : FormatOf<Each> {};
-
-template <class Part>
-struct FormatOf<Pair<Pairing::gated, Axis::col, Part>> : FormatOf<Part> {};
-
 // Lists the one or two buffers of the weights in `written`.
 inline Status check_destination(std::vector<Argument>& written, const OperandDesc& weights, cudaStream_t stream) {
   const bool is_gated = weights.facts.layers > 1;

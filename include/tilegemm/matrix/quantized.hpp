@@ -106,6 +106,23 @@ TILEGEMM_HOST_DEVICE constexpr std::int64_t bytes_of(const Quantized<Format, Sto
 template <class Format, Order StorageOrder>
 inline constexpr bool can_pair<Pairing::gated, Quantized<Format, StorageOrder>> = true;
 
+// The format of a B, or void if it is not quantized.
+template <class Weights>
+struct FormatOf {
+  using type = void;
+};
+
+template <class Format>
+struct FormatOf<Quantized<Format>> {
+  using type = Format;
+};
+
+template <class Each>
+struct FormatOf<Batch<Each>> : FormatOf<Each> {};
+
+template <class Part>
+struct FormatOf<Pair<Pairing::gated, Axis::col, Part>> : FormatOf<Part> {};
+
 }  // namespace detail
 
 /// Makes a batch of quantized weights, such as a layer's experts.

@@ -1,6 +1,7 @@
 // Turns a call's typed arguments into a GemmProblem.
 #pragma once
 
+#include <tilegemm/format/integer.hpp>
 #include <tilegemm/problem/gemm_types.hpp>
 #include <tilegemm/problem/mdspan.hpp>
 #include <tilegemm/problem/types_rule.hpp>
@@ -95,6 +96,13 @@ struct [[gnu::visibility("hidden")]] TypeMarkers {
   static inline char of = 0;
 };
 
+// The integer formats differ in the size of their blocks, so they need no marker. Their plans can therefore pass from
+// one shared library to another.
+template <class Format>
+static const void* format_marker() {
+  return is_integer_format<Format> ? nullptr : &TypeMarkers::of<Format>;
+}
+
 template <class A>
 const auto& ungrouped(const A& a) {
   if constexpr (grouping_of<A> == GemmKind::single) return a;
@@ -121,7 +129,7 @@ Status with_problem(const A& a, const B& b, const D& d, Step& epilogue, const Us
       }
       if constexpr (!End::is_identity) problem.epilogue = {&epilogue, &TypeMarkers::of<Step>};
       if constexpr (facts_of<Right>().is_packed())
-        problem.weight_format = &TypeMarkers::of<typename TraitsOf<Right>::Mma>;
+        problem.weight_format = format_marker<typename FormatOf<Right>::type>();
       epilogue.for_each_part(AddEpiloguePart{problem, problem.a.rows, problem.b.cols});
       return use(std::move(problem), gemm_types<Left, Right, End, kind>());
     } else {

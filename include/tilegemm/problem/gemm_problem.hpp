@@ -68,7 +68,7 @@ struct GemmProblem {
   std::vector<OperandDesc> further_outputs = {};
   std::vector<Reduction> reductions = {};
   ErasedEpilogue epilogue = {};
-  const void* weight_format = nullptr;   // An address that stands for the format of a packed B.
+  const void* weight_format = nullptr;   // An address that stands for the format of a quantized B, if it needs one.
   std::vector<Argument> arguments = {};  // All memory that the call touches.
   bool is_transposed = false;            // Relative to what the caller asked for.
 
