@@ -113,7 +113,7 @@ inline Status pointer_attributes(cudaPointerAttributes& attributes, const void* 
   return call_runtime("cudaPointerGetAttributes", [&] { return cudaPointerGetAttributes(&attributes, pointer); });
 }
 
-// Whether the host cannot read there. The emulator's attributes call any memory that a kernel may use device memory.
+// Whether the host cannot read at `pointer`. With host_memory_is_ok, the emulator reports host memory as device memory.
 inline Status is_device_only(bool& answer, const void* pointer) {
   cudaPointerAttributes attributes{};
   TILEGEMM_TRY(pointer_attributes(attributes, pointer));

@@ -48,10 +48,10 @@ struct CheckpointReader<Format, Fp8Tensors> : Fp8Tensors {
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<8, std::uint8_t>(weight, at); }
 
   TILEGEMM_DEVICE float scale(Position at) const {
-    const bool is_per_row = weight_scale.view.rows == weight.view.rows &&
-                            weight_scale.view.cols == ceil_div(weight.view.cols, Format::group);
-    const int row = weight_scale.view.rows == weight.view.rows ? at.col : at.col / block;
-    return scale_at(weight_scale, {row, at.row / (is_per_row ? Format::group : block), at.matrix});
+    const bool is_per_row = weight_scale.view.rows == weight.view.rows;
+    const bool is_per_group = is_per_row && weight_scale.view.cols == ceil_div(weight.view.cols, Format::group);
+    const int row = is_per_row ? at.col : at.col / block;
+    return scale_at(weight_scale, {row, at.row / (is_per_group ? Format::group : block), at.matrix});
   }
 };
 

@@ -6,7 +6,7 @@
 namespace tilegemm {
 namespace detail {
 
-// 2 to the power (exponent - 127), which bf16 holds exactly. The least is subnormal there, and 255 stands for NaN.
+// 2 to the power (exponent - 127), which bf16 holds exactly. 0 gives a subnormal, and 255 stands for NaN.
 TILEGEMM_HOST_DEVICE __nv_bfloat16 from_e8m0(unsigned exponent) {
   return reinterpret_bits<__nv_bfloat16>(static_cast<std::uint16_t>(exponent << 7 | (exponent - 1 >= 254 ? 0x40 : 0)));
 }

@@ -14,14 +14,14 @@ enum class GemmKind {
   batch,
   row_groups,    // Each group of A's rows has its own B.
   depth_groups,  // Each group of K has its own D.
-  masked_rows,   // As row_groups, but each group starts an equal share of the rows, and may end before that does.
+  masked_rows,   // As row_groups, but every group has the same capacity, and may use only its first rows.
 };
 
 TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {
   return kind == GemmKind::row_groups || kind == GemmKind::masked_rows;
 }
 
-// What says where the groups lie.
+// The list that tells a kernel where each group lies.
 struct GroupList {
   const int* data = nullptr;       // On the device: where each group ends, or for masked rows how many it has.
   std::int64_t expected_rows = 0;  // The caller's guess of the mean of those counts.
