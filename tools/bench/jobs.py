@@ -152,11 +152,15 @@ def group_sizes(rows: int, experts: int) -> Tensor:
     return torch.multinomial((0.7 * torch.randn(experts)).exp(), rows, replacement=True).bincount(minlength=experts)
 
 
+def exact_in_groups(a: Tensor, experts: Tensor, sizes: Tensor) -> Tensor:
+    return torch.cat([rows.double() @ b.double().t() for rows, b in zip(a.split(sizes.tolist()), experts)])
+
+
 def grouped(shape: Shape) -> Problem:
     m, n, k, experts = shape
     sizes = group_sizes(m, experts)
     inputs = Inputs(shape, normal(m, k), normal(experts, n, k), normal(m, n), ends=sizes.cumsum(0).int().cuda())
-    exact = torch.cat([rows.double() @ b.double().t() for rows, b in zip(inputs.a.split(sizes.tolist()), inputs.b)])
+    exact = exact_in_groups(inputs.a, inputs.b, sizes)
     return Problem(inputs, exact, [lambda x: torch._grouped_mm(x.a, x.b.mT, offs=x.ends)])
 
 

@@ -15,6 +15,7 @@ from jobs import (
     LAUNCHES,
     Inputs,
     Shape,
+    exact_in_groups,
     from_library,
     graph_of,
     group_sizes,
@@ -118,7 +119,7 @@ def race(
     sizes = group_sizes(m, experts)
     offsets = torch.nn.functional.pad(sizes.cumsum(0), (1, 0)).cuda()
     inputs = Inputs(Shape(m, n, k, experts), normal(m, k), packed, normal(m, n), ends=offsets[1:].int())
-    exact = torch.cat([rows.double() @ b.double().t() for rows, b in zip(inputs.a.split(sizes.tolist()), weights)])
+    exact = exact_in_groups(inputs.a, weights, sizes)
     if not is_right(ours, inputs, exact):
         raise SystemExit("our result is wrong")
     grouping = {"expert_layout": offsets, "compute_config": {"gemm_type": "grouped_contiguous"}} if experts > 1 else {}
