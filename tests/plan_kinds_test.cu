@@ -150,7 +150,7 @@ TEST_CASE("wrappers give the same operand in either order") {
     static_assert(std::is_same_v<decltype(x), decltype(y)>);
     const auto left = tg::detail::describe(tg::detail::ungrouped(x)),
                right = tg::detail::describe(tg::detail::ungrouped(y));
-    bool alike = tg::detail::are_alike(left, right) && left.index == right.index;
+    bool alike = tg::detail::are_alike(left, right) && left.index.words == right.index.words;
     using tg::detail::OperandDesc;
     for (const auto part : {&OperandDesc::values, &OperandDesc::second, &OperandDesc::side})
       alike = alike && (left.*part).view.data == (right.*part).view.data && (left.*part).count == (right.*part).count &&

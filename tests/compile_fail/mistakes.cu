@@ -476,10 +476,10 @@ static_assert(tg::Int8Format<bf16, EITHER((128), (256))>::bits == 8);
 TYPED(scaled_output, Fp8) { return tg::gemm<Deep>(in, in, EITHER((out), (tg::block_scaled<1, 128>(in, out)))); }
 #endif
 
-#if TWINS || indexed_b  // indexed rows take the place of A or D
+#if TWINS || indexed_b  // an index picks the rows of A or D
 TYPED(indexed_b, Input) {
   const auto picked = tg::indexed_rows(in, ints.data, 8);
-  return tg::gemm<Small>(EITHER((picked, in), (in, picked)), out);
+  return tg::gemm<Small>(EITHER((in, picked), (in, picked.transposed())), out);
 }
 #endif
 
@@ -580,12 +580,6 @@ TYPED(batch_into_one, Input) { return tg::gemm<Small>(tg::batched(in, 2), in, EI
 TYPED(groups_of_one_b, Input) { return tg::gemm<Small>(tg::group_rows(in, ints.data), EITHER((tg::batched(in, 2)), (in)), out); }
 #endif
 
-#if TWINS || reduced_batch  // not a batch or groups
-TYPED(reduced_batch, Input) {
-  return tg::gemm<Small>(tg::batched(in, 2), in, tg::batched(out, 2) EITHER((), (, tg::reduce_all<tg::Sum>(out.data))));
-}
-#endif
-
 #if TWINS || bare_descriptors  // is described by a tg::Config
 FUSED(bare_descriptors) { return tg::gemm<EITHER((Small), (tg::Tile<64, 8, 16>, tg::Stages<2>))>(in, in, out); }
 #endif
@@ -638,12 +632,12 @@ FUSED(view_as_vector) { return tg::gemm<Small>(in, in, out, tg::bias(EITHER((in.
 FUSED(pointer_as_c) { return tg::gemm<Small>(in, in, out, tg::add(EITHER((out), (out.data)))); }
 #endif
 
-#if TWINS || wide_index  // are 32-bit ints
-auto gathered(Input in, EITHER((int), (std::int64_t))* index) { return tg::indexed_rows(in, index, 1); }
+#if TWINS || narrow_index  // signed ints of 32 or 64 bits
+auto gathered(Input in, EITHER((std::int64_t), (short))* index) { return tg::indexed_rows(in, index, 1); }
 #endif
 
-#if TWINS || wide_ends  // are 32-bit ints
-auto grouped(Input in, const EITHER((int), (std::int64_t))* ends) { return tg::group_rows(in, ends); }
+#if TWINS || unsigned_ends  // signed ints of 32 or 64 bits
+auto grouped(Input in, const EITHER((int), (unsigned))* ends) { return tg::group_rows(in, ends); }
 #endif
 
 #if TWINS || launch_without_a_stream  // takes a kernel, a grid, a stream or options

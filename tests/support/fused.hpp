@@ -53,6 +53,16 @@ struct Ints : Line<int> {
   }
 };
 
+// 64-bit ints on the device.
+struct Longs {
+  std::shared_ptr<void> memory;
+
+  explicit Longs(const std::vector<std::int64_t>& values) : memory(device_memory(8 * values.size() + 8)) {
+    must(cudaMemcpy(memory.get(), values.data(), 8 * values.size(), cudaMemcpyHostToDevice));
+  }
+  const std::int64_t* data() const { return static_cast<const std::int64_t*>(memory.get()); }
+};
+
 // Powers of two, which keep sums of small integers exact.
 template <class V>
 struct Scales : Typed<V> {

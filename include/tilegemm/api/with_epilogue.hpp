@@ -27,7 +27,6 @@ static Status with_epilogue(const D& d, Step epilogue, std::int64_t m, std::int6
   options.stream = arch::explicit_stream(options.stream);
   const auto end = bind_epilogue(epilogue, d);
   using End = decltype(end);
-  [[maybe_unused]] constexpr ReductionRule<End::has_batch, Step> rule;
   static_assert(Pipe::min_tile_n == Pipe::tile_n || !Step::reduces,
                 "tilegemm: tg::MinWidth is for one product, not a batch or groups, and for no reduction");
 
@@ -49,7 +48,7 @@ static Status with_epilogue(const D& d, Step epilogue, std::int64_t m, std::int6
   return with_scratch(bytes, device, options, [&](void* scratch) {
     place_reductions(epilogue, problem, slot, scratch);
     TILEGEMM_TRY(start(std::as_const(epilogue)));
-    return merge_reductions(epilogue, options);
+    return merge_reductions(epilogue, problem, slot, options);
   });
 }
 

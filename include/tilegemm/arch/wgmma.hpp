@@ -60,24 +60,28 @@ struct WgmmaSpelling {
                  : constraint(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND_##Sum)                                  \
                  : "C"(Spelling::Head::value), "C"(Spelling::Tail::value), "l"(b), "l"(a));                           \
   }
-#define TILEGEMM_WGMMA(size, head, tail, b_index, a0, a1, a2, a3)                                                     \
-  TILEGEMM_FROM_SHARED(float, "+f", size, head, tail, b_index, a0)                                                    \
-  TILEGEMM_FROM_SHARED(int, "+r", size, head, tail, b_index, a0)                                                      \
+#define TILEGEMM_FROM_REGISTERS(Sum, constraint, size, head, tail, b_index, a0, a1, a2, a3)                           \
   template <class Form>                                                                                               \
-  TILEGEMM_DEVICE void wgmma(float (&d)[size], const std::uint32_t* a, std::uint64_t b) {                             \
+  TILEGEMM_DEVICE void wgmma(Sum (&d)[size], const std::uint32_t* a, std::uint64_t b) {                               \
     using Spelling = WgmmaSpelling<Form, 2 * size, true>;                                                             \
     asm volatile("%" #head " {%0" TILEGEMM_AFTER_FIRST_##size(TILEGEMM_NAME) "}, "                                    \
                  "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}, %" #b_index ", %" #tail ";"                               \
-                 : "+f"(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND_float)                                        \
+                 : constraint(d[0]) TILEGEMM_AFTER_FIRST_##size(TILEGEMM_BIND_##Sum)                                  \
                  : "C"(Spelling::Head::value), "C"(Spelling::Tail::value), "l"(b),                                    \
                    "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                                       \
   }
+#define TILEGEMM_WGMMA(size, head, tail, b_index, a0, a1, a2, a3)                                                     \
+  TILEGEMM_FROM_SHARED(float, "+f", size, head, tail, b_index, a0)                                                    \
+  TILEGEMM_FROM_SHARED(int, "+r", size, head, tail, b_index, a0)                                                      \
+  TILEGEMM_FROM_REGISTERS(float, "+f", size, head, tail, b_index, a0, a1, a2, a3)                                     \
+  TILEGEMM_FROM_REGISTERS(int, "+r", size, head, tail, b_index, a0, a1, a2, a3)
 // clang-format on
 
 // Defines wgmma() for each accumulator size. A is a matrix descriptor or four registers, and B a matrix descriptor.
 TILEGEMM_ACCUMULATOR_SIZES(TILEGEMM_WGMMA)
 
 #undef TILEGEMM_WGMMA
+#undef TILEGEMM_FROM_REGISTERS
 #undef TILEGEMM_FROM_SHARED
 #undef TILEGEMM_BIND_int
 #undef TILEGEMM_BIND_float

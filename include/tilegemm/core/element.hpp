@@ -30,7 +30,7 @@ inline constexpr bool is_input_element = is_float16<T> || is_float8<T> || is_int
 
 template <class T>
 inline constexpr bool is_output_element =
-    is_float16<T> || is_float8<T> || std::is_same_v<T, float> || std::is_same_v<T, int>;
+    is_float16<T> || is_float8<T> || is_int8<T> || std::is_same_v<T, float> || std::is_same_v<T, int>;
 
 // std::bit_cast refuses CUDA's 16-bit pairs, which are not trivially copyable.
 template <class To, class From>
@@ -44,6 +44,14 @@ TILEGEMM_HOST_DEVICE To reinterpret_bits(const From& from) {
 template <class T>
 inline constexpr __nv_fp8_interpretation_t fp8_format = std::is_same_v<T, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2;
 
+template <class T>
+TILEGEMM_HOST_DEVICE T round_to_byte(float value) {
+  constexpr float lowest = std::is_signed_v<T> ? -128 : 0;
+  const float within = value > lowest + 255 ? lowest + 255 : value >= lowest ? value : value < lowest ? lowest : 0;
+  // The last bit of this sum is worth 1, so the addition rounds, and leaves the integer in the low bits.
+  return static_cast<T>(reinterpret_bits<std::uint32_t>(within + 0x1.8p23F));
+}
+
 }  // namespace detail
 
 #if __cplusplus >= 202002L
@@ -51,7 +59,7 @@ inline constexpr __nv_fp8_interpretation_t fp8_format = std::is_same_v<T, __nv_f
 template <class T>
 concept InputElement = detail::is_input_element<T>;
 
-/// The types that a result is stored as: __half, __nv_bfloat16, FP8, float and int.
+/// The types that a result is stored as: __half, __nv_bfloat16, FP8, 8-bit integers, float and int.
 template <class T>
 concept OutputElement = detail::is_output_element<T>;
 #endif
@@ -72,7 +80,9 @@ TILEGEMM_HOST_DEVICE float to_float(T value) {
 }
 
 /// Rounds a float to the nearest T, with ties to even. Host and device code may call it.
-/// @tparam T An OutputElement. FP8 stops at its largest finite value, and an int is truncated as by a cast.
+/// @tparam T An OutputElement. The 8-bit types stop at their largest finite values, and their integers take NaN for
+/// zero.
+///   An int is truncated as by a cast.
 /// @param value The number to round.
 template <class T, std::enable_if_t<detail::is_output_element<T>, int> = 0>
 TILEGEMM_HOST_DEVICE T from_float(float value) {
@@ -80,6 +90,7 @@ TILEGEMM_HOST_DEVICE T from_float(float value) {
   else if constexpr (std::is_same_v<T, __nv_bfloat16>) return __float2bfloat16_rn(value);
   else if constexpr (detail::is_float8<T>)
     return detail::reinterpret_bits<T>(__nv_cvt_float_to_fp8(value, __NV_SATFINITE, detail::fp8_format<T>));
+  else if constexpr (detail::is_int8<T>) return detail::round_to_byte<T>(value);
   else return static_cast<T>(value);
 }
 

@@ -65,6 +65,8 @@ TILEGEMM_HOST_DEVICE auto pack_pair(From first, From second) {
   } else {
     const float2 pair{to_float(first), to_float(second)};
     if constexpr (Float8<T>) return __nv_cvt_float2_to_fp8x2(pair, __NV_SATFINITE, fp8_format<T>);
+    else if constexpr (Int8<T>)
+      return static_cast<std::uint16_t>((from_float<T>(pair.x) & 0xff) | from_float<T>(pair.y) * 256);
     else return reinterpret_bits<std::uint32_t>(from_floats<T>(pair.x, pair.y));
   }
 }

@@ -203,8 +203,8 @@ void wgmma(Sum (&d)[Size], std::uint64_t a, std::uint64_t b, Site = {}) {
   emulation::issue<Form>(d, nullptr, a, b);
 }
 
-template <class Form, int Size>
-void wgmma(float (&d)[Size], const std::uint32_t* a, std::uint64_t b, Site = {}) {
+template <class Form, class Sum, int Size>
+void wgmma(Sum (&d)[Size], const std::uint32_t* a, std::uint64_t b, Site = {}) {
   emulation::issue<Form>(d, a, 0, b);
 }
 

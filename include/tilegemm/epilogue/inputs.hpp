@@ -1,6 +1,7 @@
 // What an epilogue's function can take beside the product: scalars, vectors and matrices.
 #pragma once
 
+#include <tilegemm/copy/load_index.hpp>
 #include <tilegemm/core/std.hpp>
 #include <tilegemm/epilogue/load.hpp>
 #include <tilegemm/matrix/batch.hpp>
@@ -53,6 +54,9 @@ namespace detail {
 template <class T>
 concept EpilogueElement = Float16<T> || std::is_same_v<T, float> || std::is_same_v<T, int>;
 
+template <class T, bool IsMatrix>
+inline constexpr bool is_readable = EpilogueElement<T> || Float8<T> || (is_wide_index<T> && !IsMatrix);
+
 // A vector that is broadcast to D's shape. A row-major one is a single row, so it has a value for each column; a
 // column-major one has a value for each row.
 template <class T, Order StorageOrder>
@@ -91,9 +95,9 @@ struct Reader<Scalar> {
 template <class T, Order StorageOrder, bool Repeats>
 struct ArrayReader {
   using Value = std::conditional_t<std::is_same_v<T, int>, int, float>;
-  using Stored = std::conditional_t<Float16<T>, T, float>;
+  using Stored = std::conditional_t<sizeof(T) == 4, float, T>;
   // A vector takes half the registers of a matrix, because a thread's two rows share its values.
-  static constexpr int bytes_per_element = sizeof(T) / (Repeats ? 2 : 1);
+  static constexpr int bytes_per_element = (sizeof(T) == 2 ? 2 : 4) / (Repeats ? 2 : 1);
 
   // Returns the input as a view that ends at `end`, transposed if the kernel computes the transposed problem.
   template <bool Transposed, class Input>
@@ -149,11 +153,41 @@ struct ArrayReader {
   }
 };
 
-template <class T, Order StorageOrder>
-struct Reader<Vector<T, StorageOrder>> : ArrayReader<T, StorageOrder, true> {};
+// Reads FP8 and 64-bit ints element by element, into a register each.
+template <class T, Order StorageOrder, bool Repeats>
+struct ConvertingReader : ArrayReader<T, StorageOrder, Repeats> {
+  using Value = std::conditional_t<is_wide_index<T>, int, float>;
+
+  template <bool Transposed, int Cols, class Input>
+  static TILEGEMM_DEVICE auto fetch(const Input& input, Position origin, Coord extent) {
+    const auto seen = ConvertingReader::template view<Transposed>(input, origin.matrix, extent);
+    RegisterTile<Value, slab_rows, Cols> tile;
+    TILEGEMM_UNROLL
+    for (int i = 0; i < tile.size; ++i) {
+      Coord at = origin + tile.coord(i);
+      if constexpr (Repeats) (seen.order == Order::row_major ? at.row : at.col) = 0;
+      if (at.row >= extent.row || at.col >= extent.col) continue;
+      if constexpr (is_wide_index<T>) tile.set(i, load_index(&seen[at], 0));
+      else tile.set(i, to_float(arch::load_global(&seen[at])));
+    }
+    return tile;
+  }
+
+  template <int Cols>
+  static TILEGEMM_DEVICE Value get(const RegisterTile<Value, slab_rows, Cols>& fetched, int index) {
+    return fetched.get(index);
+  }
+};
+
+template <class T, Order StorageOrder, bool Repeats>
+using ReaderOf = std::conditional_t<EpilogueElement<T>, ArrayReader<T, StorageOrder, Repeats>,
+                                    ConvertingReader<T, StorageOrder, Repeats>>;
 
 template <class T, Order StorageOrder>
-struct Reader<View<T, StorageOrder>> : ArrayReader<std::remove_const_t<T>, StorageOrder, false> {};
+struct Reader<Vector<T, StorageOrder>> : ReaderOf<T, StorageOrder, true> {};
+
+template <class T, Order StorageOrder>
+struct Reader<View<T, StorageOrder>> : ReaderOf<std::remove_const_t<T>, StorageOrder, false> {};
 
 template <class V>
 struct Reader<Batch<V>> : Reader<V> {};
@@ -168,8 +202,10 @@ TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given
                   "tilegemm: an epilogue's input is a number, a view, a batch, tg::on_device, tg::per_matrix, "
                   "tg::per_row or tg::per_col");
     return Scalar(0);
-  } else if constexpr (!EpilogueElement<typename Given::Element>) {
-    static_assert(never<Given>, "tilegemm: an epilogue's input holds __half, __nv_bfloat16, float or int");
+  } else if constexpr (!is_readable < typename Given::Element, is_view<Given> || is_batch < Given >>) {
+    static_assert(never<Given>,
+                  "tilegemm: an epilogue's input holds __half, __nv_bfloat16, FP8, float or int, and a vector may also "
+                  "hold int64_t");
     return Scalar(0);
   } else {
     return given;
@@ -235,7 +271,7 @@ struct Inputs {
 }  // namespace detail
 
 /// Makes an input for map() or a reduction with one value for each row of D. Host and device code may call it.
-/// @param values A device pointer to M values of __half, __nv_bfloat16, float or int.
+/// @param values A device pointer to M values of __half, __nv_bfloat16, FP8, float, int or int64_t.
 /// @param stride Elements from one matrix's or group's values to the next one's. With 0 they all share the same.
 template <class Pointer>
 TILEGEMM_HOST_DEVICE constexpr auto per_row(Pointer values, std::int64_t stride = 0) {
@@ -243,7 +279,7 @@ TILEGEMM_HOST_DEVICE constexpr auto per_row(Pointer values, std::int64_t stride 
 }
 
 /// Makes an input for map() or a reduction with one value for each column of D. Host and device code may call it.
-/// @param values A device pointer to N values of __half, __nv_bfloat16, float or int.
+/// @param values A device pointer to N values of __half, __nv_bfloat16, FP8, float, int or int64_t.
 /// @param stride Elements from one matrix's or group's values to the next one's. With 0 they all share the same.
 template <class Pointer>
 TILEGEMM_HOST_DEVICE constexpr auto per_col(Pointer values, std::int64_t stride = 0) {

@@ -59,6 +59,13 @@ namespace detail {
 // Whether a reduction has a result for each row, for each column, or for the whole matrix.
 enum class Per { row, col, matrix };
 
+// Where a reduction's partial states lie in scratch memory. One state covers a slot of D: a warp's rows of one piece.
+// They form a matrix, in which the states of one result lie below each other; those of a whole D fill all of it.
+struct StateLayout {
+  int lines = 0, line_length = 0;
+  std::int64_t stride = 0;  // States from one matrix's or group's to the next one's.
+};
+
 template <class State>
 struct MergeStates {
   TILEGEMM_DEVICE State operator()(State first, const State& second) const {
@@ -98,11 +105,9 @@ struct Reduce {
 
   T* results;
   Inputs<Declared...> inputs;
-  // The host sets these. `states` is scratch memory for `slots` partial states of each of the `count` results, stored
-  // slot after slot.
+  // The host sets these.
   State* states = nullptr;
-  std::int64_t slots = 0;
-  int count = 0;
+  StateLayout layout = {};
 
   template <bool Transposed, class Piece>
   TILEGEMM_DEVICE Piece run(Piece piece) const {
@@ -140,15 +145,17 @@ struct Reduce {
   template <bool Transposed, class Piece, class Add>
   TILEGEMM_DEVICE void leave_states(const Piece& piece, const Add& add) const {
     constexpr int size = Piece::cols / 2;
-    const std::int64_t down = piece.origin.row / warp_rows + warp_in_warpgroup(),
+    const std::int64_t down = (piece.origin.row + warp_in_warpgroup() * warp_rows) / warp_rows,
                        across = piece.origin.col / Piece::cols;
+    State* const own = states + piece.origin.matrix * layout.stride;
+    const int count = layout.line_length;
     const auto at = [&](int i) { return piece.origin + piece.values.coord(i); };
     if constexpr (Each == Per::matrix) {
       State state{};
       TILEGEMM_UNROLL
       for (int i = 0; i < size; ++i) add(state, i);
       state = merge_lanes<1, 16>(state, MergeStates<State>{});
-      if (lane() == 0 && piece.contains(at(0))) states[down * ceil_div(piece.extent.col, Piece::cols) + across] = state;
+      if (lane() == 0 && piece.contains(at(0))) own[Transposed ? across * count + down : down * count + across] = state;
     } else if constexpr ((Each == Per::row) != Transposed) {
       TILEGEMM_UNROLL
       for (int first = 0; first <= 2; first += 2) {
@@ -156,7 +163,7 @@ struct Reduce {
         TILEGEMM_UNROLL
         for (int i = first; i < size; i += 4) add(state, i), add(state, i + 1);
         state = merge_lanes<1, 2>(state, MergeStates<State>{});
-        if (lane() % 4 == 0 && piece.contains(at(first))) states[across * count + at(first).row] = state;
+        if (lane() % 4 == 0 && piece.contains(at(first))) own[across * count + at(first).row] = state;
       }
     } else {
       TILEGEMM_UNROLL
@@ -165,7 +172,7 @@ struct Reduce {
         State state{};
         add(state, first), add(state, first + 2);
         state = merge_lanes<4, 16>(state, MergeStates<State>{});
-        if (lane() < 4 && piece.contains(at(first))) states[down * count + at(first).col] = state;
+        if (lane() < 4 && piece.contains(at(first))) own[down * count + at(first).col] = state;
       }
     }
   }
@@ -181,7 +188,7 @@ TILEGEMM_HOST constexpr Reduce<Each, State, T, InputFor<Given>...> reduce(T* res
 /// Makes an epilogue step that reduces each row of D, and passes the values on unchanged. Host code calls it. A kernel
 /// of your own must be launched through with_epilogue().
 /// @tparam State Sum, Max, AbsMax or a state of your own.
-/// @param results Device memory for M results of __half, __nv_bfloat16, float or int.
+/// @param results Device memory for M results of __half, __nv_bfloat16, float or int, for each matrix of D.
 /// @param inputs As for map(); their values go to the state's add().
 template <class State, class T, class... Given>
 TILEGEMM_HOST constexpr auto reduce_rows(T* results, const Given&... inputs) {
@@ -191,7 +198,7 @@ TILEGEMM_HOST constexpr auto reduce_rows(T* results, const Given&... inputs) {
 /// Makes an epilogue step that reduces each column of D, and passes the values on unchanged. Host code calls it. A
 /// kernel of your own must be launched through with_epilogue().
 /// @tparam State Sum, Max, AbsMax or a state of your own.
-/// @param results Device memory for N results of __half, __nv_bfloat16, float or int.
+/// @param results Device memory for N results of __half, __nv_bfloat16, float or int, for each matrix or group.
 /// @param inputs As for map(); their values go to the state's add().
 template <class State, class T, class... Given>
 TILEGEMM_HOST constexpr auto reduce_cols(T* results, const Given&... inputs) {
@@ -201,7 +208,7 @@ TILEGEMM_HOST constexpr auto reduce_cols(T* results, const Given&... inputs) {
 /// Makes an epilogue step that reduces all of D, and passes the values on unchanged. Host code calls it. A kernel of
 /// your own must be launched through with_epilogue().
 /// @tparam State Sum, Max, AbsMax or a state of your own.
-/// @param result Device memory for one __half, __nv_bfloat16, float or int.
+/// @param result Device memory for one __half, __nv_bfloat16, float or int, for each matrix or group.
 /// @param inputs As for map(); their values go to the state's add().
 template <class State, class T, class... Given>
 TILEGEMM_HOST constexpr auto reduce_all(T* result, const Given&... inputs) {

@@ -19,8 +19,8 @@ using Accumulating = std::conditional_t<IsFast, WithDefaults<C, FastAccumulation
 template <class Types, Path Only, bool IsFast, class... Configs>
 static Catalogue catalogue_of(Configurations<Configs...>) {
   static constexpr Candidate kernels[]{candidate<Accumulating<Configs, IsFast>, Types, Only>()...};
-  return {kernels, sizeof...(Configs),
-          execute<Bits<Types::b.element_bytes>, must_be_k_major(Types::a, Axis::row, Types::kind)>};
+  return {kernels, sizeof...(Configs), execute < Bits<Types::b.element_bytes>,
+          has_fixed_order(Types::a, Axis::row, Types::kind) || Types::b.has_index > };
 }
 
 template <class C, class Types>

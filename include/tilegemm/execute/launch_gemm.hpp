@@ -49,7 +49,8 @@ inline SchedulerSetup scheduler_setup(const Call& call, Choice choice, void* wor
                       .spread = choice.spread,
                       .snakes = !call.options.batch_invariant,
                       .layers = {kernel.a.layers, kernel.b.layers}};
-  return {tiling, kernel.k, static_cast<int>(call.depth()), static_cast<int>(call.count), call.groups.data, workspace};
+  return {tiling,   kernel.k, static_cast<int>(call.depth()), static_cast<int>(call.count), call.groups.entries,
+          workspace};
 }
 
 struct KernelOperands {
@@ -135,7 +136,7 @@ static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, R
     if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
       TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Layers, Sum, TileScheduler>,
                                     static_cast<unsigned>(sums.pieces()), call.options, in.scheduler, in.epilogue));
-  return merge_reductions(in.epilogue.steps, call.options);
+  return merge_reductions(in.epilogue.steps, call, reduction_slot(call, choice), call.options);
 }
 
 template <class Kernel, Path Only>

@@ -67,7 +67,7 @@ static constexpr auto portable_kernels() {
       Types::End::facts.output_bytes == 2 && Types::a.order == Order::row_major && Types::b.order == Order::col_major;
   if constexpr (Types::b.is_packed())
     return std::conditional_t<is_gated, GatedPackedPortableKernels, PackedPortableKernels>{};
-  else if constexpr (is_gated && promotes) return GatedPortableKernels<k, 96>{};
+  else if constexpr (is_gated && promotes) return GatedPortableKernels<k, Types::b.has_side() ? 64 : 96>{};
   else if constexpr (is_gated && !is_common) return GatedPortableKernels<k, 128>{};
   else if constexpr (is_gated) return GatedPortableKernels<k, 128, SelfLoading<k>>{};
   else if constexpr (promotes) return PromotedPortableKernels<Square>{};

@@ -10,25 +10,27 @@
 
 namespace tilegemm::detail {
 
-// A reduction keeps `slots` states for each of its `count` results, until they are merged.
-struct StateLayout {
-  int count;
-  std::int64_t slots;
-  std::size_t bytes;
-};
-
 // One state covers a `slot` of D, whose rows and columns are the caller's own.
-inline StateLayout layout_of(const Reduction& reduction, const GemmProblem& problem, Coord slot) {
+inline StateLayout layout_of(Per each, const GemmProblem& problem, Coord slot) {
   const Coord extent = problem.extent(problem.is_transposed);
-  const std::int64_t down = ceil_div(extent.row, slot.row), across = ceil_div(extent.col, slot.col);
-  const std::int64_t slots = reduction.per == Per::row ? across : reduction.per == Per::col ? down : down * across;
-  const auto count = static_cast<int>(reduction.results.view.cols);
-  return {count, slots, static_cast<std::size_t>(round_up(reduction.state_bytes * slots * count, chunk_bytes))};
+  const int down = ceil_div(extent.row, slot.row), across = ceil_div(extent.col, slot.col);
+  const int lines = each == Per::row ? across : down;
+  const int length = each == Per::row ? extent.row : each == Per::col ? extent.col : across;
+  // Groups of rows share D. Two of them may meet inside a slot, so each moves its slots one line further down.
+  if (cuts_rows(problem.kind)) return {lines, length, each == Per::row ? 0 : length};
+  return {lines, length, std::int64_t{lines} * length};
+}
+
+inline std::size_t reduction_bytes(const Reduction& reduction, const GemmProblem& problem, Coord slot) {
+  if (!problem.has_work()) return 0;
+  const StateLayout layout = layout_of(reduction.per, problem, slot);
+  const std::int64_t states = std::int64_t{layout.lines} * layout.line_length + (problem.count - 1) * layout.stride;
+  return round_up(reduction.state_bytes * states, chunk_bytes);
 }
 
 inline std::size_t reduction_bytes(const GemmProblem& problem, Coord slot) {
   std::size_t bytes = 0;
-  for (const Reduction& reduction : problem.reductions) bytes += layout_of(reduction, problem, slot).bytes;
+  for (const Reduction& reduction : problem.reductions) bytes += reduction_bytes(reduction, problem, slot);
   return bytes;
 }
 
@@ -50,22 +52,32 @@ void place_reductions(Step& epilogue, const GemmProblem& problem, Coord slot, vo
   auto* states = static_cast<char*>(scratch);
   const Reduction* next = problem.reductions.data();
   const auto place = [&]<Per Each, class State, class T, class... Declared>(Reduce<Each, State, T, Declared...>& step) {
-    const StateLayout layout = layout_of(*next, problem, slot);
-    step.results = as<RowMajor<T>>(next++->results.view).data;
-    step.count = layout.count;
-    step.slots = layout.slots;
-    step.states = reinterpret_cast<State*>(std::exchange(states, states + layout.bytes));
+    step.results = as<RowMajor<T>>(next->results.view).data;
+    step.layout = layout_of(Each, problem, slot);
+    step.states = reinterpret_cast<State*>(std::exchange(states, states + reduction_bytes(*next++, problem, slot)));
   };
   epilogue.for_each_part(OnlyReductions<decltype(place)>{place});
 }
 
+// The epilogue must have been placed with the same `slot`.
 template <class Step>
-static Status merge_reductions(Step& epilogue, const Options& options) {
+static Status merge_reductions(Step& epilogue, const GemmProblem& problem, Coord slot, const Options& options) {
   Status status;
+  const Reduction* next = problem.reductions.data();
   const auto merge = [&]<Per Each, class State, class T, class... Declared>(Reduce<Each, State, T, Declared...>& step) {
+    const AnyView& results = next++->results.view;
+    const Merge::Job job{.layout = step.layout,
+                         .results_each = static_cast<int>(results.cols),
+                         .blocks_each = static_cast<unsigned>(ceil_div(results.cols, Merge::results_per_block(Each))),
+                         // The list of a problem with no work is not read.
+                         .kind = problem.has_work() ? problem.kind : GemmKind::batch,
+                         .list = problem.groups.entries,
+                         .groups = static_cast<int>(problem.count),
+                         .rows = static_cast<int>(problem.d.rows),
+                         .slot_rows = slot.row};
     if (status.ok())
-      status = launch<Merge>(merge_kernel<Each, State, T>, ceil_div(step.count, Merge::results_per_block(Each)),
-                             options, step.states, step.slots, step.count, step.results);
+      status = launch<Merge>(merge_kernel<Each, State, T>, static_cast<unsigned>(results.rows * job.blocks_each),
+                             options, step.states, job, step.results);
   };
   epilogue.for_each_part(OnlyReductions<decltype(merge)>{merge});
   return status;
@@ -83,7 +95,7 @@ template <class Step>
 static Status reduce_nothing(const GemmProblem& problem, const Options& options) {
   Step epilogue = steps_of<Step>(problem);
   place_reductions(epilogue, problem, {1, 1}, nullptr);
-  return merge_reductions(epilogue, options);
+  return merge_reductions(epilogue, problem, {1, 1}, options);
 }
 
 }  // namespace tilegemm::detail

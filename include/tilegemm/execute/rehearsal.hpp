@@ -58,7 +58,8 @@ class Rehearsal {
  private:
   template <class Visit>
   static void for_each_operand(Call& call, const Visit& visit) {
-    for (Buffer* buffer : {&call.a.values, &call.a.second, &call.a.side, &call.b.values, &call.b.second, &call.b.side})
+    for (Buffer* buffer : {&call.a.values, &call.a.second, &call.a.side, &call.b.values, &call.b.second, &call.b.side,
+                           &call.b.second_side})
       if (buffer->distinct() > 0) visit(*buffer);
   }
 

@@ -84,7 +84,7 @@ struct KernelSpec {
 TILEGEMM_HOST_DEVICE constexpr int stage_bytes_of(OperandFacts operand, Axis side, int extent, int depth) {
   const int values =
       operand.is_packed() ? extent / slab_rows * operand.packed_bytes : operand.element_bytes * extent * depth;
-  return round_up(values, 1024) + side_tile_bytes(extent, along(side, operand.side_block), depth);
+  return round_up(values, 1024) + side_tile_bytes(extent, along(side, operand.side_block), depth, operand.layers);
 }
 
 template <Mma StepMma>
@@ -121,7 +121,8 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   const int rows_each = spec.m / larger(spec.tile_warpgroups, 1);
   spec.accumulators = rows_each * spec.n / warpgroup_size;
   const int left = registers.consumer - working_registers - spec.accumulators;
-  spec.budget = StepMma::budget({rows_each / slab_rows, spec.n, spec.k, left, b.side_block.col == 1});
+  spec.budget =
+      StepMma::budget({rows_each / slab_rows, spec.n, spec.k, left, b.side_block.col == 1, config.is_portable});
   spec.spare_registers = left - spec.budget.registers;
   // ptxas checks each single wgmma against the registers at entry, whatever setmaxnreg adds later.
   spec.widest_n = smaller((registers.at_entry - 26) / 4 * 8, 256);

@@ -23,7 +23,7 @@ TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {
 
 // The list that tells a kernel where each group lies.
 struct GroupList {
-  const int* data = nullptr;       // On the device: where each group ends, or for masked rows how many it has.
+  IndexPointer entries;            // On the device: where each group ends, or for masked rows how many it has.
   std::int64_t expected_rows = 0;  // The caller's guess of the mean of those counts.
 };
 
@@ -71,30 +71,30 @@ using GroupedCols = detail::Grouped<A, detail::GemmKind::depth_groups>;
 /// Cuts A into groups of rows, to go beside a batch of B: the rows from ends[g - 1] to ends[g] are multiplied by B[g].
 /// D's rows after the last group are left alone.
 /// @param a The whole M x K operand.
-/// @param ends An int on the device for each matrix of B. The first group starts at 0, and each end is clamped between
-///   the one before it and M.
+/// @param ends An int or int64_t on the device for each matrix of B. The first group starts at 0, and each end is
+///   clamped between the one before it and M.
 template <class A>
 TILEGEMM_HOST_DEVICE constexpr auto group_rows(const A& a, detail::IndexPointer ends) {
-  return detail::make_groups<detail::GemmKind::row_groups>(a, {ends.data});
+  return detail::make_groups<detail::GemmKind::row_groups>(a, {ends});
 }
 
 /// Gives each matrix of a batch of B an equal share of A's rows, of which only the first counts[g] are multiplied. The
 /// others may hold anything, and those rows of D are left alone.
 /// @param a The whole M x K operand. M is the number of matrices times the capacity of each.
-/// @param counts An int on the device for each matrix of B, which is clamped between 0 and the capacity.
+/// @param counts An int or int64_t on the device for each matrix of B, which is clamped between 0 and the capacity.
 /// @param expected_count A guess of their mean, from 1 on. It only guides the choice of a kernel.
 template <class A>
 TILEGEMM_HOST_DEVICE constexpr auto masked_rows(const A& a, detail::IndexPointer counts, std::int64_t expected_count) {
-  return detail::make_groups<detail::GemmKind::masked_rows>(a, {counts.data, expected_count});
+  return detail::make_groups<detail::GemmKind::masked_rows>(a, {counts, expected_count});
 }
 
 /// Cuts K into groups, to go beside a batch of D: D[g] sums over the K from ends[g - 1] to ends[g].
 /// @param a The whole M x K operand.
-/// @param ends An int on the device for each matrix of D. The first group starts at 0, and each end is clamped between
-///   the one before it and K.
+/// @param ends An int or int64_t on the device for each matrix of D. The first group starts at 0, and each end is
+///   clamped between the one before it and K.
 template <class A>
 TILEGEMM_HOST_DEVICE constexpr auto group_cols(const A& a, detail::IndexPointer ends) {
-  return detail::make_groups<detail::GemmKind::depth_groups>(a, {ends.data});
+  return detail::make_groups<detail::GemmKind::depth_groups>(a, {ends});
 }
 
 /// Makes grouped floats an operand, as tf32() does a view.

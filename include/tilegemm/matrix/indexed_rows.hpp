@@ -7,14 +7,14 @@
 namespace tilegemm {
 namespace detail {
 
-// The index runs along `Picked`. Users make only the form that picks rows, and a swapped kernel transposes that.
+// The index runs along `Picked`. Users make the form that picks rows, and transposed() the other.
 template <class V, Axis Picked>
 struct Indexed {
   using Element = typename V::Element;
   static constexpr Order order = V::order;
 
   V view;
-  const int* index = nullptr;
+  IndexPointer index = {};
   std::int64_t rows = 0;
   std::int64_t cols = 0;
 
@@ -40,15 +40,16 @@ struct Rebase<Indexed<Inner, Picked>, V> {
 template <class V>
 using IndexedRows = detail::Indexed<V, detail::Axis::row>;
 
-/// Makes a matrix whose row i is the view's row index[i]. As A it gathers, and as D it scatters.
+/// Makes a matrix whose row i is the view's row index[i]. As A it gathers, and as D it scatters. As B, or
+/// transposed() as A, it gathers along K, and must then have 16-bit elements.
 /// @param view Where the rows are. A row-major one is the fast one.
-/// @param index `count` ints on the device. One that lies outside the view reads zeros, or writes nothing.
+/// @param index `count` ints or int64_ts on the device. One that lies outside the view reads zeros, or writes nothing.
 /// @param count How many rows the result has.
 template <class T, Order StorageOrder>
 TILEGEMM_HOST_DEVICE constexpr IndexedRows<View<T, StorageOrder>> indexed_rows(View<T, StorageOrder> view,
                                                                                detail::IndexPointer index,
                                                                                std::int64_t count) {
-  return {view, index.data, count, view.cols};
+  return {view, index, count, view.cols};
 }
 
 /// Only explains that rows cannot be picked from this.

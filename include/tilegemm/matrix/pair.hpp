@@ -29,6 +29,11 @@ struct Rebase<Pair<How, Next, Part>, V> {
   using type = Pair<How, Next, Rebased<Part, V>>;
 };
 
+template <class X>
+inline constexpr bool is_pair = false;
+template <Pairing How, Axis Next, class Part>
+inline constexpr bool is_pair<Pair<How, Next, Part>> = true;
+
 template <Pairing How, class Part>
 inline constexpr bool can_pair = is_view<Part>;
 
@@ -38,8 +43,9 @@ inline constexpr bool can_pair<How, Batch<V>> = can_pair<How, V>;
 template <Pairing How, Axis Next, class First, class Second>
 TILEGEMM_HOST_DEVICE constexpr auto make_pair_of([[maybe_unused]] First first, [[maybe_unused]] Second second) {
   constexpr bool plain = can_pair<How, First> && can_pair<How, Second>;
-  static_assert(plain,
-                "tilegemm: the two matrices of one operand are views or batches, and only gated ones may be quantized");
+  static_assert(
+      plain,
+      "tilegemm: the two matrices of one operand are views or batches, and only gated ones may be quantized or scaled");
   if constexpr (plain) {
     constexpr bool alike = std::is_same_v<ReadOnly<First>, ReadOnly<Second>>;
     static_assert(alike, "tilegemm: the two matrices of one operand must have the same element type and order");

@@ -21,6 +21,7 @@ struct MmaShape {
   int slabs, n, k;
   int spare_registers;      // What each thread has beside its accumulators.
   bool has_column_factors;  // Whether B's side tile has a value for each column.
+  bool is_portable;         // Whether the kernel is only for the portable path.
 };
 
 struct MmaBudget {

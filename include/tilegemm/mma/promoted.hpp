@@ -10,24 +10,25 @@ inline constexpr int promotion_depth = 128;
 
 // How partial sums are weighed: not at all. Another such type reads its factors from the stage's side tiles.
 struct Unweighted {
-  // The factors for one slab of the warpgroup's rows, and one 128 of the step's K.
-  template <class Ring>
-  static TILEGEMM_DEVICE Unweighted read(const Stage<Ring>& /*stage*/, int /*slab*/, int /*panel*/) {
+  // The factors for one slab of the warpgroup's rows, one 128 of the step's K, and `Cols` columns.
+  template <int Cols, class Ring>
+  static TILEGEMM_DEVICE Unweighted read(const Stage<Ring>& /*stage*/, int /*slab*/, int /*panel*/, int /*first_col*/) {
     return {};
   }
   static TILEGEMM_DEVICE float add(float sum, float partial, int /*element*/) { return sum + partial; }
 };
 
-// A step has one part for each slab of rows and each 128 of K. With `Overlaps`, a part is promoted under the
-// warpgroup's own next wgmma, which takes registers for a second partial sum. Otherwise it is promoted before that
-// wgmma starts, and another warpgroup has the tensor core meanwhile.
-template <class Ring, class Weights, bool Overlaps>
+// A step has one part for each slab of rows, each `Cols` columns and each 128 of K. With `Overlaps`, a part is promoted
+// under the warpgroup's own next wgmma, which takes registers for a second partial sum. Otherwise it is promoted before
+// that wgmma starts, and another warpgroup has the tensor core meanwhile.
+template <class Ring, class Weights, bool Overlaps, int Cols>
 class PromotionLoop {
   using A = typename Ring::template Tile<a_tile>;
   using B = typename Ring::template Tile<b_tile>;
   using Sums = SumsOf<Ring>;
-  using Factors = decltype(Weights::read(std::declval<const Stage<Ring>&>(), 0, 0));
-  static constexpr int slabs = Sums::rows / slab_rows, parts = A::cols / promotion_depth * slabs;
+  using Factors = decltype(Weights::template read<Cols>(std::declval<const Stage<Ring>&>(), 0, 0, 0));
+  static constexpr int slabs = Sums::rows / slab_rows, across = B::cols / Cols;
+  static constexpr int parts_per_panel = slabs * across, parts = A::cols / promotion_depth * parts_per_panel;
 
  public:
   template <class Meanwhile>
@@ -75,7 +76,7 @@ class PromotionLoop {
   static TILEGEMM_DEVICE auto start_part([[maybe_unused]] Before pending, Stage<Ring>& stage,
                                          [[maybe_unused]] Sums& sums, Factors& factors) {
     [[maybe_unused]] const Factors pending_factors = factors;
-    factors = Weights::read(stage, Part % slabs, Part / slabs);
+    factors = Weights::template read<Cols>(stage, Part / across % slabs, Part / parts_per_panel, Part % across * Cols);
     auto operands = operands_of<Part>(stage);
     if constexpr (std::is_same_v<Before, Nothing>) {
       return issue(fresh, std::move(operands));
@@ -101,20 +102,21 @@ class PromotionLoop {
   static TILEGEMM_DEVICE auto operands_of(Stage<Ring>& stage) {
     using Kept = std::conditional_t<Part == parts - 1, Stage<Ring>&&, Stage<Ring>&>;
     using Left = SharedOperand<SharedTile<typename A::Element, A::rows, promotion_depth, A::order>, slab_rows, Nothing>;
-    using Right = SharedOperand<SharedTile<typename B::Element, promotion_depth, B::cols, B::order>, promotion_depth,
+    using Right = SharedOperand<SharedTile<typename B::Element, promotion_depth, Cols, B::order>, promotion_depth,
                                 decltype(hold(static_cast<Kept>(stage)))>;
-    constexpr int panel = Part / slabs, slab = Part % slabs;
+    constexpr int panel = Part / parts_per_panel, slab = Part / across % slabs;
     const SharedPlace left =
         StageAccess::rows_place<a_tile>(stage).moved(panel * A::panel_bytes + A::row_offset(slab * slab_rows));
-    const SharedPlace right = StageAccess::place<b_tile>(stage).moved(panel * B::panel_bytes);
+    const SharedPlace right =
+        StageAccess::place<b_tile>(stage).moved(panel * B::panel_bytes + Part % across * Cols * B::panel_width);
     return Operands<Left, Right>({left, {}}, {right, hold(static_cast<Kept>(stage))});
   }
 
-  static TILEGEMM_DEVICE void promote(Sums& sums, int part, const Accumulator<slab_rows, B::cols>& partial,
+  static TILEGEMM_DEVICE void promote(Sums& sums, int part, const Accumulator<slab_rows, Cols>& partial,
                                       const Factors& factors) {
     TILEGEMM_UNROLL
-    for (int i = 0; i < B::cols / 2; ++i) {
-      const int index = part % slabs * B::cols / 2 + i;
+    for (int i = 0; i < Cols / 2; ++i) {
+      const int index = part % parts_per_panel * Cols / 2 + i;
       sums.set(index, factors.add(sums.get(index), partial.get(i), i));
     }
     keep_order(sums);
@@ -125,20 +127,29 @@ template <class Weights = Unweighted>
 struct Promoted {
   static constexpr MmaFacts facts{.depth_multiple = promotion_depth, .promotes = true};
 
+  // The widest tile has no registers for a partial sum of its own width. Beside mma.sync, the loads need some too.
+  static TILEGEMM_HOST_DEVICE constexpr int part_cols(int n, bool is_portable) {
+    return n < 256 ? n : is_portable ? 64 : 128;
+  }
+
   // A partial sum takes n / 2 registers, and so do the column factors of two parts.
   static TILEGEMM_HOST_DEVICE constexpr MmaBudget budget(MmaShape shape) {
-    const int factors = shape.has_column_factors ? shape.n / 2 : 0;
+    const int n = part_cols(shape.n, shape.is_portable), factors = shape.has_column_factors ? n / 2 : 0;
     // Where a step has several parts, ptxas takes registers for more sums and factors than are ever in use at once.
-    const bool overlaps = shape.slabs * shape.k > promotion_depth
-                              ? factors == 0 && 2 * shape.n + 8 <= shape.spare_registers
-                              : shape.n + factors + 8 <= shape.spare_registers;
-    return {(overlaps ? shape.n : shape.n / 2) + factors, overlaps};
+    const bool overlaps = shape.slabs * shape.k > promotion_depth || n < shape.n
+                              ? factors == 0 && 2 * n + 8 <= shape.spare_registers
+                              : n + factors + 8 <= shape.spare_registers;
+    return {(overlaps ? n : n / 2) + factors, overlaps};
   }
 
   template <bool Overlaps, class Ring, class Start, class Meanwhile>
   static TILEGEMM_DEVICE auto run(Ring& ring, Start start, StepRange steps, const Meanwhile& meanwhile) {
-    return PromotionLoop<Ring, Weights, Overlaps>::run(ring, starting_sums<Ring>(std::move(start)), steps.count,
-                                                       meanwhile);
+    constexpr int n = SumsOf<Ring>::cols;
+    using OnHopper = PromotionLoop<Ring, Weights, Overlaps, part_cols(n, false)>;
+    using Portable = PromotionLoop<Ring, Weights, Overlaps, part_cols(n, true)>;
+    TILEGEMM_IF (arch::hopper())
+      return OnHopper::run(ring, starting_sums<Ring>(std::move(start)), steps.count, meanwhile);
+    else return Portable::run(ring, starting_sums<Ring>(std::move(start)), steps.count, meanwhile);
   }
 };
 

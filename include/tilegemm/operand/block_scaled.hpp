@@ -5,21 +5,22 @@
 #include <tilegemm/arch/math.hpp>
 #include <tilegemm/matrix/block_scaled.hpp>
 #include <tilegemm/mma/promoted.hpp>
-#include <tilegemm/operand/view.hpp>
+#include <tilegemm/operand/pair.hpp>
 
 namespace tilegemm::detail {
 
-// For each 128 of K, a float for each run of the tile's `Extent` rows or columns that share a scale.
-template <Axis Side, int Extent, int Block, int Depth>
+// For each 128 of K, a float for each run of the tile's `Extent` rows or columns that share a scale. Gated
+// weights are two `Layers`, which take half of the runs each.
+template <Axis Side, int Extent, int Block, int Depth, int Layers>
 struct ScaleTile {
-  static constexpr int run = side_run(Extent, Block), runs = Extent / run, panels = Depth / side_depth;
-  static constexpr int footprint = side_tile_bytes(Extent, Block, Depth);
+  static constexpr int run = side_run(Extent / Layers, Block), runs = Extent / run, panels = Depth / side_depth;
+  static constexpr int footprint = side_tile_bytes(Extent, Block, Depth, Layers);
 };
 
 // The scales of one partial sum: those of a thread's two rows, and of its columns, of which `Run` share one.
 template <int Cols, int Run>
 struct PartScales {
-  static constexpr int count = Run == 1 ? Cols / 4 : Cols / Run;
+  static constexpr int count = Run == 1 ? Cols / 4 : ceil_div(Cols, Run);
   float of_rows[2], of_cols[count];
 
   TILEGEMM_DEVICE float add(float sum, float partial, int i) const {
@@ -29,17 +30,18 @@ struct PartScales {
 };
 
 struct ScaleWeights {
-  template <class Ring>
-  static TILEGEMM_DEVICE auto read(const Stage<Ring>& stage, int slab, int panel) {
+  template <int Cols, class Ring>
+  static TILEGEMM_DEVICE auto read(const Stage<Ring>& stage, int slab, int panel, int first_col) {
     using OfRows = typename Ring::template Tile<a_side_tile>;
     using OfCols = typename Ring::template Tile<b_side_tile>;
     using Sums = SumsOf<Ring>;
     const std::uint32_t rows = StageAccess::place<a_side_tile>(stage).address + 4 * panel * OfRows::runs;
-    const std::uint32_t cols = StageAccess::place<b_side_tile>(stage).address + 4 * panel * OfCols::runs;
+    const std::uint32_t cols =
+        StageAccess::place<b_side_tile>(stage).address + 4 * (panel * OfCols::runs + first_col / OfCols::run);
     const Coord mine = Sums::coord(0);
     const unsigned row =
         StageAccess::warpgroup(stage) * Sums::rows + slab * slab_rows + (OfRows::run == 1 ? mine.row : 0);
-    PartScales<Sums::cols, OfCols::run> scales;
+    PartScales<Cols, OfCols::run> scales;
     scales.of_rows[0] = arch::load_shared<float>(rows + row / OfRows::run * 4);
     scales.of_rows[1] = OfRows::run == 1 ? arch::load_shared<float>(rows + (row + 8) * 4) : scales.of_rows[0];
     TILEGEMM_UNROLL
@@ -80,13 +82,15 @@ struct OperandTraits<BlockScaled<V, BlockRows, BlockCols>> : OperandDefaults<Blo
   static constexpr int tma_operands = Inner::tma_operands;
 
   template <Axis Side, int Extent, int Depth>
-  using SideTile = ScaleTile<Side, Extent, along(Side, {BlockRows, BlockCols}), Depth>;
+  using SideTile = ScaleTile<Side, Extent, along(Side, {BlockRows, BlockCols}), Depth, Inner::facts.layers>;
   template <class Tile, class Loading>
   using Source = BlockScaled<typename Inner::template Source<Tile, Loading>, BlockRows, BlockCols>;
   using Mma = Promoted<ScaleWeights>;
 
   template <class A, class B>
-  using CallRule = std::conjunction<typename Inner::template CallRule<A, B>, BlocksRule<A, B>>;
+  using CallRule =
+      std::conjunction<typename Inner::template CallRule<typename TraitsOf<A>::Values, typename TraitsOf<B>::Values>,
+                       BlocksRule<A, B>>;
   template <class A, class B>
   using PipelineRule = BlocksRule<A, B>;
 
@@ -119,12 +123,14 @@ struct OperandTraits<BlockScaled<V, BlockRows, BlockCols>> : OperandDefaults<Blo
   static TILEGEMM_HOST_DEVICE OperandDesc describe(const X& scaled) {
     OperandDesc desc = Inner::describe(scaled.values);
     desc.facts = facts_of<X>();
-    desc.side = scaled.scales;
+    if constexpr (is_pair<V>) desc.side = scaled.scales.gate, desc.second_side = scaled.scales.up;
+    else desc.side = scaled.scales;
     return desc;
   }
   static TILEGEMM_HOST_DEVICE void bind(X& scaled, const OperandDesc& desc) {
     Inner::bind(scaled.values, desc);
-    scaled.scales = desc.side;
+    if constexpr (is_pair<V>) scaled.scales = {desc.side, desc.second_side};
+    else scaled.scales = desc.side;
   }
 };
 
@@ -137,21 +143,22 @@ TILEGEMM_DEVICE void share_copies(int thread, const Copy& copy) {
     if (const unsigned index = first + Threads - 1 - thread; Count % Threads == 0 || index < Count) copy(index);
 }
 
-// Where the tile overhangs the matrix, the nearest scale is repeated.
-template <Axis Side, int Extent, int Block, int Depth, int Threads, class V, int BlockRows, int BlockCols>
-TILEGEMM_DEVICE void load_tile(Destination<ScaleTile<Side, Extent, Block, Depth>, Threads> to,
-                               const BlockScaled<V, BlockRows, BlockCols>& source, Position origin) {
-  using Tile = ScaleTile<Side, Extent, Block, Depth>;
+// Copies the scales of one layer's `Extent` lines. Where the tile overhangs the matrix, the nearest scale is repeated.
+template <Axis Side, int Extent, int Block, class Tile, int Threads, class V>
+TILEGEMM_DEVICE void load_scales(Destination<Tile, Threads> to, const V& values, const Buffer& buffer,
+                                 Position origin) {
+  constexpr int runs = Extent / Tile::run;
+  const auto target = [&](unsigned index) { return to.address + 4 * (index + index / runs * (Tile::runs - runs)); };
   using Inner = OperandTraits<V>;
   constexpr bool has_index = Inner::facts.has_index;
-  const AnyView& scales = source.scales.view;
-  const float* const data = static_cast<const float*>(scales.data) + origin.matrix * source.scales.stride;
+  const AnyView& scales = buffer.view;
+  const float* const data = static_cast<const float*>(scales.data) + origin.matrix * buffer.stride;
   const bool is_k_major = (scales.order == Order::row_major) == (Side == Axis::row);
   const std::int64_t blocks = Side == Axis::row ? scales.rows : scales.cols;
   const std::int64_t block_step = is_k_major ? scales.ld : 1, panel_step = is_k_major ? 1 : scales.ld;
   const auto panel_at = [](Coord at) { return static_cast<unsigned>(along(opposite(Side), at)) / side_depth; };
-  const unsigned last_block = blocks - 1, first_panel = panel_at(Inner::start(source.values)),
-                 last_panel = panel_at(size_of(source) + Coord{-1, -1});
+  const unsigned last_block = blocks - 1, first_panel = panel_at(Inner::start(values)),
+                 last_panel = panel_at(size_of(values) + Coord{-1, -1});
   const auto panel_of = [&](unsigned nth) {
     return Tile::panels == 1 ? panel_at(origin) : smaller(larger(panel_at(origin) + nth, first_panel), last_panel);
   };
@@ -162,18 +169,29 @@ TILEGEMM_DEVICE void load_tile(Destination<ScaleTile<Side, Extent, Block, Depth>
     if (!is_k_major && is_aligned(data + first_line, chunk_bytes) && scales.ld % 4 == 0 &&
         first_line + Extent <= blocks)
       return share_copies<Extent / 4 * Tile::panels, Threads>(to.thread, [&](unsigned index) {
-        arch::cp_async_16(to.address + chunk_bytes * index,
+        arch::cp_async_16(target(4 * index),
                           data + first_line + index % (Extent / 4) * 4 + panel_of(index / (Extent / 4)) * scales.ld,
                           chunk_bytes);
       });
 
-  share_copies<Tile::runs * Tile::panels, Threads>(to.thread, [&](unsigned index) {
-    const int line = Inner::stored_at(source.values, first_line + static_cast<int>(index % Tile::runs) * Tile::run);
-    if (has_index && line < 0) return arch::store_shared(to.address + 4 * index, 0.0F);
-    arch::cp_async_4(to.address + 4 * index, data +
-                                                 smaller(static_cast<unsigned>(line) / Block, last_block) * block_step +
-                                                 panel_of(index / Tile::runs) * panel_step);
+  share_copies<runs * Tile::panels, Threads>(to.thread, [&](unsigned index) {
+    const int line = Inner::stored_at(values, first_line + static_cast<int>(index % runs) * Tile::run);
+    if (has_index && line < 0) return arch::store_shared(target(index), 0.0F);
+    arch::cp_async_4(target(index), data + smaller(static_cast<unsigned>(line) / Block, last_block) * block_step +
+                                        panel_of(index / runs) * panel_step);
   });
+}
+
+template <Axis Side, int Extent, int Block, int Depth, int Layers, int Threads, class V, int BlockRows, int BlockCols>
+TILEGEMM_DEVICE void load_tile(Destination<ScaleTile<Side, Extent, Block, Depth, Layers>, Threads> to,
+                               const BlockScaled<V, BlockRows, BlockCols>& source, Position origin) {
+  if constexpr (Layers == 1) {
+    load_scales<Side, Extent, Block>(to, source.values, source.scales, origin);
+  } else {
+    load_scales<Side, Extent / 2, Block>(to, source.values, source.scales.gate, origin);
+    to.address += 4 * (ScaleTile<Side, Extent, Block, Depth, Layers>::runs / 2);
+    load_scales<Side, Extent / 2, Block>(to, source.values, source.scales.up, origin);
+  }
 }
 
 }  // namespace tilegemm::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/matrix/buffer.hpp>
+#include <tilegemm/matrix/index_pointer.hpp>
 
 namespace tilegemm::detail {
 
@@ -15,18 +16,21 @@ struct OperandFacts {
   bool is_batch = false;
   bool uses_threads = false;       // TMA cannot move its values.
   bool has_index = false;          // An index picks its rows or columns, which may lie anywhere.
+  Axis index_axis = Axis::row;     // Which of the two it picks.
   bool has_whole_lines = true;     // Neighbours along a line are neighbours in memory.
   bool transposes_freely = false;  // It does as well as A as it does transposed as B.
   bool can_cut_k = false;          // It can be loaded through a Window.
   Coord side_block = {};           // What one float of its side matrix covers, or nothing if it has none.
 
   TILEGEMM_HOST_DEVICE constexpr bool is_packed() const { return packed_bytes > 0; }
+  TILEGEMM_HOST_DEVICE constexpr bool picks(Axis axis) const { return has_index && index_axis == axis; }
   TILEGEMM_HOST_DEVICE constexpr bool has_side() const { return side_block.row > 0; }
 
   TILEGEMM_HOST_DEVICE constexpr OperandFacts transposed() const {
     OperandFacts other = *this;
     other.order = opposite(order);
     other.side_block = flipped(side_block);
+    if (has_index) other.index_axis = opposite(index_axis);
     return other;
   }
 
@@ -52,8 +56,8 @@ struct OperandDesc {
   Buffer values;
   Buffer second = {};  // The second matrix of a pair.
   std::int64_t second_rows = 0, second_cols = 0;
-  Buffer side = {};
-  const int* index = nullptr;
+  Buffer side = {}, second_side = {};
+  IndexPointer index = {};
   std::int64_t index_length = 0;
   bool is_read_once = false;  // Each tile goes to one cluster only, so L2 need not keep it.
   int tile_width = 0;         // The tile's width, for a kernel that takes it at launch.
@@ -61,8 +65,13 @@ struct OperandDesc {
   TILEGEMM_HOST_DEVICE bool empty() const { return rows == 0 || cols == 0 || values.count == 0; }
 
   TILEGEMM_HOST_DEVICE OperandDesc transposed() const {
-    return {facts.transposed(), cols,  rows,         values.transposed(), second.transposed(), second_cols, second_rows,
-            side.transposed(),  index, index_length, is_read_once,        tile_width};
+    OperandDesc other = *this;
+    other.facts = facts.transposed();
+    other.rows = cols, other.cols = rows;
+    other.second_rows = second_cols, other.second_cols = second_rows;
+    other.values = values.transposed(), other.second = second.transposed();
+    other.side = side.transposed(), other.second_side = second_side.transposed();
+    return other;
   }
 };
 

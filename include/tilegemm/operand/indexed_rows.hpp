@@ -1,21 +1,22 @@
 // Rows that an index picks, as an operand, which threads gather, and as an output, which they scatter.
 #pragma once
 
+#include <tilegemm/copy/load_index.hpp>
 #include <tilegemm/matrix/indexed_rows.hpp>
-#include <tilegemm/operand/view.hpp>
+#include <tilegemm/operand/window.hpp>
 
 namespace tilegemm::detail {
 
 // The view's row, or column, that number `which` stands for, or -1 if there is none.
 template <class V, Axis Picked>
 TILEGEMM_DEVICE int pick(const Indexed<V, Picked>& indexed, int which) {
-  const int picked = which < along(Picked, size_of(indexed)) ? arch::load_global(indexed.index + which) : -1;
+  const int picked = which < along(Picked, size_of(indexed)) ? load_index(indexed.index, which) : -1;
   return static_cast<unsigned>(picked) < static_cast<unsigned>(along(Picked, size_of(indexed.view))) ? picked : -1;
 }
 
 template <bool IsInPlace>
 struct IndexedRowsRule : std::bool_constant<IsInPlace> {
-  static_assert(IsInPlace, "tilegemm: indexed rows take the place of A or D, and cannot be transposed");
+  static_assert(IsInPlace, "tilegemm: an index picks the rows of A or D, or in 16-bit types the K of A or B");
 };
 
 template <class V, Axis Picked>
@@ -25,11 +26,15 @@ struct OperandTraits<Indexed<V, Picked>> : OperandDefaults<Indexed<V, Picked>> {
                                       .element_bytes = sizeof(typename V::Element),
                                       .uses_threads = true,
                                       .has_index = true,
-                                      .has_whole_lines = (Picked == Axis::row) == (V::order == Order::row_major)};
+                                      .index_axis = Picked,
+                                      .has_whole_lines = (Picked == Axis::row) == (V::order == Order::row_major),
+                                      .can_cut_k = true};
   static constexpr bool is_output = true, is_writable = Picked == Axis::row && OperandTraits<V>::is_writable;
 
   template <class A, class B>
-  using CallRule = IndexedRowsRule<Picked == Axis::row && !TraitsOf<B>::facts.has_index>;
+  using CallRule =
+      IndexedRowsRule<!TraitsOf<B>::facts.picks(Axis::col) &&
+                      (sizeof(typename V::Element) == 2 || (Picked == Axis::row && !TraitsOf<B>::facts.has_index))>;
 
   static TILEGEMM_DEVICE int stored_at(const X& indexed, int which) { return pick(indexed, which); }
 
@@ -46,8 +51,16 @@ struct OperandTraits<Indexed<V, Picked>> : OperandDefaults<Indexed<V, Picked>> {
   }
 };
 
+// A group of K is a part of the index, and not of the view.
+template <class Inner, Axis Picked, class V>
+struct Rebase<Indexed<Inner, Picked>, Window<V>> {
+  using type = Window<Indexed<V, Picked>>;
+};
+
+// The tile's first `skipped` lines become zeros.
 template <class Tile, int Threads, class V, Axis Picked>
-TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, Picked>& indexed, Coord origin) {
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, Picked>& indexed, Coord origin,
+                               Coord skipped = {}) {
   static_assert(TraitsOf<Indexed<V, Picked>>::facts.has_whole_lines,
                 "tilegemm: a pipeline gathers the rows of a row-major view only");
   using Mine = Walk<Tile, Threads>;
@@ -55,6 +68,11 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, P
   const V& view = indexed.view;
   const int outer = outer_of(V::order, origin.row, origin.col) + mine.line;
   const int inner = inner_of(V::order, origin.row, origin.col) + mine.place;
+  const auto line_in = [&](int pass) {
+    const unsigned in_tile = mine.line + pass * Mine::lines_at_once;
+    return in_tile < static_cast<unsigned>(along(Picked, skipped)) ? -1
+                                                                   : pick(indexed, outer + pass * Mine::lines_at_once);
+  };
   const int length_left = static_cast<int>(view.line_length()) - inner;
   const bool aligned = has_aligned_lines(view) && inner % Mine::per_chunk == 0;
 
@@ -66,7 +84,7 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, P
     for (int first = 0; first < Mine::passes; first += at_once) {
       int lines[at_once];
       TILEGEMM_UNROLL
-      for (int i = 0; i < at_once; ++i) lines[i] = pick(indexed, outer + (first + i) * Mine::lines_at_once);
+      for (int i = 0; i < at_once; ++i) lines[i] = line_in(first + i);
       TILEGEMM_UNROLL
       for (int i = 0; i < at_once * Tile::panels; ++i) {
         const int pass = first + i / Tile::panels, panel = i % Tile::panels, line = lines[i / Tile::panels];
@@ -81,17 +99,16 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, P
 
   TILEGEMM_NO_UNROLL
   for (int i = 0; i < Mine::passes * Tile::panels && mine.has(i / Tile::panels); ++i) {
-    const int pass = i / Tile::panels, panel = i % Tile::panels,
-              line = pick(indexed, outer + pass * Mine::lines_at_once);
+    const int pass = i / Tile::panels, panel = i % Tile::panels, line = line_in(pass);
     const int count = line < 0 ? 0 : length_left - panel * Mine::per_panel;
     copy_chunk(mine.target(panel, pass), view.data + (count > 0 ? line * view.ld + inner + panel * Mine::per_panel : 0),
                aligned, count);
   }
 }
 
-// Where a line of the output starts, or null if the index drops it.
+// Where a line starts, or null if the index drops it.
 template <class V, Axis Picked>
-TILEGEMM_DEVICE typename V::Element* line_of(const Indexed<V, Picked>& indexed, int line) {
+TILEGEMM_DEVICE auto* line_of(const Indexed<V, Picked>& indexed, int line) {
   const int picked = pick(indexed, line);
   return picked < 0 ? nullptr : indexed.view.data + picked * indexed.view.ld;
 }

@@ -42,12 +42,6 @@ struct PairPipelineRule : std::bool_constant<AreBothJoined> {
   static_assert(AreBothJoined, "tilegemm: tg::side_by_side for A and tg::stacked for B go together");
 };
 
-template <class X>
-inline constexpr bool is_pair = false;
-
-template <Pairing How, Axis Next, class Part>
-inline constexpr bool is_pair<Pair<How, Next, Part>> = true;
-
 template <class A, class B>
 inline constexpr bool are_pairs_in_place = false;
 

@@ -61,8 +61,8 @@ TILEGEMM_HOST_DEVICE constexpr int side_run(int extent, int block) {
   return larger(smaller(extent & -extent, block), 1);
 }
 
-TILEGEMM_HOST_DEVICE constexpr int side_tile_bytes(int extent, int block, int depth) {
-  return block == 0 ? 0 : round_up(extent / side_run(extent, block) * (depth / side_depth) * 4, 1024);
+TILEGEMM_HOST_DEVICE constexpr int side_tile_bytes(int extent, int block, int depth, int layers) {
+  return block == 0 ? 0 : round_up(extent / side_run(extent / layers, block) * (depth / side_depth) * 4, 1024);
 }
 
 // The side tile of an operand that has none.

@@ -32,7 +32,7 @@ struct OperandTraits<Window<V>> : OperandDefaults<Window<V>> {
   }
 
   static TILEGEMM_HOST_DEVICE void bind(Window<V>& window, const OperandDesc& desc) {
-    window = {as<V>(desc.values.view)};
+    OperandTraits<V>::bind(window.view, desc);
   }
 };
 

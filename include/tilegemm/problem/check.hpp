@@ -36,7 +36,9 @@ inline Status check_scales(const char* name, const AnyView& values, Coord block,
 
 inline Status check_side(const char* name, const OperandDesc& operand) {
   if (!operand.facts.has_side()) return {};
-  return check_scales(name, operand.values.view, operand.facts.side_block, operand.side.view);
+  TILEGEMM_TRY(check_scales(name, operand.values.view, operand.facts.side_block, operand.side.view));
+  if (operand.facts.layers == 1) return {};
+  return check_scales("the up matrix", operand.second.view, operand.facts.side_block, operand.second_side.view);
 }
 
 inline Status check_masks(const GemmProblem& problem) {

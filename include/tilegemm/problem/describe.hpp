@@ -35,7 +35,8 @@ inline void list_buffers(std::vector<Argument>& list, const OperandDesc& operand
   if (facts.layers > 1 || facts.continues_k)
     list.push_back({names.second, operand.second, use, operand.second_rows, operand.second_cols, facts});
   if (facts.has_side()) list.push_back({names.side, operand.side});
-  if (facts.has_index) list.push_back({names.index, row_major(operand.index, 1, operand.index_length)});
+  if (facts.has_side() && facts.layers > 1) list.push_back({"the up weights' scale matrix", operand.second_side});
+  if (facts.has_index) list.push_back({names.index, operand.index.memory(operand.index_length)});
 }
 
 // A problem with no output yet.
@@ -73,8 +74,11 @@ struct AddEpiloguePart {
   template <class T, Order StorageOrder>
   void operator()(const Vector<T, StorageOrder>& vector) const {
     const bool per_col = StorageOrder == Order::row_major;
-    problem.arguments.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input",
-                                 batched(row_major(vector.data, 1, per_col ? n : m), problem.count, vector.stride)});
+    Buffer buffer;
+    if constexpr (!is_wide_index<T>)
+      buffer = batched(row_major(vector.data, 1, per_col ? n : m), problem.count, vector.stride);
+    else buffer = {IndexPointer(vector.data).memory(per_col ? n : m), problem.count, packed_stride(2, vector.stride)};
+    problem.arguments.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input", buffer});
   }
   template <class Matrix>
     requires(is_view<Matrix> || is_batch<Matrix>)
@@ -83,7 +87,9 @@ struct AddEpiloguePart {
   }
   template <Per Each, class State, class... Rest>
   void operator()(const Reduce<Each, State, Rest...>& reduction) const {
-    const Buffer results = row_major(reduction.results, 1, Each == Per::row ? m : Each == Per::col ? n : 1);
+    // Groups of rows share D's rows.
+    const std::int64_t sets = Each == Per::row && cuts_rows(problem.kind) ? smaller(problem.count, 1) : problem.count;
+    const Buffer results = row_major(reduction.results, sets, Each == Per::row ? m : Each == Per::col ? n : 1);
     problem.arguments.push_back({"the reduction's result", results, Use::result});
     problem.reductions.push_back({Each, sizeof(State), results});
   }
@@ -116,16 +122,19 @@ Status with_problem(const A& a, const B& b, const D& d, Step& epilogue, const Us
     const auto end = bind_epilogue(epilogue, result);
     using End = std::remove_const_t<decltype(end)>;
     constexpr bool is_grouped = grouping_of<A> != GemmKind::single;
-    constexpr GemmKind kind = !is_grouped && End::has_batch ? GemmKind::batch : grouping_of<A>;
+    constexpr bool is_batch =
+        End::outputs > 0 ? End::has_batch : facts_of<Left>().is_batch || facts_of<Right>().is_batch;
+    constexpr GemmKind kind = !is_grouped && is_batch ? GemmKind::batch : grouping_of<A>;
     if constexpr (TypesRule<kind, Left, Right, End>::value) {
       GemmProblem problem = describe_product(describe(left), describe(right));
       detail::for_each_of(end.views, [&](auto view) { add_output(problem, describe(view), End::outputs == 1); });
       problem.kind = kind;
-      problem.count = (cuts_rows(kind) ? problem.b : problem.d).values.count;
+      const OperandDesc& counted = End::has_batch ? problem.d : problem.b.facts.is_batch ? problem.b : problem.a;
+      problem.count = counted.values.count;
       if constexpr (is_grouped) {
         problem.groups = a.list;
         problem.arguments.push_back({kind == GemmKind::masked_rows ? "the list of counts" : "the list of ends",
-                                     row_major(a.list.data, 1, problem.count)});
+                                     a.list.entries.memory(problem.count)});
       }
       if constexpr (!End::is_identity) problem.epilogue = {&epilogue, &TypeMarkers::of<Step>};
       if constexpr (facts_of<Right>().is_packed())

@@ -41,15 +41,15 @@ struct ErasedEpilogue {
   const void* type = nullptr;  // An address that stands for the type of `steps`.
 };
 
-// Whether an operand is loaded with K along its lines, whatever its own order is. wgmma transposes only 16-bit
-// elements, and rows of A that are gathered or grouped must each be a line. `side` is the axis that is not K.
-constexpr bool must_be_k_major(OperandFacts operand, Axis side, GemmKind kind) {
+// Whether an operand is loaded in one order, whatever its own is. wgmma transposes only 16-bit elements, and whatever
+// is gathered, or cut into groups of rows, must be a line. `side` is the axis that is not K.
+constexpr bool has_fixed_order(OperandFacts operand, Axis side, GemmKind kind) {
   return operand.element_bytes != 2 || operand.has_index || (side == Axis::row && cuts_rows(kind));
 }
 
 constexpr Order loaded_order(OperandFacts operand, Axis side, GemmKind kind) {
-  const Order k_major = side == Axis::row ? Order::row_major : Order::col_major;
-  return must_be_k_major(operand, side, kind) ? k_major : operand.order;
+  if (!has_fixed_order(operand, side, kind)) return operand.order;
+  return (operand.has_index ? operand.index_axis : side) == Axis::row ? Order::row_major : Order::col_major;
 }
 
 // Where the operands allow it, a column-major D is computed as the transposed problem, and needs no kernels of its own.

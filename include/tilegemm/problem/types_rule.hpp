@@ -17,7 +17,7 @@ struct OutputsRule {
                 "tilegemm: an output is a view, a batch or the rows that an index picks; it has no scales, and is "
                 "neither packed nor a pair");
   static_assert(!are_outputs || are_writable,
-                "tilegemm: D must be __half, __nv_bfloat16, float, FP8 or int, and not const");
+                "tilegemm: D must be __half, __nv_bfloat16, float, FP8, an 8-bit integer or int, and not const");
   static_assert(!are_writable || value,
                 "tilegemm: an int D holds the exact sums of 8-bit integers, so it takes no epilogue");
 };
@@ -27,9 +27,11 @@ constexpr bool suits_kind(GemmKind kind, OperandFacts a, OperandFacts b, int out
     case GemmKind::single: return !a.is_batch && !b.is_batch;
     case GemmKind::batch: return batched_outputs == outputs;
     case GemmKind::row_groups:
-    case GemmKind::masked_rows: return !a.is_batch && b.is_batch && batched_outputs == 0 && a.side_block.row <= 1;
+    case GemmKind::masked_rows:
+      return !a.is_batch && b.is_batch && batched_outputs == 0 && a.side_block.row <= 1 && !a.picks(Axis::col);
     case GemmKind::depth_groups:
-      return !a.is_batch && !b.is_batch && a.can_cut_k && b.can_cut_k && outputs > 0 && batched_outputs == outputs;
+      return !a.is_batch && !b.is_batch && a.can_cut_k && b.can_cut_k && !a.picks(Axis::row) && outputs > 0 &&
+             batched_outputs == outputs;
   }
   return false;
 }
@@ -44,12 +46,8 @@ struct KindRule : std::bool_constant<suits_kind(Kind, facts_of<A>(), facts_of<B>
                 "tilegemm: tg::group_rows takes one A, with any scales for single rows, a batch of B, and one D; so "
                 "does tg::masked_rows");
   static_assert(suits || Kind != GemmKind::depth_groups,
-                "tilegemm: tg::group_cols takes views for A and B, with scales if they like, and a batch of D");
-};
-
-template <bool IsMany, class Step>
-struct ReductionRule : std::bool_constant<!IsMany || !Step::reduces> {
-  static_assert(ReductionRule::value, "tilegemm: a reduction takes one product, not a batch or groups");
+                "tilegemm: tg::group_cols takes views for A and B, with scales or an index along K if they like, and a "
+                "batch of D");
 };
 
 template <GemmKind Kind, class A, class B, class End>
@@ -60,7 +58,6 @@ template <GemmKind Kind, class A, class B, class Step, class... D>
 struct TypesRule<Kind, A, B, BoundEpilogue<Step, false, D...>>
     : std::conjunction<ElementsRule<typename A::Element, typename B::Element>,
                        OutputsRule<typename A::Element, Step, D...>, typename TraitsOf<A>::template CallRule<A, B>,
-                       typename TraitsOf<B>::template CallRule<A, B>, KindRule<Kind, A, B, D...>,
-                       ReductionRule<Kind != GemmKind::single, Step>> {};
+                       typename TraitsOf<B>::template CallRule<A, B>, KindRule<Kind, A, B, D...>> {};
 
 }  // namespace tilegemm::detail

@@ -1,7 +1,7 @@
 // Hands out the tiles of many problems in one launch: a batch, or groups whose sizes only the device knows.
 #pragma once
 
-#include <tilegemm/arch/memory.hpp>
+#include <tilegemm/copy/load_index.hpp>
 #include <tilegemm/matrix/groups.hpp>
 #include <tilegemm/schedule/scheduler.hpp>
 #include <tilegemm/tile/register_tile.hpp>
@@ -153,7 +153,7 @@ class GroupedScheduler {
       TILEGEMM_NO_UNROLL
       while (cursor.group < problems_) {
         const bool exists = cursor.group + lane() < problems_;
-        const int given = exists ? arch::load_global(ends_ + cursor.group + lane()) : 0;
+        const int given = exists ? load_index(ends_, cursor.group + lane()) : 0;
         const auto [begin, end] = bounds_of(cursor, given);
         const unsigned own = exists ? patch_rows(begin, end) * cols_ : 0;
         const unsigned through = cursor.patches + inclusive_scan(own, [](unsigned a, unsigned b) { return a + b; });
@@ -199,7 +199,7 @@ class GroupedScheduler {
             all.begin + static_cast<int>(count * (blockIdx.z + 1) / slices_)};
   }
 
-  const int* ends_;
+  IndexPointer ends_;
   int problems_;
   bool snakes_;
   Coord extent_, tile_;

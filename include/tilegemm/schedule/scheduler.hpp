@@ -1,6 +1,7 @@
 // What a way to share out a GEMM's work must provide.
 #pragma once
 
+#include <tilegemm/matrix/index_pointer.hpp>
 #include <tilegemm/schedule/schedule.hpp>
 
 namespace tilegemm::detail {
@@ -11,7 +12,7 @@ struct SchedulerSetup {
   int tile_k = 0;
   int depth = 0;              // K.
   int problems = 1;           // The matrices of a batch, or the groups.
-  const int* ends = nullptr;  // Where each group ends, or its count if rows are masked, in device memory.
+  IndexPointer ends = {};     // Where each group ends, or its count if rows are masked, in device memory.
   void* workspace = nullptr;  // The memory for partial sums.
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/core/std.hpp>
+#include <tilegemm/tile/byte_operand.hpp>
 #include <tilegemm/tile/stage.hpp>
 
 namespace tilegemm {
@@ -57,7 +58,9 @@ TILEGEMM_DEVICE auto a_operand(From&& from) {
   if constexpr (is_register_tile<Source>) {
     static_assert(!std::is_lvalue_reference_v<From>,
                   "tilegemm: the tensor core reads a register A until its group retires; hand it over with std::move");
-    return Source(std::move(const_cast<Source&>(from)));
+    Source tile(std::move(const_cast<Source&>(from)));
+    if constexpr (sizeof(typename Source::Element) == 1) arrange_as_operand(tile);
+    return tile;
   } else {
     using Tile = typename Source::template Tile<Index>;
     using Operand =
@@ -90,8 +93,9 @@ class [[nodiscard]] Operands {
   static_assert(A::rows % 64 == 0 && B::rows % detail::instruction_depth<Element> == 0 && B::cols <= 256,
                 "tilegemm: a product has 64n rows per warpgroup, a depth of 32n bytes, and at most 256 columns");
   static_assert(!is_typed || detail::Float16<Element> ||
-                    (detail::is_stored<A, Order::row_major> && detail::is_stored<B, Order::col_major>),
-                "tilegemm: except in 16-bit types, A must be a row-major shared tile and B a column-major one");
+                    ((detail::is_register_tile<A> || detail::is_stored<A, Order::row_major>) &&
+                     detail::is_stored<B, Order::col_major>),
+                "tilegemm: except in 16-bit types, a shared tile must be row-major as A and column-major as B");
   static_assert(!detail::Int8<Element> || detail::is_integer_width(B::cols),
                 "tilegemm: a product of integers has 8, 24 or 16n columns");
 
@@ -117,7 +121,7 @@ class [[nodiscard]] Operands {
 /// @tparam AIndex Which tile of `a` to use if it is a stage; the first by default. Each warpgroup takes its share of
 ///   that tile's rows.
 /// @tparam BIndex Which tile of `b` to use. A negative index counts from the end, so the default is the last.
-/// @param a A stage, or a 16-bit register tile passed with std::move.
+/// @param a A stage, or a register tile of 16-bit or 8-bit elements passed with std::move.
 /// @param b A stage.
 template <int AIndex = 0, int BIndex = -1, class A, class B>
 TILEGEMM_DEVICE auto operands(A&& a, B&& b, detail::arch::Site = {}) {

@@ -73,7 +73,7 @@ class RowValues;
 /// thread's own elements and needs no synchronization.
 ///
 /// It is move-only and never gives out a reference to an element, so nothing can reach a tile that a wgmma has taken.
-/// @tparam T The element type. A tile of __half or __nv_bfloat16 can be an A operand.
+/// @tparam T The element type. A tile of 16-bit or 8-bit elements can be an A operand.
 /// @tparam Rows A multiple of 64.
 /// @tparam Cols A multiple of 8.
 template <OutputElement T, int Rows, int Cols>
@@ -166,7 +166,7 @@ class RegisterTile {
   }
 
   /// Returns a copy with another element type, rounded as by from_float().
-  /// @tparam U The new type. An accumulator converted to __half or __nv_bfloat16 can be an A operand.
+  /// @tparam U The new type. An accumulator converted to a 16-bit or 8-bit type can be an A operand.
   template <OutputElement U>
   TILEGEMM_DEVICE RegisterTile<U, Rows, Cols> convert(detail::arch::Site = {}) const {
     RegisterTile<U, Rows, Cols> result{detail::Uninitialized{}};

@@ -106,7 +106,7 @@ struct TensorCore {
       auto& sums = reinterpret_cast<typename D::Element(&)[Cols / 2]>(Registers::of(d)[slab]);
       if constexpr (is_register_tile<A>) {
         using Form = arch::WgmmaForm<typename A::Element, typename B::Element, false, !b_k_major, Accumulate>;
-        arch::wgmma<Form>(sums, &Registers::of(a)[slab][k / 4], b_descriptor);
+        arch::wgmma<Form>(sums, &Registers::of(a)[slab][k / depth<A> * 4], b_descriptor);
       } else {
         constexpr bool a_k_major = A::Tile::order == Order::row_major;
         using Form = arch::WgmmaForm<typename A::Element, typename B::Element, !a_k_major, !b_k_major, Accumulate>;
@@ -119,7 +119,7 @@ struct TensorCore {
   template <class A>
   static TILEGEMM_DEVICE uint4 a_fragment(A& a, int slab, int k) {
     if constexpr (is_register_tile<A>) {
-      const std::uint32_t* words = &Registers::of(a)[slab][k / 4];
+      const std::uint32_t* words = &Registers::of(a)[slab][k / depth<A> * 4];
       return {words[0], words[1], words[2], words[3]};
     } else {
       return load_a_fragment<typename A::Tile>(a.place.address, slab, k);
