@@ -12,10 +12,12 @@
 #define TILEGEMM_CAN_COMPILE_KERNELS
 #include <tilegemm/core/hide_macros.hpp>
 // What follows sees none of the program's clashing macros.
-#include <tilegemm/epilogue/operations.hpp>
-#include <tilegemm/epilogue/reduce.hpp>
+#include <tilegemm/epilogue/find_scales.hpp>
+#include <tilegemm/epilogue/heads.hpp>
+#include <tilegemm/epilogue/split_cols.hpp>
 #include <tilegemm/format/all.hpp>
 #include <tilegemm/kernel/gemm_kernel.hpp>
+#include <tilegemm/kernel/pointwise_kernel.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
 #include <tilegemm/operand/all.hpp>
 #include <tilegemm/schedule/grouped_split_k.hpp>

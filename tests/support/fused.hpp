@@ -53,15 +53,26 @@ struct Ints : Line<int> {
   }
 };
 
-// 64-bit ints on the device.
-struct Longs {
+// A copy of a vector on the device.
+template <class T>
+struct OnDevice {
   std::shared_ptr<void> memory;
+  std::size_t size;
 
-  explicit Longs(const std::vector<std::int64_t>& values) : memory(device_memory(8 * values.size() + 8)) {
-    must(cudaMemcpy(memory.get(), values.data(), 8 * values.size(), cudaMemcpyHostToDevice));
+  explicit OnDevice(const std::vector<T>& values)
+      : memory(device_memory(values.size() * sizeof(T) + 1)), size(values.size()) {
+    if (size > 0) must(cudaMemcpy(data(), values.data(), size * sizeof(T), cudaMemcpyHostToDevice));
   }
-  const std::int64_t* data() const { return static_cast<const std::int64_t*>(memory.get()); }
+  T* data() const { return static_cast<T*>(memory.get()); }
+  std::vector<T> download() const {
+    std::vector<T> values(size);
+    must(cudaDeviceSynchronize());
+    if (size > 0) must(cudaMemcpy(values.data(), data(), size * sizeof(T), cudaMemcpyDeviceToHost));
+    return values;
+  }
 };
+
+using Longs = OnDevice<std::int64_t>;
 
 // Powers of two, which keep sums of small integers exact.
 template <class V>

@@ -59,25 +59,6 @@ struct Definition<tg::Nvfp4Format<T>> {
   }
 };
 
-// A copy of a vector on the device.
-template <class T>
-struct OnDevice {
-  std::shared_ptr<void> memory;
-  std::size_t size;
-
-  explicit OnDevice(const std::vector<T>& values)
-      : memory(device_memory(values.size() * sizeof(T) + 1)), size(values.size()) {
-    if (size > 0) must(cudaMemcpy(data(), values.data(), size * sizeof(T), cudaMemcpyHostToDevice));
-  }
-  T* data() const { return static_cast<T*>(memory.get()); }
-  std::vector<T> download() const {
-    std::vector<T> values(size);
-    must(cudaDeviceSynchronize());
-    if (size > 0) must(cudaMemcpy(values.data(), data(), size * sizeof(T), cudaMemcpyDeviceToHost));
-    return values;
-  }
-};
-
 // `count` matrices of K x N, as a checkpoint of a user's own. Each column has its codes, and its scales, side by side.
 template <class Format>
 struct PlainTensors {

@@ -14,7 +14,7 @@ namespace tilegemm {
 /// @tparam C A Config, to run that one kernel; where D is column-major, the tile's M may then count D's columns. If it
 ///   is left out, or is FastAccumulation on its own, the library chooses.
 /// @param a, b The M x K and K x N operands in device memory: views, mdspans, or what batched() and the like make.
-/// @param d The M x N result, or outputs(), or no_output. It must not overlap the operands.
+/// @param d The M x N result, or outputs(), split_cols() or no_output. It must not overlap the operands.
 /// @param epilogue Steps, joined with |.
 /// @param options The stream, the workspace and so on.
 template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B, detail::Output D, Epilogue Step>
@@ -23,7 +23,7 @@ static Status gemm(const A& a, const B& b, const D& d, Step epilogue, const Opti
   return with_problem(a, b, d, epilogue, [&]<class Types>(GemmProblem&& problem, Types) {
     Call call{std::move(problem), options};
     TILEGEMM_TRY(accept_call(call));
-    if (!call.has_work()) return reduce_nothing<Step>(call, call.options);
+    if (!call.has_work()) return reduce_nothing<typename Types::End::Steps>(call, call.options);
     const Catalogue kernels = catalogue<C, Types>(call.path);
     return kernels.execute(call, choose(call, kernels));
   });

@@ -158,7 +158,7 @@ template <class C = detail::Automatic, detail::LeftOperand A, detail::Operand B,
 static Status make_plan(Plan& plan, const A& a, const B& b, const D& d, Step epilogue, const Options& options = {}) {
   using namespace detail;
   return with_problem(a, b, d, epilogue, [&]<class Types>(GemmProblem&& problem, Types) {
-    return PlanAccess::make(plan, {accept_call<0>, reduce_nothing<Step>}, catalogue<C, Types>,
+    return PlanAccess::make(plan, {accept_call<0>, reduce_nothing<typename Types::End::Steps>}, catalogue<C, Types>,
                             {std::move(problem), options});
   });
 }

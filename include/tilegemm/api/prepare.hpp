@@ -32,6 +32,13 @@ Status prepare([[maybe_unused]] Prepared& prepared, [[maybe_unused]] const Opera
       if (desc.values.is_batch) TILEGEMM_TRY(check_count(argument, desc.values.count));
     }
     TILEGEMM_TRY(check_side("the view", desc));
+    if constexpr (facts_of<Operand>().has_function) {
+      GemmProblem inputs{.a = desc, .b = {}, .d = desc, .count = desc.values.count};
+      add_function_of_a(inputs, operand);
+      TILEGEMM_TRY(check_sizes(inputs));
+      TILEGEMM_TRY(check_arguments(inputs));
+      TILEGEMM_TRY(check_reachable(inputs, stream));
+    }
     return detail::bind(prepared, desc, device);
   } else {
     return {};

@@ -25,16 +25,18 @@ static Status with_epilogue(const D& d, Step epilogue, std::int64_t m, std::int6
                             const Start& start) {
   using namespace detail;
   options.stream = arch::explicit_stream(options.stream);
-  const auto end = bind_epilogue(epilogue, d);
+  auto end = bind_epilogue(epilogue, d);
   using End = decltype(end);
-  static_assert(Pipe::min_tile_n == Pipe::tile_n || !Step::reduces,
-                "tilegemm: tg::MinWidth is for one product, not a batch or groups, and for no reduction");
+  static_assert(Pipe::min_tile_n == Pipe::tile_n || (!Step::reduces && End::facts.segment == 0),
+                "tilegemm: in a kernel of your own, tg::MinWidth goes with no reduction and no step on segments");
 
   GemmProblem problem;
   detail::for_each_of(end.views, [&](auto view) { add_output(problem, detail::describe(view), false); });
   problem.count = problem.d.values.count;
   problem.d.rows = m, problem.d.cols = n;
-  epilogue.for_each_part(AddEpiloguePart{problem, m, n});
+  problem.kind = End::has_batch ? GemmKind::batch : GemmKind::single;
+  problem.segment = End::facts.segment;
+  end.steps.for_each_part(AddEpiloguePart{problem, m, n});
   TILEGEMM_TRY(check_size({"D", row_major<float>(nullptr, m, n)}));
   TILEGEMM_TRY(check_sizes(problem));
   TILEGEMM_TRY(check_arguments(problem));

@@ -45,6 +45,14 @@ TILEGEMM_HOST_DEVICE constexpr int widest_part(int cols, int limit) {
   return width;
 }
 
+// The least common multiple, where 0 stands for no demand at all.
+TILEGEMM_HOST_DEVICE constexpr int common_multiple(int first, int second) {
+  if (first <= 0 || second <= 0) return larger(first, second);
+  int multiple = first;
+  while (multiple % second != 0) multiple += first;
+  return multiple;
+}
+
 // Divides numbers below 2^31 by a multiplication, where a GPU's division takes some twenty dependent instructions.
 class FastDivisor {
  public:

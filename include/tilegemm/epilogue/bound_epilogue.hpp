@@ -1,6 +1,7 @@
 // Runs an epilogue over a product, a piece at a time, and stores what comes out.
 #pragma once
 
+#include <tilegemm/arch/audit.hpp>
 #include <tilegemm/arch/thread.hpp>
 #include <tilegemm/epilogue/map.hpp>
 #include <tilegemm/epilogue/store.hpp>
@@ -19,9 +20,11 @@ struct EpilogueFacts {
   int outputs;
   int output_bytes;       // The size of the first output's elements.
   int bytes_per_element;  // The register space that the inputs and further outputs take for each element.
+  int segment;            // The width of the segments of a row that it must see whole, or 0.
 
   // An epilogue runs on pieces of a product: the widest equal parts of `cols` that fit in the spare registers.
   TILEGEMM_HOST_DEVICE constexpr int piece_cols(int cols, int spare_registers) const {
+    if (segment > 0) return smaller(segment, cols);
     int width = cols;
     while (width > 8 && (cols % width != 0 || width / 2 * bytes_per_element > 4 * spare_registers)) width -= 8;
     return width;
@@ -38,9 +41,12 @@ TILEGEMM_DEVICE constexpr bool has_view_for_each_value() {
 // An epilogue and its outputs. If the kernel computes the `Transposed` problem, the views are transposed already.
 template <class Step, bool Transposed, class... Views>
 struct BoundEpilogue {
+  static_assert(segment_of<Step> <= 256,
+                "tilegemm: the segments of one epilogue must have a common multiple of at most 256 columns");
   static constexpr bool is_identity = std::is_same_v<Step, Identity>;
   static constexpr int outputs = sizeof...(Views);
   static constexpr bool has_batch = (is_batch<Views> || ...);
+  using Steps = Step;
   using First = TypeAt<0, Views..., RowMajor<float>>;
   // The same for the transposed problem. Identity uses no coordinates, so one kernel serves it both ways.
   using Flipped = BoundEpilogue<Step, !Transposed && !is_identity, detail::Transposed<Views>...>;
@@ -49,7 +55,7 @@ struct BoundEpilogue {
   Tuple<Views...> views;
 
   static constexpr EpilogueFacts facts{is_identity, outputs, sizeof(typename First::Element),
-                                       Step::bytes_per_element + 4 * larger(outputs - 1, 0)};
+                                       Step::bytes_per_element + 4 * larger(outputs - 1, 0), segment_of<Step>};
 
   // The input that the ring may bring in, as the kernel sees it, or Nothing.
   TILEGEMM_HOST_DEVICE auto stageable() const {
@@ -109,12 +115,6 @@ struct BoundEpilogue {
   }
 
  private:
-  template <class Staged>
-  static TILEGEMM_DEVICE Staged moved(Staged staged, [[maybe_unused]] Coord step) {
-    if constexpr (std::is_same_v<Staged, Nothing>) return staged;
-    else return staged + step;
-  }
-
   // Stores the piece's values from number `Layer` on, each to its own output.
   template <int Layer, class Piece>
   TILEGEMM_DEVICE void store_from([[maybe_unused]] const Piece& piece) const {
@@ -147,9 +147,18 @@ TILEGEMM_HOST_DEVICE constexpr BoundEpilogue<Step, false, Views...> bind_epilogu
   return {steps, to.views};
 }
 
+// A D that needs work of its own specializes this, with last_step(d), which ends the epilogue, and stored(d), the
+// Outputs that remain to be stored after that.
+template <class D>
+struct OutputForm {};
+
+template <class D>
+concept EndsEpilogue = requires(const D& d) { OutputForm<D>::last_step(d); };
+
 template <class Step, class D>
 TILEGEMM_HOST_DEVICE constexpr auto bind_epilogue(const Step& steps, const D& to) {
-  return bind_epilogue(steps, outputs(to));
+  if constexpr (EndsEpilogue<D>) return bind_epilogue(steps | OutputForm<D>::last_step(to), OutputForm<D>::stored(to));
+  else return bind_epilogue(steps, outputs(to));
 }
 
 }  // namespace detail
@@ -161,7 +170,12 @@ TILEGEMM_HOST_DEVICE constexpr auto bind_epilogue(const Step& steps, const D& to
 template <int Rows, int Cols, int Layers, class Sum, class D, Epilogue Step>
 TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers, Sum> product, const D& d, const Step& epilogue,
                            detail::arch::Site = {}) {
-  detail::arch::inline_late([&]() TILEGEMM_INLINE { detail::bind_epilogue(epilogue, d).store(std::move(product)); });
+  constexpr int segment = detail::larger(decltype(detail::bind_epilogue(epilogue, d))::facts.segment, 1);
+  static_assert(Cols % segment == 0,
+                "tilegemm: this epilogue sees segments of a row, and the tile must hold whole ones");
+  detail::arch::expect(product.origin.col % segment == 0, "runs an epilogue on a tile that starts inside a segment");
+  if constexpr (Cols % segment == 0)
+    detail::arch::inline_late([&]() TILEGEMM_INLINE { detail::bind_epilogue(epilogue, d).store(std::move(product)); });
 }
 
 }  // namespace tilegemm

@@ -6,11 +6,6 @@
 
 namespace tilegemm::detail {
 
-template <class T, Order StorageOrder>
-TILEGEMM_DEVICE T* line_of(const View<T, StorageOrder>& d, int line) {
-  return d.data + line * d.ld;
-}
-
 // Writes the piece at `at`, as far as `end`. However a line is aligned, the lanes that share it write whole chunks of
 // D, and then the few elements before the first of those and after the last.
 template <class Piece, class D>

@@ -74,6 +74,20 @@ TILEGEMM_HOST_DEVICE constexpr auto vector_at([[maybe_unused]] Pointer values, s
   else return Vector<std::remove_const_t<std::remove_pointer_t<Pointer>>, StorageOrder>{values, stride};
 }
 
+// The width of the segments of a row that a step or an input must see whole, or 0 if single elements will do.
+template <class T>
+inline constexpr int segment_of = 0;
+template <class T>
+  requires(T::segment > 0)
+inline constexpr int segment_of<T> = T::segment;
+
+template <class... All>
+TILEGEMM_HOST_DEVICE constexpr int common_segment() {
+  int segment = 0;
+  ((segment = common_multiple(segment, segment_of<All>)), ...);
+  return segment;
+}
+
 // Reads one kind of input. An int is loaded as the bits of a float, and converted back by get().
 template <class Input>
 struct Reader;
@@ -200,7 +214,7 @@ TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given
   } else if constexpr (!requires { Reader<Given>::bytes_per_element; }) {
     static_assert(never<Given>,
                   "tilegemm: an epilogue's input is a number, a view, a batch, tg::on_device, tg::per_matrix, "
-                  "tg::per_row or tg::per_col");
+                  "tg::per_row, tg::per_col or tg::repeated");
     return Scalar(0);
   } else if constexpr (!is_readable < typename Given::Element, is_view<Given> || is_batch < Given >>) {
     static_assert(never<Given>,
@@ -228,6 +242,7 @@ concept Stageable = (is_view<Input> || is_batch<Input>) && Float16<std::remove_c
 template <class... Declared>
 struct Inputs {
   static constexpr int bytes_per_element = (0 + ... + Reader<Declared>::bytes_per_element);
+  static constexpr int segment = common_segment<Declared...>();
   // The number of the first input that can be staged, or the count of them all if none can.
   static constexpr int first_stageable = first_true({Stageable<Declared>..., true});
 

@@ -40,6 +40,9 @@ namespace detail {
 // - for_each_part(visit) lets the host check the step's inputs and set up its reductions.
 // A step that reads a 16-bit matrix may also have stageable(), which returns that matrix, or an empty one if it is not
 // sure to be read. Its run() then takes a second argument: the InputPlace of the piece.
+//
+// A step that looks along a row also has a `segment`. It is never run transposed. Its pieces are whole segments, or in
+// the pointwise kernel 8 columns, with the rest of the segment in the block's other warps.
 struct Identity {
   static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = 0;
@@ -58,16 +61,38 @@ template <class Step>
 concept HasStageable = requires(const Step& step) { requires !std::is_same_v<decltype(step.stageable()), Nothing>; };
 
 // `staged` is an InputPlace, or Nothing.
+template <class Staged>
+TILEGEMM_DEVICE Staged moved(Staged staged, [[maybe_unused]] Coord step) {
+  if constexpr (std::is_same_v<Staged, Nothing>) return staged;
+  else return staged + step;
+}
+
+// The most registers that the inputs of a step may take at once.
+inline constexpr int most_input_registers = 64;
+
 template <bool Transposed, class Step, class Piece, class Staged>
 TILEGEMM_DEVICE auto run_step(const Step& step, Piece piece, [[maybe_unused]] Staged staged) {
-  if constexpr (HasStageable<Step>) return step.template run<Transposed>(std::move(piece), staged);
-  else return step.template run<Transposed>(std::move(piece));
+  constexpr int half = Piece::cols / 2;
+  // Another step's segment can make a piece too wide for this step's inputs.
+  if constexpr (half * Step::bytes_per_element > 4 * most_input_registers && !Step::reduces &&
+                half % common_multiple(segment_of<Step>, 8) == 0) {
+    const auto left = run_step<Transposed>(step, columns_of<half>(piece, 0), staged);
+    Product<slab_rows, Piece::cols, decltype(left)::layers> result{{}, piece.origin, piece.extent};
+    set_columns(result, 0, left);
+    set_columns(result, half, run_step<Transposed>(step, columns_of<half>(piece, half), moved(staged, {0, half})));
+    return result;
+  } else if constexpr (HasStageable<Step>) {
+    return step.template run<Transposed>(std::move(piece), staged);
+  } else {
+    return step.template run<Transposed>(std::move(piece));
+  }
 }
 
 template <class First, class Second>
 struct Chain {
   static constexpr bool is_epilogue = true, reduces = First::reduces || Second::reduces;
   static constexpr int bytes_per_element = First::bytes_per_element + Second::bytes_per_element;
+  static constexpr int segment = common_segment<First, Second>();
 
   First first;
   Second second;
@@ -81,7 +106,7 @@ struct Chain {
   template <bool Transposed, class Piece, class Staged = Nothing>
   TILEGEMM_DEVICE auto run(Piece piece, Staged staged = {}) const {
     auto between = run_step<Transposed>(first, std::move(piece), staged);
-    if constexpr (HasStageable<First>) return second.template run<Transposed>(std::move(between));
+    if constexpr (HasStageable<First>) return run_step<Transposed>(second, std::move(between), Nothing{});
     else return run_step<Transposed>(second, std::move(between), staged);
   }
   template <bool Transposed>
@@ -161,6 +186,7 @@ template <class Function, class... Declared>
 struct Map {
   static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
+  static constexpr int segment = Inputs<Declared...>::segment;
 
   Function function;
   Inputs<Declared...> inputs;
@@ -233,8 +259,8 @@ struct Map {
 /// may also be called on the padding outside D, which saves the bounds checks.
 /// @param function An object with a const `__device__` operator(). That takes an optional Coord or Position, a float
 ///   for each of the element's values, and one argument for each input. It returns a float, or Values.
-/// @param inputs Numbers, on_device(), per_matrix(), per_row(), per_col(), and M x N views or batches. The function
-///   gets each one's value at the element: as an int if it holds ints, and otherwise as a float.
+/// @param inputs Numbers, on_device(), per_matrix(), per_row(), per_col(), repeated(), and M x N views or batches. The
+///   function gets each one's value at the element: as an int if it holds ints, and otherwise as a float.
 template <class Function, class... Given>
 TILEGEMM_HOST_DEVICE constexpr auto map(const Function& function, const Given&... inputs) {
   static_assert(std::is_class_v<Function>,

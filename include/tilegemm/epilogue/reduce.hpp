@@ -26,6 +26,20 @@ struct Sum {
   TILEGEMM_DEVICE float result() const { return total; }
 };
 
+/// The reduction state that adds up the squares of the elements.
+struct SumOfSquares {
+  float total = 0;
+
+  /// Takes in one element.
+  /// @param value The element.
+  TILEGEMM_DEVICE void add(float value) { total = fmaf(value, value, total); }
+  /// Takes in another state's elements.
+  /// @param other That state.
+  TILEGEMM_DEVICE void merge(const SumOfSquares& other) { total += other.total; }
+  /// The sum.
+  TILEGEMM_DEVICE float result() const { return total; }
+};
+
 /// The reduction state that finds the largest element. The result is NaN if any element is.
 struct Max {
   float most = -detail::infinity;
@@ -102,6 +116,7 @@ struct Reduce {
   static_assert(EpilogueElement<T>, "tilegemm: a reduction's results are __half, __nv_bfloat16, float or int");
   static constexpr bool is_epilogue = true, reduces = true;
   static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
+  static constexpr int segment = Inputs<Declared...>::segment;
 
   T* results;
   Inputs<Declared...> inputs;

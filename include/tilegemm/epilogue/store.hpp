@@ -10,29 +10,44 @@ namespace tilegemm {
 
 namespace detail {
 
-// Stores 16 bytes from each thread, a quarter as many requests as pairs take. The columns must end on a multiple of 8.
-template <class Tile, class T>
-TILEGEMM_DEVICE void store_chunks(const Tile& tile, RowMajor<T> to, Coord origin, Coord end) {
+template <class D, int Cols>
+inline constexpr bool can_store_chunks = sizeof(typename D::Element) == 2 && D::order == Order::row_major &&
+                                         TraitsOf<D>::facts.has_whole_lines && Cols % 32 == 0;
+
+template <class D>
+TILEGEMM_DEVICE bool suits_chunks(const D& to, Coord origin, Coord end) {
+  if constexpr (!is_view<D>) return suits_chunks(to.view, origin, end);
+  else return is_aligned(to.data, chunk_bytes) && (to.ld | origin.col | end.col) % 8 == 0;
+}
+
+// Stores 16 bytes from each thread, a quarter as many requests as pairs take.
+template <class Tile, class D>
+TILEGEMM_DEVICE void store_chunks(const Tile& tile, const D& to, Coord origin, Coord end) {
+  using T = typename D::Element;
   const Coord first = origin + Coord{Tile::coord(0).row, lane() % 4 * 8};
   TILEGEMM_UNROLL
-  for (int i = 0; i < Tile::size; i += 2) {
-    if (i % 16 >= 4) continue;
-    const auto pair = [&](int j) {
-      return reinterpret_bits<std::uint32_t>(pack_pair<T>(tile.get(j), tile.get(j + 1)));
-    };
-    const uint4 chunk = deal_pairs({pair(i), pair(i + 4), pair(i + 8), pair(i + 12)});
-    if (const Coord at = first + Tile::step_to(i); at.row < end.row && at.col < end.col)
-      arch::store_global(reinterpret_cast<uint4*>(&to[at]), chunk);
+  for (int row = 0; row < Tile::rows / 32; ++row) {
+    const int start = row / 2 * Tile::cols / 2 + row % 2 * 2, line = first.row + Tile::step_to(start).row;
+    T* const elements = line < end.row ? line_of(to, line) : nullptr;
+    TILEGEMM_UNROLL
+    for (int col = 0; col < Tile::cols; col += 32) {
+      const auto pair = [&](int eights) {
+        const int i = start + col / 2 + 4 * eights;
+        return reinterpret_bits<std::uint32_t>(pack_pair<T>(tile.get(i), tile.get(i + 1)));
+      };
+      const uint4 chunk = deal_pairs({pair(0), pair(1), pair(2), pair(3)});
+      if (elements != nullptr && first.col + col < end.col)
+        arch::store_global(reinterpret_cast<uint4*>(elements + first.col + col), chunk);
+    }
   }
 }
 
 template <class Tile, class T, Order StorageOrder>
 TILEGEMM_DEVICE void store_within(const Tile& tile, View<T, StorageOrder> to, Coord origin, Coord end) {
   // On Hopper, wide tiles go through a StagedStore.
-  if constexpr (sizeof(T) == 2 && StorageOrder == Order::row_major && Tile::cols % 32 == 0)
+  if constexpr (can_store_chunks<View<T, StorageOrder>, Tile::cols>)
     TILEGEMM_IF (!arch::hopper())
-      if (is_aligned(to.data, chunk_bytes) && (to.ld | origin.col | end.col) % 8 == 0)
-        return store_chunks(tile, to, origin, end);
+      if (suits_chunks(to, origin, end)) return store_chunks(tile, to, origin, end);
   // Nothing hides these instructions at the end of a kernel, so addresses are constant offsets from the first one.
   const Coord first = origin + Tile::coord(0), left{end.row - first.row, end.col - first.col};
   if (left.row <= 0 || left.col <= 0) return;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <tilegemm/execute/execute.hpp>
-#include <tilegemm/execute/hopper_kernels.hpp>
-#include <tilegemm/execute/portable_kernels.hpp>
+#include <tilegemm/execute/segment_kernels.hpp>
 
 namespace tilegemm::detail {
 
@@ -23,12 +22,28 @@ static Catalogue catalogue_of(Configurations<Configs...>) {
           has_fixed_order(Types::a, Axis::row, Types::kind) || Types::b.has_index > };
 }
 
+template <class Types, bool IsFast, Path Only>
+static constexpr auto kernels_for() {
+  constexpr int segment = Types::End::facts.segment;
+  // Where no tile holds the segments, every kernel only leaves its sums.
+  using Listed = typename Between<Types, false, (segment > 0)>::type;
+  if constexpr (segment > 0 && widest_tile_for_segments(Types::b, larger(segment, 1)) > 0) {
+    if constexpr (Only == Path::hopper) return SegmentKernels<Types>::hopper();
+    else return SegmentKernels<Types>::portable();
+  } else if constexpr (Only == Path::hopper) {
+    return hopper_kernels<Listed, IsFast>();
+  } else {
+    return portable_kernels<Listed, IsFast>();
+  }
+}
+
 template <class C, class Types>
 static Catalogue catalogue([[maybe_unused]] Path path) {
   constexpr bool is_fast = std::is_same_v<C, FastAccumulation>;
   if constexpr (!is_automatic<C>) return catalogue_of<Types, Path::none, false>(Configurations<C>{});
-  else if (path == Path::hopper) return catalogue_of<Types, Path::hopper, is_fast>(hopper_kernels<Types, is_fast>());
-  else return catalogue_of<Types, Path::portable, is_fast>(portable_kernels<Types, is_fast>());
+  else if (path == Path::hopper)
+    return catalogue_of<Types, Path::hopper, is_fast>(kernels_for<Types, is_fast, Path::hopper>());
+  else return catalogue_of<Types, Path::portable, is_fast>(kernels_for<Types, is_fast, Path::portable>());
 }
 
 }  // namespace tilegemm::detail

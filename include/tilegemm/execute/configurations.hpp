@@ -9,6 +9,14 @@ namespace tilegemm::detail {
 template <class... Configs>
 struct Configurations {};
 
+template <class... First, class... Second>
+constexpr Configurations<First..., Second...> operator+(Configurations<First...>, Configurations<Second...>) {
+  return {};
+}
+
+template <bool Wanted, class... Configs>
+using OnlyIf = std::conditional_t<Wanted, Configurations<Configs...>, Configurations<>>;
+
 template <class Types, bool IsFast>
 inline constexpr bool promotes_sums = Types::b.has_side() || (Float8<typename Types::B::Element> && !IsFast);
 

@@ -1,15 +1,17 @@
 // Runs a choice: finds scratch memory, repacks what the kernel cannot read, and launches.
 #pragma once
 
-#include <tilegemm/execute/launch_gemm.hpp>
 #include <tilegemm/execute/repack.hpp>
+#include <tilegemm/execute/route.hpp>
 #include <tilegemm/runtime/scratch.hpp>
 
 namespace tilegemm::detail {
 
+inline Reading reading_of(const Candidate& kernel) { return {kernel.config.realigns, kernel.passes.before}; }
+
 inline std::size_t scratch_bytes(const GemmProblem& problem, Choice choice) {
-  return repack_bytes(problem, choice.kernel->config.realigns) + partial_bytes(problem, choice) +
-         reduction_bytes(problem, reduction_slot(problem, choice));
+  return repack_bytes(problem, reading_of(*choice.kernel)) + pass_bytes(problem, choice.kernel->passes) +
+         partial_bytes(problem, choice) + reduction_bytes(problem, reduction_slot(problem, choice));
 }
 
 // The most that a call needs on any GPU, or none if it would be refused. `own` is its kernel, if it has a Config.
@@ -18,7 +20,8 @@ inline std::size_t most_scratch_bytes(GemmProblem problem, const Candidate* own 
   if (!check_and_orient(call).ok() || !call.has_work()) return 0;
   // No kernel's slots are smaller than this, in either direction.
   constexpr Coord least_slot{8, 8};
-  return repack_bytes(call) +
+  return repack_bytes(call, {.takes_any_a = needed_passes(call).before}) +
+         pass_bytes(call, own != nullptr ? own->passes : allowed_passes(call)) +
          (own != nullptr ? partial_bytes(call, {own, own->config.spread, own->n}) : most_partial_bytes(call)) +
          reduction_bytes(call, least_slot);
 }
@@ -35,11 +38,11 @@ static Status execute(const Call& call, Choice choice) {
   TILEGEMM_TRY(check_workspace(call.options, bytes, call.arguments));
 
   return with_scratch(bytes, call.device, call.options, [&](void* scratch) {
-    const bool realigns = choice.kernel->config.realigns;
-    const std::size_t repacked_bytes = repack_bytes(call, realigns);
+    const Reading reading = reading_of(*choice.kernel);
+    const std::size_t repacked_bytes = repack_bytes(call, reading);
     if (repacked_bytes == 0) return choice.kernel->launch(call, choice, scratch);
     Call repacked = call;
-    TILEGEMM_TRY(repack<T, MayTranspose>(repacked, scratch, realigns));
+    TILEGEMM_TRY(repack<T, MayTranspose>(repacked, scratch, reading));
     // The kernel just before this one is still writing the copies.
     repacked.options.constant_a = repacked.options.constant_b = false;
     return choice.kernel->launch(repacked, choice, static_cast<char*>(scratch) + repacked_bytes);

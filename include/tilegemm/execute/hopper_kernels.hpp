@@ -84,8 +84,8 @@ static constexpr auto hopper_kernels() {
   else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};
 #else
   constexpr bool promotes = promotes_sums<Types, IsFast>;
-  constexpr bool is_common =
-      Types::kind == GemmKind::single && !has_fixed_order(Types::a, Axis::row, Types::kind) && !Types::b.has_index;
+  constexpr bool is_common = Types::kind == GemmKind::single && !has_fixed_order(Types::a, Axis::row, Types::kind) &&
+                             !Types::b.has_index && !Types::a.has_function;
   if constexpr (Types::b.is_packed()) return std::conditional_t<is_gated, GatedPackedKernels, PackedKernels>{};
   else if constexpr (is_gated && Types::b.side_block.col == 1) return GatedKernels<k>{};
   else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};

@@ -1,9 +1,10 @@
-// Compiles a Config into a Candidate, whose launcher turns a Call into the kernel's arguments.
+// The kernel of a Config, and the launcher that turns a Call into its arguments.
 #pragma once
 
 #include <tilegemm/execute/bind.hpp>
 #include <tilegemm/execute/reductions.hpp>
 #include <tilegemm/kernel/gemm_kernel.hpp>
+#include <tilegemm/kernel/pointwise_kernel.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
 #include <tilegemm/schedule/grouped_split_k.hpp>
 #include <tilegemm/schedule/persistent.hpp>
@@ -28,14 +29,26 @@ using SchedulerFor =
     std::conditional_t<Types::kind != GemmKind::single, GroupedSchedulerFor<C, Types>,
                        std::conditional_t<Lookup<C, SplitK<1>>::given, SplitKScheduler, PersistentScheduler>>;
 
-template <class C, class Types, class A = typename Types::A, class B = typename Types::B>
-using GemmFor =
-    std::conditional_t<is_swapped<C, Types>,
-                       Gemm<C, Transposed<B>, Transposed<A>, typename Types::End::Flipped, SchedulerFor<C, Types>>,
-                       Gemm<C, A, B, typename Types::End, SchedulerFor<C, Types>>>;
+template <class C, class Types>
+auto gemm_for() {
+  using A = typename Types::A;
+  using B = typename Types::B;
+  using End = typename Types::End;
+  if constexpr (!is_swapped<C, Types>) return std::type_identity<Gemm<C, A, B, End, SchedulerFor<C, Types>>>{};
+  else
+    return std::type_identity<Gemm<C, Transposed<B>, Transposed<A>, typename End::Flipped, SchedulerFor<C, Types>>>{};
+}
+
+template <class C, class Types>
+using GemmFor = typename decltype(gemm_for<C, Types>())::type;
+
+// The second kernel of a split K has pieces that are too narrow for segments.
+template <class TileScheduler, class End>
+concept AddsParts = LeavesPartialSums<TileScheduler> && End::facts.segment == 0;
 
 // What one state of a reduction covers of the caller's D: a warp's rows of one piece.
 inline Coord reduction_slot(const GemmProblem& problem, Choice choice) {
+  if (choice.kernel->passes.after) return {warp_rows, segment_piece_cols};
   const Coord slot{warp_rows, choice.spread.parts > 1 ? PartialSums::piece_cols : choice.kernel->piece_cols};
   return choice.kernel->swapped == problem.is_transposed ? slot : flipped(slot);
 }
@@ -84,12 +97,33 @@ D restored(const OperandDesc& output) {
   return d;
 }
 
+// Points the steps that write memory of their own at the problem's, which autotuning replaces.
+struct PlaceSideOutputs {
+  const OperandDesc*& next;
+
+  template <class Other>
+  void operator()(Other& /*input*/) const {}
+  void operator()(const WrittenScales& written) const { written.scales = next++->values; }
+  template <class D>
+  void operator()(StorePart<D>& store) const {
+    store.matrix = restored<D>(*next++);
+  }
+  template <class Steps, class Rest>
+  void operator()(Parts<Steps, Rest>& parts) const {
+    parts.steps.for_each_part(*this);
+    (*this)(parts.rest);
+  }
+};
+
 // The problem's epilogue and outputs, with their types back.
 template <class Step, bool Flipped, class... Views>
 BoundEpilogue<Step, Flipped, Views...> restored(std::type_identity<BoundEpilogue<Step, Flipped, Views...>>,
                                                 const GemmProblem& problem, [[maybe_unused]] bool swapped) {
   [[maybe_unused]] std::size_t which = 0;
-  return {steps_of<Step>(problem), {{restored<Views>(output_for(problem, which++, swapped))}...}};
+  const OperandDesc* next = problem.side_outputs.data();
+  Step steps = steps_of<Step>(problem);
+  steps.for_each_part(PlaceSideOutputs{next});
+  return {steps, {{restored<Views>(output_for(problem, which++, swapped))}...}};
 }
 
 inline Status bind(NoStaging& /*input*/, const auto& /*epilogue*/, const Call& /*call*/, Spread /*spread*/) {
@@ -132,7 +166,7 @@ static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, R
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), needs, call.device, call.options));
   loaded.parameters.cluster = cluster;
   TILEGEMM_TRY(arch::launch<decltype(in)>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
-  if constexpr (LeavesPartialSums<TileScheduler>)
+  if constexpr (AddsParts<TileScheduler, End>)
     if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
       TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Layers, Sum, TileScheduler>,
                                     static_cast<unsigned>(sums.pieces()), call.options, in.scheduler, in.epilogue));
@@ -143,25 +177,6 @@ template <class Kernel, Path Only>
 static Status launch_gemm(const Call& call, Choice choice, void* scratch) {
   return fill_and_launch<Kernel::Result::layers, typename Kernel::Sum>(gemm_kernel<Kernel, Only>, &needs_of<Kernel>,
                                                                        call, choice, scratch);
-}
-
-// A kernel's numbers without its code, which is all that the cost model needs.
-template <class C, class Types>
-constexpr Candidate uncompiled_candidate(bool is_flexible) {
-  return {GemmFor<C, Types>::spec,
-          is_swapped<C, Types>,
-          SchedulerFor<C, Types>::splits_k,
-          LeavesPartialSums<SchedulerFor<C, Types>>,
-          is_flexible,
-          nullptr};
-}
-
-// The plain call's kernels are `Only` for one path, and are flexible.
-template <class C, class Types, Path Only = Path::none>
-static constexpr Candidate candidate() {
-  Candidate kernel = uncompiled_candidate<C, Types>(Only != Path::none);
-  kernel.launch = launch_gemm<GemmFor<C, Types>, Only>;
-  return kernel;
 }
 
 }  // namespace tilegemm::detail

@@ -67,6 +67,7 @@ class Rehearsal {
   void for_each_output(const Visit& visit) {
     if (call_.outputs > 0) visit(call_.d.values);
     for (OperandDesc& output : call_.further_outputs) visit(output.values);
+    for (OperandDesc& output : call_.side_outputs) visit(output.values);
     for (Reduction& reduction : call_.reductions) visit(reduction.results);
   }
 

@@ -32,19 +32,26 @@ inline Repack::Job repack_job(const Buffer& buffer, Order order, bool realigns) 
   return job;
 }
 
+// What a choice can read as it lies, beyond what TMA can.
+struct Reading {
+  bool realigns = false;
+  bool takes_any_a = false;  // A pass reads A first.
+};
+
 // The jobs for one of A's buffers, and for the same of B.
-inline std::array<Repack::Job, 2> repack_jobs(const GemmProblem& problem, Buffer OperandDesc::* which, bool realigns) {
+inline std::array<Repack::Job, 2> repack_jobs(const GemmProblem& problem, Buffer OperandDesc::* which,
+                                              Reading reading) {
   const auto job = [&](const OperandDesc& operand, Axis side) {
-    if (operand.facts.is_packed()) return Repack::Job{};
-    return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind), realigns);
+    if (operand.facts.is_packed() || (side == Axis::row && reading.takes_any_a)) return Repack::Job{};
+    return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind), reading.realigns);
   };
   return {job(problem.a, Axis::row), job(problem.b, Axis::col)};
 }
 
-inline std::size_t repack_bytes(const GemmProblem& problem, bool realigns = false) {
+inline std::size_t repack_bytes(const GemmProblem& problem, Reading reading) {
   std::size_t chunks = 0;
   for (const auto which : {&OperandDesc::values, &OperandDesc::second})
-    for (const Repack::Job& job : repack_jobs(problem, which, realigns)) chunks += job.chunks();
+    for (const Repack::Job& job : repack_jobs(problem, which, reading)) chunks += job.chunks();
   return chunks * chunk_bytes;
 }
 
@@ -61,10 +68,10 @@ inline void place(Repack::Job& job, Buffer& buffer, uint4*& next) {
 
 // Replaces what a kernel cannot read with copies in `scratch`, which has repack_bytes(). T has the elements' size.
 template <class T, bool MayTranspose>
-static Status repack(Call& call, void* scratch, bool realigns) {
+static Status repack(Call& call, void* scratch, Reading reading) {
   auto* next = static_cast<uint4*>(scratch);
   for (const auto which : {&OperandDesc::values, &OperandDesc::second}) {
-    auto [first, second] = repack_jobs(call, which, realigns);
+    auto [first, second] = repack_jobs(call, which, reading);
     place(first, call.a.*which, next);
     place(second, call.b.*which, next);
     const std::int64_t blocks = first.blocks() + second.blocks();

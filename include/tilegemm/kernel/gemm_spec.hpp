@@ -47,11 +47,12 @@ TILEGEMM_HOST_DEVICE constexpr GemmSpec resolve_gemm(KernelSpec pipeline, Epilog
 
   const bool in_parts = spec.storing == Storing::in_parts;
   spec.store_rows = in_parts ? slab_rows : rows;
-  spec.store_cols = in_parts ? widest_part(cols, 64) : cols;
+  spec.store_cols = !in_parts ? cols : epilogue.segment > 0 ? epilogue.segment : widest_part(cols, 64);
   // Unless the store is deferred, each further buffer is one more piece that the next tile need not wait for.
   const int room = (spec.blocks_per_sm == 2 ? half_sm : max_shared_bytes) - spec.shared_bytes();
   spec.store_buffers = larger(smaller(room / staging_bytes, spec.storing == Storing::deferred ? 2 : 4), 1);
-  spec.epilogue_registers = smaller(spec.spare_registers + spec.budget.registers - 8, 64) / (in_parts ? 2 : 1);
+  spec.epilogue_registers =
+      smaller(spec.spare_registers + spec.budget.registers - 8, most_input_registers) / (in_parts ? 2 : 1);
   spec.piece_cols = epilogue.piece_cols(spec.store_cols, spec.epilogue_registers);
   return spec;
 }

@@ -74,7 +74,8 @@ class Mainloop {
       meanwhile();
     };
     const StepRange steps{count_, size_of(a_).col - first_k_, stride_, width_};
-    return StepMma::template run<Overlaps>(ring_, std::move(start), steps, under_product);
+    const auto mma = OfA::template make_mma<StepMma>(a_, origin_);
+    return mma.template run<Overlaps>(ring_, std::move(start), steps, under_product);
   }
 
   // Releases the stages without multiplying them.

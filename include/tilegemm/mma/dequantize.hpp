@@ -15,14 +15,14 @@ class Dequantize {
   static constexpr int half_depth = Block::depth / 2;
 
  public:
-  static constexpr int depth = Block::depth;
+  static constexpr int depth = Block::depth, parts = 2, registers = 0;
   static constexpr bool has_factor = Format::has_factor;
 
   template <class Ring>
-  static TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int half) {
+  static TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int half, int /*depth_left*/) {
     constexpr int rows = SumsOf<Ring>::rows, group = smaller(Format::group, half_depth);
     RegisterTile<typename Format::Element, rows, half_depth> tile{Uninitialized{}};
-    auto& registers = Registers::of(tile);
+    auto& pairs = Registers::of(tile);
     const std::uint32_t first = StageAccess::rows_place<a_tile>(stage).address;
     const std::uint32_t codes = own_chunks(first, half);
     const std::uint32_t scales = first + Block::scale_bytes * tile.coord(0).row;
@@ -44,7 +44,7 @@ class Dequantize {
         for (int j = k / 4 + lower; j < (k + group) / 4; j += 2) {
           const CodePair<Block::bits> pair{words[j / Block::registers_per_word] >>
                                            j % Block::registers_per_word * Block::bits};
-          registers[slab][j] = reinterpret_bits<std::uint32_t>(Format::dequantize(pair, scale));
+          pairs[slab][j] = reinterpret_bits<std::uint32_t>(Format::dequantize(pair, scale));
         }
       }
     }

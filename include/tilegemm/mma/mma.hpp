@@ -38,7 +38,7 @@ struct StepRange {
 };
 
 // Beside these members, an Mma has
-//   template <bool Overlaps> static Accumulator run(Ring&, Start, StepRange, meanwhile)
+//   template <bool Overlaps> Accumulator run(Ring&, Start, StepRange, meanwhile) const
 // which acquires each step's stage, and returns Start, an accumulator or Fresh, plus the products. It calls
 // meanwhile(step) once under each step's product.
 template <class M>

@@ -7,5 +7,6 @@
 #include <tilegemm/operand/indexed_rows.hpp>
 #include <tilegemm/operand/pair.hpp>
 #include <tilegemm/operand/quantized.hpp>
+#include <tilegemm/operand/transformed.hpp>
 #include <tilegemm/operand/view.hpp>
 #include <tilegemm/operand/window.hpp>

@@ -20,6 +20,7 @@ struct OperandFacts {
   bool has_whole_lines = true;     // Neighbours along a line are neighbours in memory.
   bool transposes_freely = false;  // It does as well as A as it does transposed as B.
   bool can_cut_k = false;          // It can be loaded through a Window.
+  bool has_function = false;       // Its elements pass through steps before they are multiplied.
   Coord side_block = {};           // What one float of its side matrix covers, or nothing if it has none.
 
   TILEGEMM_HOST_DEVICE constexpr bool is_packed() const { return packed_bytes > 0; }
@@ -59,8 +60,9 @@ struct OperandDesc {
   Buffer side = {}, second_side = {};
   IndexPointer index = {};
   std::int64_t index_length = 0;
-  bool is_read_once = false;  // Each tile goes to one cluster only, so L2 need not keep it.
-  int tile_width = 0;         // The tile's width, for a kernel that takes it at launch.
+  const void* function = nullptr;  // The caller's steps, which outlive the call.
+  bool is_read_once = false;       // Each tile goes to one cluster only, so L2 need not keep it.
+  int tile_width = 0;              // The tile's width, for a kernel that takes it at launch.
 
   TILEGEMM_HOST_DEVICE bool empty() const { return rows == 0 || cols == 0 || values.count == 0; }
 

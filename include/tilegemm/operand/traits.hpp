@@ -109,6 +109,12 @@ struct OperandDefaults {
   static TILEGEMM_DEVICE const X& values(const X& source) { return source; }
   static TILEGEMM_DEVICE Nothing side(const X& /*source*/) { return {}; }
 
+  // The Mma for the tile of an A at `origin`. Most need to know nothing of either.
+  template <class StepMma>
+  static TILEGEMM_DEVICE StepMma make_mma(const X& /*a*/, Position /*origin*/) {
+    return {};
+  }
+
   // How many steps of `Depth` cover the K of an A.
   template <int Depth>
   static TILEGEMM_DEVICE int steps(const X& a) {

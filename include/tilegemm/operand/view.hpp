@@ -18,6 +18,11 @@ struct OperandTraits<View<T, StorageOrder>> : OperandDefaults<View<T, StorageOrd
   static TILEGEMM_HOST_DEVICE void bind(V& view, const OperandDesc& desc) { view = as<V>(desc.values.view); }
 };
 
+template <class T, Order StorageOrder>
+TILEGEMM_DEVICE T* line_of(const View<T, StorageOrder>& view, int line) {
+  return view.data + line * view.ld;
+}
+
 template <class V>
 struct OperandTraits<Batch<V>> : OperandDefaults<Batch<V>> {
   static constexpr OperandFacts facts = OperandTraits<V>::facts.with(&OperandFacts::is_batch, true);

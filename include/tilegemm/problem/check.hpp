@@ -81,8 +81,9 @@ inline Status check_sizes(const GemmProblem& problem) {
 
 // The sizes must have been checked.
 inline Status check_arguments(const GemmProblem& problem) {
+  TILEGEMM_TRY(problem.misfit);
   for (const Argument& argument : problem.arguments) {
-    if (argument.has_shape_of_d() && (argument.rows != problem.d.rows || argument.cols != problem.d.cols))
+    if (argument.use == Use::output && (argument.rows != problem.d.rows || argument.cols != problem.d.cols))
       return refuse(Code::invalid_shape, argument.name, " is ", argument.rows, " x ", argument.cols,
                     " and must be M x N, ", problem.d.rows, " x ", problem.d.cols);
     TILEGEMM_TRY(check_count(argument, problem.count));

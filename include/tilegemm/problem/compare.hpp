@@ -32,6 +32,8 @@ inline Status check_alike(const GemmProblem& planned, const GemmProblem& given) 
   if (planned.kind == given.kind && planned.count == given.count && planned.is_transposed == given.is_transposed &&
       planned.weight_format == given.weight_format && are_alike(planned.a, given.a) && are_alike(planned.b, given.b) &&
       have_alike_outputs(planned, given)) {
+    if (planned.function_of_a != given.function_of_a)
+      return refuse(Code::unsupported, "the plan was made with other steps on A");
     if (planned.epilogue.type == given.epilogue.type) return {};
     return refuse(Code::unsupported, "the plan was made with ",
                   planned.epilogue.type == nullptr ? "no epilogue" : "an epilogue of another type",

@@ -14,6 +14,7 @@ enum class Use {
   input,
   elementwise_input,  // It has D's shape, and each element is read before that of D is written.
   output,             // It has D's shape.
+  side_output,        // A step writes it.
   result,             // It receives the results of a reduction.
 };
 
@@ -25,9 +26,24 @@ struct Argument {
   std::int64_t rows = buffer.view.rows, cols = buffer.view.cols;  // What the product sees of it.
   OperandFacts facts = {};
 
-  bool is_written() const { return use == Use::output || use == Use::result; }
-  bool has_shape_of_d() const { return use == Use::output || use == Use::elementwise_input; }
+  bool is_written() const { return use == Use::output || use == Use::side_output || use == Use::result; }
 };
+
+// What messages call the buffers of one operand.
+struct BufferNames {
+  const char *values, *index, *second = nullptr, *side = nullptr;
+};
+
+inline void list_buffers(std::vector<Argument>& list, const OperandDesc& operand, BufferNames names,
+                         Use use = Use::input) {
+  const OperandFacts& facts = operand.facts;
+  list.push_back({names.values, operand.values, use, operand.rows, operand.cols, facts});
+  if (facts.layers > 1 || facts.continues_k)
+    list.push_back({names.second, operand.second, use, operand.second_rows, operand.second_cols, facts});
+  if (facts.has_side()) list.push_back({names.side, operand.side});
+  if (facts.has_side() && facts.layers > 1) list.push_back({"the up weights' scale matrix", operand.second_side});
+  if (facts.has_index) list.push_back({names.index, operand.index.memory(operand.index_length)});
+}
 
 struct Reduction {
   Per per;
@@ -53,9 +69,10 @@ constexpr Order loaded_order(OperandFacts operand, Axis side, GemmKind kind) {
 }
 
 // Where the operands allow it, a column-major D is computed as the transposed problem, and needs no kernels of its own.
-constexpr bool is_solved_transposed(GemmKind kind, OperandFacts a, OperandFacts b, OperandFacts d) {
-  return kind == GemmKind::single && d.order == Order::col_major && a.transposes_freely && b.transposes_freely &&
-         d.transposes_freely;
+// The `segment` of an epilogue would not lie along the rows then.
+constexpr bool is_solved_transposed(GemmKind kind, OperandFacts a, OperandFacts b, OperandFacts d, int segment) {
+  return kind == GemmKind::single && segment == 0 && d.order == Order::col_major && a.transposes_freely &&
+         b.transposes_freely && d.transposes_freely;
 }
 
 struct GemmProblem {
@@ -66,11 +83,15 @@ struct GemmProblem {
   GroupList groups = {};
   int outputs = 0;
   std::vector<OperandDesc> further_outputs = {};
+  std::vector<OperandDesc> side_outputs = {};  // What the steps write themselves, in their order.
   std::vector<Reduction> reductions = {};
   ErasedEpilogue epilogue = {};
+  int segment = 0;                       // The width of the segments of a row that the epilogue must see whole.
+  const void* function_of_a = nullptr;   // An address that stands for the type of A's steps, if it has any.
   const void* weight_format = nullptr;   // An address that stands for the format of a quantized B, if it needs one.
   std::vector<Argument> arguments = {};  // All memory that the call touches.
-  bool is_transposed = false;            // Relative to what the caller asked for.
+  Status misfit = {};          // Why the first input or side output of a step that does not fit the problem is refused.
+  bool is_transposed = false;  // Relative to what the caller asked for.
 
   bool has_work() const { return !d.empty() && count > 0; }
   // How many of D's rows are expected to be computed.

@@ -24,7 +24,8 @@ template <class A, class B, class End, GemmKind Kind>
 constexpr auto gemm_types() {
   using Left = Loaded<A, Axis::row, Kind>;
   using Right = Loaded<B, Axis::col, Kind>;
-  if constexpr (is_solved_transposed(Kind, facts_of<A>(), facts_of<B>(), facts_of<typename End::First>()))
+  if constexpr (is_solved_transposed(Kind, facts_of<A>(), facts_of<B>(), facts_of<typename End::First>(),
+                                     End::facts.segment))
     return GemmTypes<Transposed<Right>, Transposed<Left>, typename End::Flipped, Kind>{};
   else return GemmTypes<Left, Right, End, Kind>{};
 }

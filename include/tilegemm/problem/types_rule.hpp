@@ -14,8 +14,8 @@ struct OutputsRule {
   static constexpr bool value = are_writable && (!has_ints || (Int8<Input> && std::is_same_v<Step, Identity>));
 
   static_assert(are_outputs,
-                "tilegemm: an output is a view, a batch or the rows that an index picks; it has no scales, and is "
-                "neither packed nor a pair");
+                "tilegemm: an output is a view, a batch or the rows that an index picks; it is neither packed nor a "
+                "pair, and only a lone one may have scales, for blocks of 1 x 128");
   static_assert(!are_outputs || are_writable,
                 "tilegemm: D must be __half, __nv_bfloat16, float, FP8, an 8-bit integer or int, and not const");
   static_assert(!are_writable || value,

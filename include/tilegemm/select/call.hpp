@@ -28,7 +28,7 @@ inline Status check_and_orient(Call& call) {
   TILEGEMM_TRY(check_problem(call));
   Options& options = call.options;
   if (options.max_sms < 0) return refuse(Code::invalid_value, "max_sms is ", options.max_sms, "; 0 means all of them");
-  if (is_solved_transposed(call.kind, call.a.facts, call.b.facts, call.d.facts)) {
+  if (is_solved_transposed(call.kind, call.a.facts, call.b.facts, call.d.facts, call.segment)) {
     call.transpose();
     std::swap(options.constant_a, options.constant_b);
   }

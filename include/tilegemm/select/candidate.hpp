@@ -7,6 +7,7 @@
 #include <tilegemm/kernel/gemm_spec.hpp>
 #include <tilegemm/schedule/partial_sums.hpp>
 #include <tilegemm/select/call.hpp>
+#include <tilegemm/select/passes.hpp>
 
 namespace tilegemm::detail {
 
@@ -18,6 +19,7 @@ struct Candidate : GemmSpec {
   bool leaves_parts;  // It can do so over several clusters.
   bool is_flexible;   // It takes any Spread, and not only that of its Config.
   Status (*launch)(const Call&, Choice, void* scratch);
+  Passes passes = {};
 
   // What the tiles must cover.
   Coord extent(const GemmProblem& call) const { return call.extent(swapped, call.layers()); }

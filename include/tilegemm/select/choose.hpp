@@ -15,7 +15,10 @@ inline Estimate estimate(const Call& call, Choice choice, const Workload& work) 
   Estimate terms = call.path == Path::hopper ? HopperCostModel(call, choice, work, Rates{}).terms()
                                              : PortableCostModel(call, choice, work).terms();
   // This counts beside a workspace too, so that giving one changes no choice, and so no bit of the result.
-  if (choice.spread.parts > 1) terms.finish += unfitted::allocation;
+  const Passes passes = choice.kernel->passes;
+  if (choice.spread.parts > 1 || passes.any()) terms.finish += unfitted::allocation;
+  if (passes.before) terms.copy += pass_time(call, {.before = true});
+  if (passes.after) terms.finish += pass_time(call, {.after = true});
   return terms;
 }
 
@@ -35,6 +38,11 @@ inline const char* obstacle(const Call& call, Choice choice) {
   if (spread.deep > 1 && split_sum_bytes(kernel.m, choice.width, kernel.warpgroups, spread.deep) >
                              1LL * kernel.stages * kernel.stage_bytes)
     return "has no room for its partial sums";
+  if (kernel.passes.any() && kernel.is_flexible) {
+    const Passes allowed = call.can_have_scratch() ? allowed_passes(call) : needed_passes(call);
+    if ((kernel.passes.before && !allowed.before) || (kernel.passes.after && !allowed.after))
+      return "needs more scratch memory than the call may take";
+  }
   return nullptr;
 }
 

@@ -78,7 +78,10 @@ inline constexpr double allocation = 900;  // Nanoseconds that a call with no wo
 inline constexpr double sm_epilogue = 48;  // Elements in a nanosecond, for a typical function.
 inline constexpr double sm_scattered_store = 5.5;     // Bytes in a nanosecond, for a swapped tile that threads store.
 inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
-inline constexpr double copying = 0.9;          // The part of the memory's peak speed that a repacking copy reaches.
+inline constexpr double copying = 0.9;  // The part of the memory's peak speed that a repacking copy reaches.
+// A pointwise pass: nanoseconds, and the part of the memory's peak speed at which it goes through its scratch memory.
+// These two are guesses, and were not measured.
+inline constexpr double pass_start = 1500, passing = 0.4;
 inline constexpr double realigned_step = 3000;  // Nanoseconds. A realigning block has one step in flight at a time.
 }  // namespace unfitted
 

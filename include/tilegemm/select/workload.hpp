@@ -55,7 +55,7 @@ struct Workload {
     tiles_per_sm = std::ceil(clusters / clusters_at_once);
     waves = std::ceil(clusters / larger(call.resident(kernel.blocks_per_sm_on(call.device), spread.cluster_size()), 1));
     multiplied_cols = larger(n, kernel.min_n);
-    output_bytes = 1.0 * call.d.facts.element_bytes / call.layers();
+    output_bytes = kernel.passes.after ? sizeof(float) : 1.0 * call.d.facts.element_bytes / call.layers();
   }
 
   double step_flops() const { return 2 * m * multiplied_cols * k; }

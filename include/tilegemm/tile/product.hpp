@@ -105,6 +105,25 @@ namespace detail {
 template <class Whole>
 struct [[nodiscard]] NarrowedProduct : Whole {};
 
+// Returns `Width` columns of a product of one slab, from column `first` on, with all of their layers.
+template <int Width, int Cols, int Layers>
+TILEGEMM_DEVICE Product<slab_rows, Width, Layers> columns_of(const Product<slab_rows, Cols, Layers>& whole, int first) {
+  Product<slab_rows, Width, Layers> part{{}, whole.origin + Coord{0, first}, whole.extent};
+  TILEGEMM_UNROLL
+  for (int i = 0; i < part.values.size; ++i)
+    part.values.set(i, whole.values.get((i / (Width / 2) * Cols + first) / 2 + i % (Width / 2)));
+  return part;
+}
+
+// The inverse of columns_of().
+template <int Width, int Cols, int Layers>
+TILEGEMM_DEVICE void set_columns(Product<slab_rows, Cols, Layers>& whole, int first,
+                                 const Product<slab_rows, Width, Layers>& part) {
+  TILEGEMM_UNROLL
+  for (int i = 0; i < part.values.size; ++i)
+    whole.values.set((i / (Width / 2) * Cols + first) / 2 + i % (Width / 2), part.values.get(i));
+}
+
 // How many of a product's columns, in whole eights, lie inside its extent.
 template <class Whole>
 TILEGEMM_DEVICE int columns_inside(const Whole& product) {

@@ -1,0 +1,110 @@
+// Adds what a chain of steps reads and writes to a GemmProblem.
+#pragma once
+
+#include <tilegemm/epilogue/find_scales.hpp>
+#include <tilegemm/epilogue/map_pairs.hpp>
+#include <tilegemm/epilogue/repeated.hpp>
+#include <tilegemm/epilogue/split_cols.hpp>
+#include <tilegemm/problem/gemm_problem.hpp>
+
+namespace tilegemm::detail {
+
+// Visits the parts of steps that run on an m x n matrix: all of D, or else a part of it or A.
+struct AddEpiloguePart {
+  GemmProblem& problem;
+  std::int64_t m, n;
+  bool is_all_of_d = true;
+
+  void operator()(const Scalar& scalar) const {
+    if (scalar.is_on_device)
+      problem.arguments.push_back(
+          {"the epilogue's scalar", row_major(scalar.pointer, 1, scalar.is_per_matrix ? problem.count : 1)});
+  }
+  template <class T, Order StorageOrder>
+  void operator()(const Vector<T, StorageOrder>& vector) const {
+    const bool per_col = StorageOrder == Order::row_major;
+    Buffer buffer;
+    if constexpr (!is_wide_index<T>)
+      buffer = batched(row_major(vector.data, 1, per_col ? n : m), problem.count, vector.stride);
+    else buffer = {IndexPointer(vector.data).memory(per_col ? n : m), problem.count, packed_stride(2, vector.stride)};
+    problem.arguments.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input", buffer});
+  }
+  template <class Matrix>
+    requires(is_view<Matrix> || is_batch<Matrix>)
+  void operator()(const Matrix& matrix) const {
+    problem.arguments.push_back({"the epilogue's matrix", matrix, is_all_of_d ? Use::elementwise_input : Use::input});
+    require_size(problem.arguments.back(), m, n, is_all_of_d ? "M x N, " : "");
+  }
+
+  template <int Cols, class Rows, bool IsShared>
+  void operator()(const Repeated<Cols, Rows, IsShared>& input) const {
+    (*this)(WholeSegments{Cols});
+    add({"the repeated input", "the repeated input's index"}, detail::describe(input.rows), Use::input,
+        IsShared ? 1 : m, Cols);
+  }
+
+  void operator()(WholeSegments segments) const {
+    if (n % segments.cols != 0)
+      misfit("a step takes segments of ", segments.cols, " columns, and is given ", n, " columns");
+  }
+
+  template <class Steps, class Rest>
+  void operator()(Parts<Steps, Rest>& parts) const {
+    if (parts.is_last && parts.cols != n)
+      misfit("the parts of D have ", problem.d.cols - n + parts.cols, " columns in all, and N is ", problem.d.cols);
+    if (!parts.is_last && parts.cols % problem.segment != 0)
+      misfit("a part of D has ", parts.cols, " columns; each but the last must have a multiple of ", problem.segment);
+    parts.steps.for_each_part(AddEpiloguePart{problem, m, parts.cols, false});
+    if constexpr (!Parts<Steps, Rest>::is_last) AddEpiloguePart{problem, m, n - parts.cols, false}(parts.rest);
+  }
+
+  template <class D>
+  void operator()(const StorePart<D>& store) const {
+    add_side_output({"a part of D", "a part's index"}, detail::describe(store.matrix), m, n);
+  }
+
+  void operator()(const WrittenScales& written) const {
+    OperandDesc scales = describe(written.scales.view);
+    scales.values = written.scales;
+    add_side_output({"D's scale matrix", nullptr}, scales, ceil_div(written.values.rows, written.block.row),
+                    ceil_div(written.values.cols, written.block.col));
+  }
+  template <Per Each, class State, class... Rest>
+  void operator()(const Reduce<Each, State, Rest...>& reduction) const {
+    // Groups of rows share D's rows.
+    const std::int64_t sets = Each == Per::row && cuts_rows(problem.kind) ? smaller(problem.count, 1) : problem.count;
+    const Buffer results = row_major(reduction.results, sets, Each == Per::row ? m : Each == Per::col ? n : 1);
+    problem.arguments.push_back({"the reduction's result", results, Use::result});
+    problem.reductions.push_back({Each, sizeof(State), results});
+  }
+
+ private:
+  template <class... Words>
+  void misfit(Words... words) const {
+    if (problem.misfit.ok()) problem.misfit = refuse(Code::invalid_shape, words...);
+  }
+
+  void require_size(const Argument& argument, std::int64_t rows, std::int64_t cols, const char* in_letters = "") const {
+    if (argument.rows != rows || argument.cols != cols)
+      misfit(argument.name, " is ", argument.rows, " x ", argument.cols, " and must be ", in_letters, rows, " x ",
+             cols);
+  }
+
+  void add(BufferNames names, const OperandDesc& matrix, Use use, std::int64_t rows, std::int64_t cols) const {
+    const std::size_t first = problem.arguments.size();
+    list_buffers(problem.arguments, matrix, names, use);
+    require_size(problem.arguments[first], rows, cols);
+  }
+
+  // The matrices of a batch would race for one output, and groups of rows have only one.
+  void add_side_output(BufferNames names, const OperandDesc& output, std::int64_t rows, std::int64_t cols) const {
+    const bool needs_batch = problem.kind == GemmKind::batch || problem.kind == GemmKind::depth_groups;
+    if (output.values.is_batch != needs_batch)
+      misfit(names.values, needs_batch ? " must be a batch, since the call has a D for each problem"
+                                       : " is a batch, but the call has one D");
+    add(names, output, Use::side_output, rows, cols);
+    problem.side_outputs.push_back(output);
+  }
+};
+
+}  // namespace tilegemm::detail

@@ -1,0 +1,67 @@
+// The pointwise passes that do what a GEMM kernel cannot, and the scratch memory that they take.
+#pragma once
+
+#include <tilegemm/problem/gemm_problem.hpp>
+
+namespace tilegemm::detail {
+
+struct Passes {
+  bool before = false;  // A's function runs first, into a copy. A swapped kernel never has A in registers.
+  bool after = false;   // The kernel leaves its sums, and the epilogue runs on those. Its tile holds no whole segments.
+
+  constexpr bool any() const { return before || after; }
+};
+
+// The widest tile, up to `limit`, that the plain call can have beside this B with whole segments in it, or 0.
+constexpr int widest_tile_for_segments(OperandFacts b, int segment, int limit = 256) {
+  if (b.is_packed()) return 0;
+  const bool has_gated_panels = b.layers > 1 && b.element_bytes == 2 && b.order == Order::row_major;
+  const int unit = common_multiple(segment * b.layers, has_gated_panels ? 128 : 0);
+  // Partial sums leave no registers for more than 128 columns, except in the widest tile, which promotes in parts.
+  const bool promotes_in_parts = limit == 256 && limit % unit == 0 && b.side_block.col != 1;
+  return (b.element_bytes == 1 && !promotes_in_parts ? 128 : limit) / unit * unit;
+}
+
+// A row-major matrix in scratch memory, or a batch of them, whose lines start on 128 bytes.
+inline Buffer scratch_matrix(void* data, Type type, std::int64_t rows, std::int64_t cols, bool is_batch,
+                             std::int64_t count) {
+  const AnyView first(data, type, Order::row_major, rows, cols, round_up(cols, 128 / facts_of(type).bytes));
+  return is_batch ? Buffer(first, count, rows * first.ld) : Buffer(first);
+}
+
+// It stops short of overflowing, at more than any GPU has.
+inline std::size_t bytes_of(const Buffer& scratch) {
+  const AnyView& view = scratch.view;
+  return static_cast<std::size_t>(smaller(1.0 * scratch.count * view.rows * view.ld * view.element_bytes(), 0x1p50));
+}
+
+// Both 16-bit types take the same room.
+inline Buffer copy_of_a(const GemmProblem& problem, void* data = nullptr, Type type = Type::f16) {
+  return scratch_matrix(data, type, problem.a.rows, problem.a.cols, problem.kind == GemmKind::batch, problem.count);
+}
+
+inline Buffer layer_of_sums(const GemmProblem& problem, void* data = nullptr) {
+  const bool is_batch = problem.kind == GemmKind::batch || problem.kind == GemmKind::depth_groups;
+  return scratch_matrix(data, Type::f32, problem.d.rows, problem.d.cols, is_batch, problem.count);
+}
+
+inline std::size_t pass_bytes(const GemmProblem& problem, Passes passes) {
+  return (passes.before ? bytes_of(copy_of_a(problem)) : 0) +
+         (passes.after ? problem.layers() * bytes_of(layer_of_sums(problem)) : 0);
+}
+
+// The passes that the plain call cannot do without.
+inline Passes needed_passes(const GemmProblem& problem) {
+  return {problem.a.facts.has_function && problem.b.facts.is_packed(),
+          problem.segment > 0 && widest_tile_for_segments(problem.b.facts, problem.segment) == 0};
+}
+
+// Those that it may choose. A pass that it can do without pays only where its matrix stays in L2.
+inline Passes allowed_passes(const GemmProblem& problem) {
+  constexpr std::size_t most_bytes = 32 << 20;
+  const Passes needed = needed_passes(problem);
+  return {needed.before || (problem.a.facts.has_function && pass_bytes(problem, {.before = true}) <= most_bytes),
+          needed.after || (problem.segment > 0 && pass_bytes(problem, {.after = true}) <= most_bytes)};
+}
+
+}  // namespace tilegemm::detail
