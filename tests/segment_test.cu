@@ -258,6 +258,22 @@ TEST_CASE("a block-scaled D has the scale of each block's largest element, and z
   }
 }
 
+TEST_CASE("one of several outputs has block scales") {
+  constexpr int m = 70, n = 200;
+  std::mt19937 engine(1);
+  const Typed<Rows> a(m, 32, engine);
+  const Typed<Weights> gate(32, n, engine), up(32, n, engine);
+  Typed<Floats> first(m, n), scales(m, 2);
+  Typed<RowMajor<e4m3>> second(m, n);
+  REQUIRE(tg::gemm<HoldingTile>(*a, tg::gated(*gate, *up),
+                                tg::outputs(*first, tg::block_scaled<1, 128>(*second, *scales)), quietly)
+              .message() == "ok");
+  const Quantization<e4m3> exact(product_of(a, up), n, false);
+  CHECK(difference(first, product_of(a, gate)) == "");
+  CHECK(difference(second, exact.values) == "");
+  CHECK(difference(scales, exact.scales) == "");
+}
+
 TEST_CASE("a NaN makes its own block NaN, and no other") {
   Typed<Rows> a(1, 16);
   Typed<Weights> b(16, 256);

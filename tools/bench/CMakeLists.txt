@@ -21,7 +21,7 @@ endforeach()
 add_library(tilegemm-attention MODULE attention.cu)
 target_link_libraries(tilegemm-attention PRIVATE tilegemm::tilegemm)
 
-# What jobs.py and quantized.py load.
+# What jobs.py, quantized.py and block.py load.
 add_library(tilegemm-jobs MODULE job_helpers.cu baseline.cpp)
 target_link_libraries(tilegemm-jobs PRIVATE tilegemm::tilegemm ${CUBLASLT})
 function(add_jobs source prefix)
@@ -34,7 +34,8 @@ function(add_jobs source prefix)
   endforeach()
 endfunction()
 add_jobs(jobs.cu run fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped masked batched)
-add_jobs(quantized.cu quantized int4 mxfp4 nvfp4 fp8 mxfp4_experts)
+add_jobs(quantized.cu quantized int4 mxfp4 nvfp4 fp8 mxfp4_experts int4_fp8)
+add_jobs(block.cu block qkv mlp scaled_a)
 
 add_library(harness OBJECT baseline.cpp shapes.cpp timing.cpp operands.cu device.cu)
 add_executable(tilegemm-bench main.cpp)

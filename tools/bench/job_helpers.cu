@@ -7,9 +7,9 @@
 namespace tg = tilegemm;
 using bench::Tensors;
 
-// Runs candidate number `which`, in tf32 or else in int8. False once there are no more.
-extern "C" bool cublas_product(const Tensors* in, bool is_tf32, unsigned which) {
-  const tg::Type input = is_tf32 ? tg::Type::tf32 : tg::Type::s8, output = is_tf32 ? tg::Type::f32 : tg::Type::s32;
+// Runs candidate number `which`, in bf16, int8 or tf32. False once there are no more.
+extern "C" bool cublas_product(const Tensors* in, tg::Type input, unsigned which) {
+  const tg::Type output = input == tg::Type::tf32 ? tg::Type::f32 : input == tg::Type::s8 ? tg::Type::s32 : input;
   bool exists = false;
   return bench::succeeds([&] {
            const auto products = bench::cublas_products({in->a, input, tg::Order::row_major, in->m, in->k, in->k},

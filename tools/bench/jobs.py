@@ -15,6 +15,7 @@ from torch import Tensor
 
 COLD_BYTES = 200 << 20
 MASKED_CAPACITY = 256
+BF16, INT8, TF32 = 1, 5, 8  # The numbers of tg::Type.
 LAUNCHES = 8  # At least, in each graph.
 
 
@@ -69,7 +70,7 @@ class Inputs:
     ends: Tensor | None = None
     unmasked: Tensor | None = None  # The rows that count, if not all do.
 
-    def call(self, function: Callable[..., int], *more: int) -> int:
+    def call(self, function: Callable[..., int], *more: object) -> int:
         tensors = (self.a, self.b, self.d, self.a_scales, self.b_scales, self.ends)
         pointers = [None if tensor is None else tensor.data_ptr() for tensor in tensors]
         expected_count = 0 if self.unmasked is None else len(self.unmasked) // self.shape.matrices
@@ -94,7 +95,7 @@ class Problem:
     peer_inputs: Inputs | None = None
 
 
-def from_library(library: ctypes.CDLL, name: str, *more: int) -> Multiply:
+def from_library(library: ctypes.CDLL, name: str, *more: object) -> Multiply:
     function = getattr(library, name)
     function.restype = ctypes.c_bool
     return lambda inputs: inputs.d if inputs.call(function, *more) else None
@@ -128,7 +129,7 @@ def beside_cublas(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
     if job == "int8":
         a, b = ((32 * x).round().clamp(-127, 127).to(torch.int8) for x in (a, b))
         d = d.int()
-    peers = [from_library(library, "cublas_product", job == "tf32", which) for which in range(16)]
+    peers = [from_library(library, "cublas_product", TF32 if job == "tf32" else INT8, which) for which in range(16)]
     return Problem(Inputs(shape, a, b, d), a.double() @ b.double().t(), peers)
 
 

@@ -9,14 +9,15 @@ namespace tg = tilegemm;
 using bench::Tensors;
 using bf16 = __nv_bfloat16;
 
-enum class Kind { int4, mxfp4, nvfp4, fp8, mxfp4_experts };
+enum class Kind { int4, mxfp4, nvfp4, fp8, mxfp4_experts, int4_fp8 };
 
 // As quantized.py numbers them.
 enum class Action { measure, pack, multiply };
 
 template <Kind Which>
-using FormatOf = tg::detail::TypeAt<static_cast<int>(Which), tg::Int4Format<bf16, 128>, tg::Mxfp4Format<bf16>,
-                                    tg::Nvfp4Format<bf16>, tg::Fp8Format<bf16>, tg::Mxfp4Format<bf16>>;
+using FormatOf =
+    tg::detail::TypeAt<static_cast<int>(Which), tg::Int4Format<bf16, 128>, tg::Mxfp4Format<bf16>, tg::Nvfp4Format<bf16>,
+                       tg::Fp8Format<bf16>, tg::Mxfp4Format<bf16>, tg::Int4Format<bf16, 128>>;
 
 template <class T>
 tg::CheckpointTensor tensor(const void* data, std::int64_t rows, std::int64_t cols, const Tensors& in) {
@@ -27,7 +28,7 @@ tg::CheckpointTensor tensor(const void* data, std::int64_t rows, std::int64_t co
 template <Kind Which>
 auto checkpoint(const Tensors& in) {
   const std::int64_t n = in.n, k = in.k, groups = k / FormatOf<Which>::group;
-  if constexpr (Which == Kind::int4)
+  if constexpr (Which == Kind::int4 || Which == Kind::int4_fp8)
     return tg::PackedIntTensors{tensor<int>(in.a, n, k / 8, in), tensor<bf16>(in.b, n, groups, in), {}, {}, 128};
   else if constexpr (Which == Kind::nvfp4)
     return tg::Nvfp4Tensors{tensor<std::uint8_t>(in.a, n, k / 2, in), tensor<__nv_fp8_e4m3>(in.b, n, groups, in),
@@ -53,6 +54,9 @@ tg::Status run(const Tensors& in, Action action) {
   const auto d = tg::row_major(static_cast<bf16*>(in.d), in.m, in.n);
   if constexpr (Which == Kind::mxfp4_experts)
     return tg::gemm(tg::group_rows(a, in.ends), tg::batched(b, in.count), d, options);
+  else if constexpr (Which == Kind::int4_fp8)
+    return tg::gemm(tg::row_major(static_cast<const __nv_fp8_e4m3*>(in.a), in.m, in.k), b, d,
+                    tg::scale_rows(in.a_scales), options);
   else return tg::gemm(a, b, d, options);
 }
 

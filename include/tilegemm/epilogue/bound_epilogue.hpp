@@ -3,9 +3,8 @@
 
 #include <tilegemm/arch/audit.hpp>
 #include <tilegemm/arch/thread.hpp>
-#include <tilegemm/epilogue/map.hpp>
+#include <tilegemm/epilogue/output_form.hpp>
 #include <tilegemm/epilogue/store.hpp>
-#include <tilegemm/matrix/outputs.hpp>
 
 namespace tilegemm {
 
@@ -30,13 +29,6 @@ struct EpilogueFacts {
     return width;
   }
 };
-
-template <int Values, int Views>
-TILEGEMM_DEVICE constexpr bool has_view_for_each_value() {
-  static_assert(Values == Views || Views == 0,
-                "tilegemm: the epilogue must end with one value for each output view; gated weights start it with two");
-  return Values == Views;
-}
 
 // An epilogue and its outputs. If the kernel computes the `Transposed` problem, the views are transposed already.
 template <class Step, bool Transposed, class... Views>
@@ -142,23 +134,16 @@ struct BoundEpilogue {
 };
 
 template <class Step, class... Views>
-TILEGEMM_HOST_DEVICE constexpr BoundEpilogue<Step, false, Views...> bind_epilogue(const Step& steps,
-                                                                                  const Outputs<Views...>& to) {
+TILEGEMM_HOST_DEVICE constexpr BoundEpilogue<Step, false, Views...> bind_outputs(const Step& steps,
+                                                                                 const Outputs<Views...>& to) {
   return {steps, to.views};
 }
 
-// A D that needs work of its own specializes this, with last_step(d), which ends the epilogue, and stored(d), the
-// Outputs that remain to be stored after that.
-template <class D>
-struct OutputForm {};
-
-template <class D>
-concept EndsEpilogue = requires(const D& d) { OutputForm<D>::last_step(d); };
-
 template <class Step, class D>
 TILEGEMM_HOST_DEVICE constexpr auto bind_epilogue(const Step& steps, const D& to) {
-  if constexpr (EndsEpilogue<D>) return bind_epilogue(steps | OutputForm<D>::last_step(to), OutputForm<D>::stored(to));
-  else return bind_epilogue(steps, outputs(to));
+  if constexpr (EndsEpilogue<D>) return bind_outputs(steps | OutputForm<D>::last_step(to), OutputForm<D>::stored(to));
+  else if constexpr (is_outputs<D>) return bind_outputs(steps, to);
+  else return bind_outputs(steps, outputs(to));
 }
 
 }  // namespace detail

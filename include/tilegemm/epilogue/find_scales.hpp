@@ -1,9 +1,10 @@
 // The step that ends the epilogue of a block-scaled D: it finds each block's scale, stores it, and divides by it.
 #pragma once
 
-#include <tilegemm/epilogue/bound_epilogue.hpp>
+#include <tilegemm/epilogue/output_form.hpp>
 #include <tilegemm/epilogue/reduce_segments.hpp>
 #include <tilegemm/matrix/block_scaled.hpp>
+#include <tilegemm/operand/traits.hpp>
 
 namespace tilegemm {
 namespace detail {

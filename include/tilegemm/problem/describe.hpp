@@ -17,12 +17,6 @@ template <class A>
 concept LeftOperand = Operand<A> || grouping_of<A> != GemmKind::single;
 
 template <class D>
-inline constexpr bool is_outputs = false;
-
-template <class... Views>
-inline constexpr bool is_outputs<Outputs<Views...>> = true;
-
-template <class D>
 concept Output = Operand<D> || is_outputs<D> || EndsEpilogue<D>;
 
 // A problem with no output yet.

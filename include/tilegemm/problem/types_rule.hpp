@@ -15,7 +15,7 @@ struct OutputsRule {
 
   static_assert(are_outputs,
                 "tilegemm: an output is a view, a batch or the rows that an index picks; it is neither packed nor a "
-                "pair, and only a lone one may have scales, for blocks of 1 x 128");
+                "pair, and any scales are for blocks of 1 x 128");
   static_assert(!are_outputs || are_writable,
                 "tilegemm: D must be __half, __nv_bfloat16, float, FP8, an 8-bit integer or int, and not const");
   static_assert(!are_writable || value,
