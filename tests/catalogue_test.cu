@@ -18,16 +18,18 @@ using Tokens = tg::BlockScaled<V, 1, 128>;
 
 template <class Types, bool IsFast, class... Configs>
 constexpr bool all_fit(Configurations<Configs...>) {
-  return ((GemmFor<Accumulating<Configs, IsFast>, Types>::shared_bytes <= max_shared_bytes) && ...);
+  return ((GemmFor<Accumulating<Configs, IsFast>, KernelTypes<Configs, Types>>::shared_bytes <= max_shared_bytes) &&
+          ...);
 }
 
 template <class A, class B, class D, GemmKind Kind = GemmKind::single, class C = Automatic, class Fused = Identity>
 struct PlainCall {
   using Steps = std::conditional_t<(facts_of<B>().layers > 1), Map<Gate<Silu>>, Fused>;
-  using Types = decltype(gemm_types<A, B, BoundEpilogue<Steps, false, D>, Kind>());
+  using End = decltype(bind_epilogue(std::declval<Steps>(), std::declval<D>()));
+  using Types = decltype(gemm_types<A, B, End, Kind>());
   static constexpr bool is_fast = std::is_same_v<C, tg::FastAccumulation>;
-  static constexpr bool fits = all_fit<Types, is_fast>(hopper_kernels<Types, is_fast>()) &&
-                               all_fit<Types, is_fast>(portable_kernels<Types, is_fast>());
+  static constexpr bool fits = all_fit<Types, is_fast>(kernels_for<Types, is_fast, tg::Path::hopper>()) &&
+                               all_fit<Types, is_fast>(kernels_for<Types, is_fast, tg::Path::portable>());
 
   static Catalogue kernels(tg::Path path) { return catalogue<C, Types>(path); }
 };
@@ -44,6 +46,13 @@ using Dense = PlainCall<Rows<typename Format::Element>, tg::Quantized<Format>, R
 template <class Format, class T = typename Format::Element>
 using GatedExperts =
     PlainCall<tg::IndexedRows<Rows<T>>, tg::Gated<tg::Batch<tg::Quantized<Format>>>, Rows<T>, GemmKind::row_groups>;
+
+template <int Head>
+using Heads = decltype(tg::rms_norm<Head>(std::declval<bf16*>(), 0) | tg::rope<Head>(Rows<float>{}));
+using Smoothed = decltype(tg::transformed(Rows<bf16>{}, tg::scale_cols(std::declval<float*>())));
+
+template <int Block>
+using GatedBlocks = tg::BlockScaled<tg::Gated<Cols<fp8>>, 128, Block>;
 
 template <class... Calls>
 struct AllOf {
@@ -74,6 +83,19 @@ using Calls = AllOf<
     PlainCall<Rows<bf16>, tg::Batch<tg::Int4<bf16, 128>>, tg::IndexedRows<Rows<float>>, GemmKind::row_groups>,
     PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, Rows<bf16>, GemmKind::masked_rows>,
     PlainCall<Tokens<Rows<fp8>>, tg::BlockScaled<tg::Batch<Cols<fp8>>, 128, 128>, Rows<bf16>, GemmKind::masked_rows>,
+    WithEpilogue<Heads<80>>, WithEpilogue<Heads<256>>, InGroups<Tokens<Rows<fp8>>, Identity>,
+    PlainCall<Rows<fp8>, Cols<fp8>, Rows<bf16>, GemmKind::single, Automatic, Heads<192>>,
+    PlainCall<Rows<bf16>, tg::Gated<Rows<bf16>>, Tokens<Rows<fp8>>>,
+    PlainCall<Tokens<Rows<fp8>>, GatedBlocks<128>, Rows<bf16>>,
+    PlainCall<Tokens<Rows<fp8>>, GatedBlocks<1>, Rows<bf16>>,
+    PlainCall<Tokens<tg::IndexedRows<Rows<fp8>>>, tg::BlockScaled<tg::Gated<tg::Batch<Cols<fp8>>>, 128, 128>,
+              Tokens<Rows<fp8>>, GemmKind::row_groups>,
+    PlainCall<Smoothed, tg::Gated<Cols<bf16>>, Rows<bf16>>,
+    PlainCall<Smoothed, Cols<bf16>, Rows<bf16>, GemmKind::single, Automatic, Heads<128>>,
+    PlainCall<Transposed<tg::IndexedRows<Rows<bf16>>>, tg::IndexedRows<Rows<bf16>>, tg::Batch<Rows<float>>,
+              GemmKind::depth_groups>,
+    PlainCall<tg::SideBySide<Rows<bf16>>, Adapted<tg::Int4<bf16, 128>, Cols<const bf16>>, Rows<bf16>>,
+    InGroups<Rows<bf16>, decltype(tg::reduce_cols<tg::Sum>(std::declval<float*>()))>,
     // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
     PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<bf16>, Rows<bf16>, Rows<bf16>>,
     PlainCall<Rows<bf16>, Rows<bf16>, Rows<bf16>>, PlainCall<Cols<__half>, Rows<__half>, Rows<float>>,

@@ -388,6 +388,72 @@ struct Count {
 FUSED(reduction_state) { return tg::gemm<Small>(in, in, out, tg::reduce_all<Count>(values)); }
 #endif
 
+#if TWINS || segment_width  // a segment is a multiple of 16 columns
+auto segment_width_step() { return tg::reduce_segments<EITHER((48), (40)), tg::Sum>(); }
+#endif
+
+#if TWINS || segment_state  // the state of a segment has at most 32 bytes
+struct Wide : tg::Sum {
+  float more[EITHER((7), (8))];
+};
+auto segment_state_step() { return tg::reduce_segments<32, Wide>(); }
+#endif
+
+#if TWINS || unlike_segments  // a common multiple of at most 256
+FUSED(unlike_segments) { return tg::gemm<Small>(in, in, out, tg::rope<EITHER((64), (96))>(in) | tg::rope<128>(in)); }
+#endif
+
+#if TWINS || pair_distance  // the columns of a pair are 1 apart
+struct Keep {};
+auto pair_distance_step() { return tg::map_pairs<EITHER((8), (4))>(Keep{}); }
+#endif
+
+#if TWINS || pair_result  // a function of pairs takes
+struct Exchange {
+  __device__ auto operator()(float x, float y) const { return EITHER((tg::Values{y, x}), (x + y)); }
+};
+FUSED(pair_result) { return tg::gemm<Small>(in, in, out, tg::map_pairs<1>(Exchange{})); }
+#endif
+
+#if TWINS || repeated_columns  // tg::repeated takes a pointer
+auto repeated_columns_input(Input in) { return tg::repeated<32>(EITHER((in), (in.transposed()))); }
+#endif
+
+#if TWINS || const_part  // a part of tg::split_cols is one writable matrix
+auto const_part_output([[maybe_unused]] Input in, Output out) { return tg::split_cols(out, EITHER((out), (in))); }
+#endif
+
+#if TWINS || split_among_outputs  // is the whole of D
+FUSED(split_among_outputs) {
+  return tg::gemm<Small>(in, in, EITHER((tg::split_cols(out, out)), (tg::outputs(tg::split_cols(out, out)))));
+}
+#endif
+
+#if TWINS || narrow_for_segments  // the tile must hold whole ones
+__global__ void narrow_for_segments_kernel(Input in, Output out) {
+  tg::Pipeline<tg::Config<tg::Tile<64, EITHER((32), (16)), 16>>, Input, Input> pipe;
+  tg::store(pipe.multiply(in, in, {}), out, tg::rope<32>(in));
+}
+#endif
+
+#if TWINS || transformed_b  // tg::transformed takes the place of A
+FUSED(transformed_b) { return tg::gemm<Small>(EITHER((tg::transformed(in, tg::relu), in), (in, tg::transformed(in, tg::relu))), out); }
+#endif
+
+#if TWINS || transformed_groups  // tg::group_rows goes around it
+auto transformed_groups_of(Input in, const int* ends) {
+  return EITHER((tg::group_rows(tg::transformed(in, tg::relu), ends)), (tg::transformed(tg::group_rows(in, ends), tg::relu)));
+}
+#endif
+
+#if TWINS || transformed_by_segments  // see one element at a time
+auto transformed_by_segments_of(Input in) { return tg::transformed(in, EITHER((tg::relu), (tg::rope<32>(in)))); }
+#endif
+
+#if TWINS || float_adapter  // below quantized weights goes a view
+auto float_adapter_of([[maybe_unused]] Input in, Output out) { return tg::stacked(tg::int4_weights<bf16, 128>(out.data, 128, 8), EITHER((in), (out))); }
+#endif
+
 #if TWINS || gated_without_gate  // one value for each output view
 FUSED(gated_without_gate) {
   return tg::gemm<tg::Config<tg::Tile<64, 16, 16>>>(in, tg::gated(in.transposed(), in.transposed()), out EITHER((, tg::swiglu), ()));
@@ -472,8 +538,8 @@ TYPED(no_gate_order, Input) {
 static_assert(tg::Int8Format<bf16, EITHER((128), (256))>::bits == 8);
 #endif
 
-#if TWINS || scaled_output  // it has no scales
-TYPED(scaled_output, Fp8) { return tg::gemm<Deep>(in, in, EITHER((out), (tg::block_scaled<1, 128>(in, out)))); }
+#if TWINS || scaled_output  // any scales are for blocks of 1 x 128
+TYPED(scaled_output, Fp8) { return tg::gemm<Deep>(in, in, EITHER((out), (tg::block_scaled<128, 128>(in, out)))); }
 #endif
 
 #if TWINS || indexed_b  // an index picks the rows of A or D

@@ -4,7 +4,7 @@ string(REGEX MATCH "^GPU" has_gpu "${gpus}")
 # The host's reference results take most of a run.
 add_compile_options(-O2)
 # These files' many plain calls need no whole catalogue each.
-set_source_files_properties(../manual/calls_test.cu ../manual/layers.cu ../plan_kinds_test.cu
+set_source_files_properties(../manual/calls_test.cu ../manual/layers.cu ../manual/fusions_test.cu ../plan_kinds_test.cu
                             PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 add_suite(gpu_tests tilegemm::tilegemm PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu)
 

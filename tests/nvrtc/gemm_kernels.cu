@@ -33,3 +33,15 @@ KERNEL(
            BoundEpilogue<Identity, false, tg::Batch<D>>, GroupedScheduler<GemmKind::depth_groups, false, false, false>>)
 KERNEL(split_batch_kernel, Kernel<Window<A>, Window<B>, BoundEpilogue<Identity, false, tg::Batch<D>>,
                                   GroupedSplitKScheduler<GemmKind::batch, false>, tg::SplitK<1, 2>>)
+
+using Split = decltype(bind_epilogue(
+    Identity{}, tg::split_cols(tg::part(D{}, tg::rms_norm<32>(D{}.data, 0) | tg::rope<32>(D{})), D{})));
+KERNEL(heads_kernel, Kernel<decltype(tg::transformed(A{}, tg::silu)), B, Split, PersistentScheduler>)
+KERNEL(
+    adapted_kernel,
+    Kernel<Adapted<tg::Int4<__nv_bfloat16, 64, tg::Order::row_major>, A>, tg::Stacked<B>, Plain, PersistentScheduler>)
+
+using Quantizing = decltype(bind_epilogue(tg::rope<32>(D{}), tg::BlockScaled<tg::RowMajor<__nv_fp8_e4m3>, 1, 128>{}));
+extern "C" __global__ void pointwise(PointwiseSource<float, 1> sums, Quantizing end) {
+  end.store(sums.load<segment_piece_cols>({}, {16, 128}));
+}

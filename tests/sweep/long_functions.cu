@@ -49,6 +49,10 @@ tg::Status library_kernel(A a, B b, D d, const float* vector) {
   return tg::gemm<tg::Config<tg::Tile<128, 256, 64>, tg::Cluster<2, 1>>>(a, b, d, tg::bias(vector) | tg::map(Mish{}));
 }
 
+tg::Status function_on_a(A a, B b, D d) {
+  return tg::gemm<tg::Config<tg::Tile<128, 192, 64>>>(tg::transformed(a, tg::map(Mish{})), b, d);
+}
+
 // These two leave an epilogue the fewest registers.
 tg::Status largest_tile(A a, B b, D d, const float* vector) {
   return tg::gemm<tg::Config<tg::Tile<256, 192, 64>>>(a, b, d, tg::bias(vector) | tg::gelu);

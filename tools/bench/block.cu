@@ -27,7 +27,7 @@ struct More {
 
 // In the peers' kernels, 16 lanes take 128 columns of one row, with 16-byte loads.
 struct Peer : tg::Block<256> {
-  static constexpr bool waits_for_previous_grid = true;
+  [[maybe_unused]] static constexpr bool waits_for_previous_grid = true;
 
   static unsigned grid(const Tensors& in) { return static_cast<unsigned>(tg::ceil_div(in.m * in.n / 8, threads)); }
 

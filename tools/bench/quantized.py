@@ -33,12 +33,14 @@ class Job(NamedTuple):
     humming_config: dict[str, object]
     layers: list[tuple[int, int, int]]  # N, K and the experts.
     rows: list[int]
+    has_fp8_a: bool = False
 
 
 DENSE = [(28672, 4096, 1), (4096, 14336, 1), (6144, 4096, 1)], [1, 16, 64, 256, 1024, 4096]
 MXFP4 = {"dtype": "float4e2m1", "group_size": 32, "scale_dtype": "float8e8m0"}
 JOBS = {
     "int4": Job({"dtype": "int4", "group_size": 128}, *DENSE),
+    "int4_fp8": Job({"dtype": "int4", "group_size": 128}, *DENSE, has_fp8_a=True),
     "mxfp4": Job(MXFP4, *DENSE),
     "nvfp4": Job(
         {"dtype": "float4e2m1", "group_size": 16, "scale_dtype": "float8e4m3", "scale_2_type": "tensor"}, *DENSE
@@ -54,7 +56,7 @@ def random_checkpoint(job: str, rows: int, k: int) -> tuple[Tensor, Tensor, Tens
         codes, scales = normal(rows, k, dtype=torch.float8_e4m3fn), torch.rand(rows, 1, device="cuda") + 0.5
         return codes, scales, (codes.float() * scales).bfloat16()
     values = 2.5 * normal(rows, k)
-    if job == "int4":
+    if job.startswith("int4"):
         nibbles = (values + 8).round().clamp(0, 15).byte()
         values = nibbles.bfloat16() - 8
         factors = scales = (torch.rand(rows, k // 128, device="cuda") + 0.5).bfloat16()
@@ -85,13 +87,14 @@ def pack(library: ctypes.CDLL, job: str, shape: Shape, codes: Tensor, scales: Te
     return packed, inputs
 
 
-def humming_layers(config: dict[str, object], weights: Tensor) -> list[HummingLayer]:
+def humming_layers(job: Job, weights: Tensor) -> list[HummingLayer]:
     """Enough copies that taking them in turn finds L2 cold. Humming quantizes the weights again, in its own way."""
     experts, n, k = weights.shape
     layer = HummingLayer(
         shape_n=n,
         shape_k=k,
-        weight_config=dict(config),
+        weight_config=dict(job.humming_config),
+        input_config={"dtype": "float8e4m3"} if job.has_fp8_a else None,
         num_experts=experts if experts > 1 else None,
         torch_dtype=torch.bfloat16,
         pad_n_to_multiple=256,
@@ -109,6 +112,7 @@ def humming_layers(config: dict[str, object], weights: Tensor) -> list[HummingLa
 def race(
     ours: Callable[[Inputs], Tensor | None],
     m: int,
+    has_fp8_a: bool,
     packed: Tensor,
     weights: Tensor,
     layers: list[HummingLayer],
@@ -119,15 +123,20 @@ def race(
     sizes = group_sizes(m, experts)
     offsets = torch.nn.functional.pad(sizes.cumsum(0), (1, 0)).cuda()
     inputs = Inputs(Shape(m, n, k, experts), normal(m, k), packed, normal(m, n), ends=offsets[1:].int())
-    exact = exact_in_groups(inputs.a, weights, sizes)
+    more: dict[str, object] = {}
+    if has_fp8_a:
+        inputs.a, inputs.a_scales = inputs.a.to(torch.float8_e4m3fn), torch.rand(m, 1, device="cuda") + 0.5
+        more["input_scale"] = inputs.a_scales
+    exact = exact_in_groups(inputs.a, weights, sizes) * (1 if inputs.a_scales is None else inputs.a_scales)
     if not is_right(ours, inputs, exact):
         raise SystemExit("our result is wrong")
-    grouping = {"expert_layout": offsets, "compute_config": {"gemm_type": "grouped_contiguous"}} if experts > 1 else {}
-    if not (layers[0](inputs.a, **grouping) - exact).norm() < 0.2 * exact.norm():
+    if experts > 1:
+        more |= {"expert_layout": offsets, "compute_config": {"gemm_type": "grouped_contiguous"}}
+    if not (layers[0](inputs.a, **more) - exact).norm() < 0.2 * exact.norm():
         raise SystemExit("Humming's result is further off than quantizing explains")
     copies = inputs.copies()
     graph, launches = graph_of(ours, copies)
-    peer = capture(lambda: [layer(inputs.a, outputs=inputs.d, **grouping) for layer in layers])
+    peer = capture(lambda: [layer(inputs.a, outputs=inputs.d, **more) for layer in layers])
     times = sustained({"peer": peer, "ours": graph}, rounds)
     return times["peer"] / len(layers), times["ours"] / launches
 
@@ -143,9 +152,10 @@ def run(library: ctypes.CDLL, job: str, rounds: int) -> None:
         graph, launches = graph_of(from_library(library, f"quantized_{job}", PACK), copies)
         moved = codes.nbytes + scales.nbytes + packed.nbytes
         print(f"{job:13} packing {n}x{k} moves {moved * launches / sustained({'': graph}, rounds)[''] / 1e3:.0f} GB/s")
-        layers = humming_layers(JOBS[job].humming_config, weights)
+        layers = humming_layers(JOBS[job], weights)
         for m in JOBS[job].rows:
-            peer, ours = race(from_library(library, f"quantized_{job}", MULTIPLY), m, packed, weights, layers, rounds)
+            multiply = from_library(library, f"quantized_{job}", MULTIPLY)
+            peer, ours = race(multiply, m, JOBS[job].has_fp8_a, packed, weights, layers, rounds)
             ratios.append(peer / ours)
             print(f"{job:13} {f'{m}x{n}x{k}':24} {peer:9.1f} {ours:9.1f} {peer / ours:6.3f}", flush=True)
     print(f"{job:13} {'geometric mean':44} {statistics.geometric_mean(ratios):6.3f}")

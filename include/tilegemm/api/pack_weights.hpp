@@ -73,7 +73,8 @@ template <int Layers, class Weights, class Tensors>
 static Status pack_if_suited([[maybe_unused]] const Weights& weights, [[maybe_unused]] const Tensors& tensors,
                              [[maybe_unused]] GateUp order, [[maybe_unused]] const Options& options) {
   using Format = typename FormatOf<Weights>::type;
-  constexpr bool is_packable = !std::is_void_v<Format> && is_pair<Weights> == (Layers == 2);
+  constexpr bool is_packable =
+      !std::is_void_v<Format> && is_pair<Weights> == (Layers == 2) && !requires { weights.adapter; };
   static_assert(
       is_packable,
       "tilegemm: pack_weights() writes quantized weights or a batch of them, and a tg::gated pair of those if "

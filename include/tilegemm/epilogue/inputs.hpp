@@ -1,9 +1,9 @@
 // What an epilogue's function can take beside the product: scalars, vectors and matrices.
 #pragma once
 
+#include <tilegemm/copy/load.hpp>
 #include <tilegemm/copy/load_index.hpp>
 #include <tilegemm/core/std.hpp>
-#include <tilegemm/epilogue/load.hpp>
 #include <tilegemm/matrix/batch.hpp>
 #include <tilegemm/tile/product.hpp>
 #include <tilegemm/tile/staged_input.hpp>

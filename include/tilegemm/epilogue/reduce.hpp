@@ -78,6 +78,7 @@ enum class Per { row, col, matrix };
 struct StateLayout {
   int lines = 0, line_length = 0;
   std::int64_t stride = 0;  // States from one matrix's or group's to the next one's.
+  bool is_ragged = false;   // Groups of rows each have a range of the lines.
 };
 
 template <class State>
@@ -170,7 +171,11 @@ struct Reduce {
       TILEGEMM_UNROLL
       for (int i = 0; i < size; ++i) add(state, i);
       state = merge_lanes<1, 16>(state, MergeStates<State>{});
-      if (lane() == 0 && piece.contains(at(0))) own[Transposed ? across * count + down : down * count + across] = state;
+      // These states all merge, in the kernel's own order unless a group must find its own among them.
+      const std::int64_t index = !Transposed        ? down * count + across
+                                 : layout.is_ragged ? across * count + down
+                                                    : down * layout.lines + across;
+      if (lane() == 0 && piece.contains(at(0))) own[index] = state;
     } else if constexpr ((Each == Per::row) != Transposed) {
       TILEGEMM_UNROLL
       for (int first = 0; first <= 2; first += 2) {

@@ -37,8 +37,9 @@ using KernelsWithSwapped = CommonKernels<
     More..., Flexible<128, 192, 64, Swap, MinWidth<104>>, Flexible<64, 128, 64, Swap, MinWidth<80>>>;
 
 // Reductions and joined operands take no MinWidth, so they get more fixed tiles.
+template <class... More>
 using FixedKernels = Configurations<
-    Large<256, 160>, Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
+    More..., Large<128, 256>, Large<128, 224>, Flexible<192, 192, 64>, Flexible<192, 128, 64>,
     Flexible<128, 192, 64>, Flexible<128, 160, 64>, Flexible<128, 128, 64>, Flexible<128, 64, 64>, Flexible<64, 128, 64>,
     Flexible<64, 64, 128>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     Flexible<64, 16, 128, Swap, Paired>, Flexible<64, 32, 128, Swap, Paired>, Flexible<64, 48, 128, Swap>>;
@@ -100,7 +101,9 @@ static constexpr auto hopper_kernels() {
   else if constexpr (cuts_rows(Types::kind) && k == 64 && is_view<typename Types::A> && Types::End::is_identity)
     return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<64>>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
-  else if constexpr (decltype(Types::End::steps)::reduces || Types::b.continues_k) return FixedKernels{};
+  // A reduction beside a matrix input would spill in the largest tile.
+  else if constexpr (Types::End::Steps::reduces && Types::End::facts.bytes_per_element > 1) return FixedKernels<>{};
+  else if constexpr (Types::End::Steps::reduces || Types::b.continues_k) return FixedKernels<Large<256, 160>>{};
   // The largest tile leaves no registers for an epilogue.
   else if constexpr (Types::End::is_identity)
     return KernelsWithSwapped<Large<256, 192, 64, MinWidth<160>>, Large<128, 192, 64, PingPong, MinWidth<136>>>{};

@@ -17,7 +17,7 @@ inline StateLayout layout_of(Per each, const GemmProblem& problem, Coord slot) {
   const int lines = each == Per::row ? across : down;
   const int length = each == Per::row ? extent.row : each == Per::col ? extent.col : across;
   // Groups of rows share D. Two of them may meet inside a slot, so each moves its slots one line further down.
-  if (cuts_rows(problem.kind)) return {lines, length, each == Per::row ? 0 : length};
+  if (cuts_rows(problem.kind)) return {lines, length, each == Per::row ? 0 : length, true};
   return {lines, length, std::int64_t{lines} * length};
 }
 

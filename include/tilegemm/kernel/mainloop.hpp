@@ -32,8 +32,8 @@ class Mainloop {
         a_issuer_(OfA::values(a), {origin.row, 0}),
         b_issuer_(OfB::values(b), {0, origin.col}),
         count_(count_of(a, steps)),
-        first_k_((steps.backwards ? steps.begin + count_ - 1 : steps.begin) * step_depth),
-        stride_(steps.backwards ? -step_depth : step_depth),
+        first_k_((is_backwards(steps) ? steps.begin + count_ - 1 : steps.begin) * step_depth),
+        stride_(is_backwards(steps) ? -step_depth : step_depth),
         width_(OfB::template width<TileB::cols>(b)) {
     if constexpr (Crops) {
       width_ = arch::warp_uniform(larger(smaller(crop.end_col - origin.col, width_), 0));
@@ -88,6 +88,8 @@ class Mainloop {
   }
 
  private:
+  static TILEGEMM_DEVICE bool is_backwards(Steps steps) { return steps.backwards && !StepMma::facts.only_forwards; }
+
   TILEGEMM_DEVICE void load(int step) const {
     const int k = first_k_ + step * stride_;
     const TileAt<typename OfA::Values> a{OfA::values(a_), {origin_.row, k, origin_.matrix}, a_issuer_};

@@ -1,6 +1,7 @@
 // Every kind of matrix that a call takes, as plain C++17 values.
 #pragma once
 
+#include <tilegemm/matrix/adapted.hpp>
 #include <tilegemm/matrix/any_view.hpp>
 #include <tilegemm/matrix/batch.hpp>
 #include <tilegemm/matrix/block_scaled.hpp>

@@ -43,9 +43,9 @@ inline constexpr bool can_pair<How, Batch<V>> = can_pair<How, V>;
 template <Pairing How, Axis Next, class First, class Second>
 TILEGEMM_HOST_DEVICE constexpr auto make_pair_of([[maybe_unused]] First first, [[maybe_unused]] Second second) {
   constexpr bool plain = can_pair<How, First> && can_pair<How, Second>;
-  static_assert(
-      plain,
-      "tilegemm: the two matrices of one operand are views or batches, and only gated ones may be quantized or scaled");
+  static_assert(plain,
+                "tilegemm: the two matrices of one operand are views or batches, and only gated ones, or the top one "
+                "of a stack, may be quantized; only gated ones may be scaled");
   if constexpr (plain) {
     constexpr bool alike = std::is_same_v<ReadOnly<First>, ReadOnly<Second>>;
     static_assert(alike, "tilegemm: the two matrices of one operand must have the same element type and order");

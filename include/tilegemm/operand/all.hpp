@@ -1,6 +1,7 @@
 // Every kind of operand that the library has.
 #pragma once
 
+#include <tilegemm/operand/adapted.hpp>
 #include <tilegemm/operand/block_scaled.hpp>
 #include <tilegemm/operand/filler.hpp>
 #include <tilegemm/operand/gather.hpp>

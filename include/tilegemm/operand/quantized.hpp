@@ -155,6 +155,7 @@ struct OperandTraits<Batch<Quantized<Format, StorageOrder>>>
 template <class Weights, class Tile>
 struct OperandTraits<QuantizedSource<Weights, Tile>> : OperandDefaults<QuantizedSource<Weights, Tile>> {
   using X = QuantizedSource<Weights, Tile>;
+  using Mma = typename OperandTraits<Weights>::Mma;
   static constexpr OperandFacts facts = OperandTraits<Weights>::facts;
 
   template <class Operand>

@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 // Pointers, leading dimensions and strides may differ.
 inline bool are_alike(const OperandDesc& x, const OperandDesc& y) {
   return x.facts == y.facts && x.values.view.type == y.values.view.type && x.rows == y.rows && x.cols == y.cols &&
-         x.second_rows == y.second_rows && x.second_cols == y.second_cols;
+         x.second_rows == y.second_rows && x.second_cols == y.second_cols && x.second.view.order == y.second.view.order;
 }
 
 // Such as "128 x 256 x 64 in RowMajor<__half>, ...", with the matrices as the caller gave them.

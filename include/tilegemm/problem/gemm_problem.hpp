@@ -38,8 +38,10 @@ inline void list_buffers(std::vector<Argument>& list, const OperandDesc& operand
                          Use use = Use::input) {
   const OperandFacts& facts = operand.facts;
   list.push_back({names.values, operand.values, use, operand.rows, operand.cols, facts});
+  // What continues packed weights along K is a plain matrix.
   if (facts.layers > 1 || facts.continues_k)
-    list.push_back({names.second, operand.second, use, operand.second_rows, operand.second_cols, facts});
+    list.push_back({names.second, operand.second, use, operand.second_rows, operand.second_cols,
+                    facts.continues_k ? OperandFacts{} : facts});
   if (facts.has_side()) list.push_back({names.side, operand.side});
   if (facts.has_side() && facts.layers > 1) list.push_back({"the up weights' scale matrix", operand.second_side});
   if (facts.has_index) list.push_back({names.index, operand.index.memory(operand.index_length)});
