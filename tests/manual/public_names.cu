@@ -350,12 +350,12 @@ struct Exchange {
   __device__ tg::Values<2> operator()(float x, float y, float, float) const { return {y, x}; }
 };
 
-void segments(A a, B b, D d, tg::RowMajor<__nv_fp8_e4m3> bytes, const float* v, const std::int64_t* index) {
+auto segments(A a, B b, D d, tg::RowMajor<__nv_fp8_e4m3> bytes, const float* v, const std::int64_t* index) {
   const auto steps = tg::rms_norm<32>(v, 1) | tg::rope<32>(d) |
                      tg::rope_interleaved<32>(tg::indexed_rows(d, index, 1)) |
                      tg::map_pairs<1>(Exchange{}, tg::repeated<32>(v));
   static_assert(tg::Epilogue<decltype(tg::reduce_segments<32, tg::SumOfSquares>())>);
-  RETURNS(tg::gemm(tg::transformed(a, tg::relu), b,
-                   tg::split_cols(tg::part(d, steps), tg::power_of_two_scales(tg::block_scaled<1, 128>(bytes, d)))),
-          tg::Status);
+  const auto d_of_parts =
+      tg::split_cols(tg::part(d, steps), tg::power_of_two_scales(tg::block_scaled<1, 128>(bytes, d)));
+  return tg::workspace_bytes(tg::transformed(a, tg::relu), b, d_of_parts);
 }
