@@ -21,10 +21,9 @@ concept Multipliable = (InputElement<A> && std::is_same_v<A, B>) || (Float8<A> &
 template <class A, class B>
 struct ElementsRule : std::bool_constant<Multipliable<A, B>> {
   static constexpr bool has_float = std::is_same_v<A, float> || std::is_same_v<B, float>;
-  static_assert(
-      !has_float,
-      "tilegemm: tensor cores do not multiply floats in full; tg::tf32(view) accepts rounding them to 11 bits, "
-      "and convert() makes an accumulator an operand");
+  static_assert(!has_float,
+                "tilegemm: floats go beside floats or a plain 16-bit matrix, in gemm() or a Pipeline; for one product, "
+                "convert() makes an accumulator an operand");
   static_assert(
       has_float || ElementsRule::value,
       "tilegemm: A and B must both be __half, both __nv_bfloat16, both FP8, both 8-bit integers or both tf32");

@@ -18,7 +18,7 @@ using Accumulating = std::conditional_t<IsFast, WithDefaults<C, FastAccumulation
 template <class Types, Path Only, bool IsFast, class... Configs>
 static Catalogue catalogue_of(Configurations<Configs...>) {
   static constexpr Candidate kernels[]{candidate<Accumulating<Configs, IsFast>, Types, Only>()...};
-  return {kernels, sizeof...(Configs), execute < Bits<Types::b.element_bytes>,
+  return {kernels, sizeof...(Configs), execute < Bits<Types::a.element_bytes>, Bits<Types::b.element_bytes>,
           has_fixed_order(Types::a, Axis::row, Types::kind) || Types::b.has_index > };
 }
 
@@ -27,7 +27,7 @@ static constexpr auto kernels_for() {
   constexpr int segment = Types::End::facts.segment;
   // Where no tile holds the segments, every kernel only leaves its sums.
   using Listed = typename Between<Types, false, (segment > 0)>::type;
-  if constexpr (segment > 0 && widest_tile_for_segments(Types::b, larger(segment, 1)) > 0) {
+  if constexpr (segment > 0 && widest_tile_for_segments(Types::a, Types::b, larger(segment, 1)) > 0) {
     if constexpr (Only == Path::hopper) return SegmentKernels<Types>::hopper();
     else return SegmentKernels<Types>::portable();
   } else if constexpr (Only == Path::hopper) {

@@ -17,6 +17,9 @@ constexpr Configurations<First..., Second...> operator+(Configurations<First...>
 template <bool Wanted, class... Configs>
 using OnlyIf = std::conditional_t<Wanted, Configurations<Configs...>, Configurations<>>;
 
+template <class Types>
+inline constexpr bool splits_floats = Types::a.is_fp32 || Types::b.is_fp32;
+
 template <class Types, bool IsFast>
 inline constexpr bool promotes_sums = Types::b.has_side() || (Float8<typename Types::B::Element> && !IsFast);
 

@@ -26,8 +26,8 @@ inline std::size_t most_scratch_bytes(GemmProblem problem, const Candidate* own 
          reduction_bytes(call, least_slot);
 }
 
-// T has the size of the operands' elements.
-template <class T, bool MayTranspose>
+// OfA and OfB have the sizes of the operands' elements.
+template <class OfA, class OfB, bool MayTranspose>
 static Status execute(const Call& call, Choice choice) {
   // The grid counts the patches, and the blocks down each, along its x.
   if (most_patches(call, choice) * choice.spread.down > INT_MAX)
@@ -42,7 +42,7 @@ static Status execute(const Call& call, Choice choice) {
     const std::size_t repacked_bytes = repack_bytes(call, reading);
     if (repacked_bytes == 0) return choice.kernel->launch(call, choice, scratch);
     Call repacked = call;
-    TILEGEMM_TRY(repack<T, MayTranspose>(repacked, scratch, reading));
+    TILEGEMM_TRY(repack<OfA, OfB, MayTranspose>(repacked, scratch, reading));
     // The kernel just before this one is still writing the copies.
     repacked.options.constant_a = repacked.options.constant_b = false;
     return choice.kernel->launch(repacked, choice, static_cast<char*>(scratch) + repacked_bytes);

@@ -56,6 +56,12 @@ using PromotedKernels = Configurations<
     Wide..., Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<64, 128, 128>, Flexible<64, 64, 256>,
     Flexible<64, 16, 256, Swap, Paired>, Flexible<64, 32, 256, Swap, Paired>>;
 
+// Threads load wgmma's B, to split it, so the swapped tiles are the ones that stream weights by TMA.
+template <class... More>
+using FloatKernels = Configurations<
+    More..., Flexible<128, 128, 32>, Flexible<128, 64, 32>, Flexible<128, 64, 32, Swap>, Flexible<64, 32, 64, Swap>,
+    Flexible<64, 16, 64, Swap>>;
+
 using PackedKernels = Configurations<
     Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
     Flexible<128, 16, 128, Warpgroups<1>, Paired>, Flexible<64, 16, 128, Paired>>;
@@ -74,7 +80,7 @@ using GatedKernels = Configurations<
 template <class Types, bool IsFast>
 static constexpr auto hopper_kernels() {
   constexpr bool is_gated = Types::b.layers > 1;
-  constexpr int k = 128 / Types::b.element_bytes;
+  constexpr int k = splits_floats<Types> ? 32 : 128 / Types::b.element_bytes;
 
 #ifdef TILEGEMM_QUICK_BUILD
   constexpr int slab = slab_rows * Types::b.layers;
@@ -88,7 +94,9 @@ static constexpr auto hopper_kernels() {
   constexpr bool is_common = Types::kind == GemmKind::single && !has_fixed_order(Types::a, Axis::row, Types::kind) &&
                              !Types::b.has_index && !Types::a.has_function;
   if constexpr (Types::b.is_packed()) return std::conditional_t<is_gated, GatedPackedKernels, PackedKernels>{};
-  else if constexpr (is_gated && Types::b.side_block.col == 1) return GatedKernels<k>{};
+  else if constexpr (is_gated && (Types::b.side_block.col == 1 || splits_floats<Types>)) return GatedKernels<k>{};
+  else if constexpr (Types::b.is_fp32 && !Types::a.is_fp32) return FloatKernels<Flexible<128, 128, 32, Swap>>{};
+  else if constexpr (splits_floats<Types>) return FloatKernels<>{};
   else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};
   else if constexpr (is_gated && is_common && Types::b.order == Order::col_major)
     return GatedKernels<k, Large<128, 256>, Large<128, 224>, Large<128, 192, 64, PingPong>, Flexible<128, 160, 64>,

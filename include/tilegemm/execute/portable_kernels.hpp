@@ -50,7 +50,7 @@ using PromotedPortableKernels = Configurations<
 template <class Types, bool IsFast>
 static constexpr auto portable_kernels() {
   constexpr bool is_gated = Types::b.layers > 1;
-  constexpr int k = 128 / Types::b.element_bytes;
+  constexpr int k = splits_floats<Types> ? 32 : 128 / Types::b.element_bytes;
   using Square = Portable<128, Types::b.has_side() ? 64 : 128, k, NoProducer>;
 
 #ifdef TILEGEMM_QUICK_BUILD
@@ -67,6 +67,12 @@ static constexpr auto portable_kernels() {
       Types::End::facts.output_bytes == 2 && Types::a.order == Order::row_major && Types::b.order == Order::col_major;
   if constexpr (Types::b.is_packed())
     return std::conditional_t<is_gated, GatedPackedPortableKernels, PackedPortableKernels>{};
+  else if constexpr (is_gated && splits_floats<Types>)
+    return Configurations<Portable<128, Types::b.order == Order::row_major ? 128 : 64, k, NoProducer>,
+                          Portable<128, 16, k, Swap, Warpgroups<1>>>{};
+  else if constexpr (splits_floats<Types>)
+    return Configurations<Portable<128, 64, k, NoProducer>, Portable<64, 32, k, Stages<4>>,
+                          Portable<64, 16, 2 * k, Swap, Stages<4>>>{};
   else if constexpr (is_gated && promotes) return GatedPortableKernels<k, Types::b.has_side() ? 64 : 96>{};
   else if constexpr (is_gated && !is_common) return GatedPortableKernels<k, 128>{};
   else if constexpr (is_gated) return GatedPortableKernels<k, 128, SelfLoading<k>>{};

@@ -66,8 +66,9 @@ inline void place(Repack::Job& job, Buffer& buffer, uint4*& next) {
   if (buffer.stride != 0) buffer.stride = job.chunks_each() * per_chunk;
 }
 
-// Replaces what a kernel cannot read with copies in `scratch`, which has repack_bytes(). T has the elements' size.
-template <class T, bool MayTranspose>
+// Replaces what a kernel cannot read with copies in `scratch`, which has repack_bytes(). OfA and OfB have the
+// sizes of the elements.
+template <class OfA, class OfB, bool MayTranspose>
 static Status repack(Call& call, void* scratch, Reading reading) {
   auto* next = static_cast<uint4*>(scratch);
   for (const auto which : {&OperandDesc::values, &OperandDesc::second}) {
@@ -76,8 +77,12 @@ static Status repack(Call& call, void* scratch, Reading reading) {
     place(second, call.b.*which, next);
     const std::int64_t blocks = first.blocks() + second.blocks();
     if (blocks > INT_MAX) return refuse(Code::invalid_shape, "A and B have too many matrices to be copied");
-    TILEGEMM_TRY(
-        launch<Repack>(repack_kernel<T, MayTranspose>, static_cast<unsigned>(blocks), call.options, first, second));
+    const auto start = [&](auto kernel, const Repack::Job& one, const Repack::Job& other) {
+      return launch<Repack>(kernel, static_cast<unsigned>(one.blocks() + other.blocks()), call.options, one, other);
+    };
+    constexpr bool shares_launch = std::is_same_v<OfA, OfB>;
+    TILEGEMM_TRY(start(repack_kernel<OfA, MayTranspose>, first, shares_launch ? second : Repack::Job{}));
+    if constexpr (!shares_launch) TILEGEMM_TRY(start(repack_kernel<OfB, MayTranspose>, second, {}));
   }
   return {};
 }

@@ -71,9 +71,9 @@ struct IntegerWidthRule : std::bool_constant<!IsInteger || is_integer_width(N)> 
 
 template <int K, int Multiple>
 struct DepthRule : std::bool_constant<(K >= Multiple && K <= 256 && K % Multiple == 0)> {
-  static_assert(
-      DepthRule::value,
-      "tilegemm: the tile's K is at most 256, and a multiple of 32 bytes, or of 128 where FP8 sums are promoted");
+  static_assert(DepthRule::value,
+                "tilegemm: the tile's K is at most 256, and a multiple of 32 bytes, of 16 floats, or of 128 where FP8 "
+                "sums are promoted");
 };
 
 template <int K, int Needed>
@@ -175,9 +175,10 @@ struct ConfigRules {
 
 // After its one error, a bad Config is replaced with one that suits any operands, so that no other errors follow.
 template <class C, class A, class B>
-using Harmless = Config<Tile<64 * TraitsOf<A>::facts.layers, TraitsOf<B>::facts.layers == 1 ? 8 : 128, 128>,
-                        Warpgroups<1>, Stages<2>, Find<C, CpAsync>, Find<C, NoProducer>,
-                        std::conditional_t<Lookup<C, Guest>::given, Guest, SplitK<1>>>;
+using Harmless =
+    Config<Tile<64 * TraitsOf<A>::facts.layers, TraitsOf<B>::facts.layers == 1 ? 8 : 128, SplitPair<A, B> ? 32 : 128>,
+           Warpgroups<1>, Stages<2>, Find<C, CpAsync>, Find<C, NoProducer>,
+           std::conditional_t<Lookup<C, Guest>::given, Guest, SplitK<1>>>;
 
 template <class C, class A, class B>
 using Checked = std::conditional_t<ConfigRules<C, A, B>::value, C, Harmless<C, A, B>>;

@@ -22,11 +22,11 @@ TILEGEMM_DEVICE Storage& dynamic_shared(detail::arch::Site = {}) {
 /// @tparam A, B The types of the operands: views, batches, Gathers, pairs and so on.
 template <class C, class A, class B>
 class Pipeline {
-  using OfA = detail::TraitsOf<A>;
-  using OfB = detail::TraitsOf<B>;
+  using OfA = detail::TraitsOf<detail::RoleOfA<A, B>>;
+  using OfB = detail::TraitsOf<detail::RoleOfB<A, B>>;
   static constexpr bool is_valid =
-      std::conjunction_v<detail::ElementsRule<typename A::Element, typename B::Element>,
-                         typename OfA::template PipelineRule<A, B>, typename OfB::template PipelineRule<A, B>>;
+      std::conjunction_v<detail::OperandElementsRule<A, B>, typename OfA::template PipelineRule<A, B>,
+                         typename OfB::template PipelineRule<A, B>>;
 
   using Full = detail::Checked<C, A, B>;
   static constexpr detail::KernelSpec spec = detail::spec_of<Full, A, B>();

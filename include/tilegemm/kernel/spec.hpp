@@ -5,6 +5,7 @@
 #include <tilegemm/core/descriptors.hpp>
 #include <tilegemm/mma/direct.hpp>
 #include <tilegemm/mma/promoted.hpp>
+#include <tilegemm/operand/fp32.hpp>
 #include <tilegemm/operand/traits.hpp>
 #include <tilegemm/pipeline/ring.hpp>
 #include <tilegemm/schedule/spread.hpp>
@@ -84,7 +85,8 @@ struct KernelSpec {
 TILEGEMM_HOST_DEVICE constexpr int stage_bytes_of(OperandFacts operand, Axis side, int extent, int depth) {
   const int values =
       operand.is_packed() ? extent / slab_rows * operand.packed_bytes : operand.element_bytes * extent * depth;
-  return round_up(values, 1024) + side_tile_bytes(extent, along(side, operand.side_block), depth, operand.layers);
+  return operand.planes * round_up(values, 1024) +
+         side_tile_bytes(extent, along(side, operand.side_block), depth, operand.layers);
 }
 
 template <Mma StepMma>
@@ -104,7 +106,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   spec.m = config.has_tile ? config.m : slab_rows * spec.tile_warpgroups;
   spec.n = config.has_tile ? config.n : natural_n;
   spec.min_n = config.has_min_n ? config.min_n : spec.n;
-  spec.k = config.has_tile ? config.k : mma.depth > 0 ? mma.depth : 128 / b.element_bytes;
+  spec.k = config.has_tile ? config.k : mma.depth > 0 ? mma.depth : mma.products > 1 ? 32 : 128 / b.element_bytes;
 
   spec.stage_bytes =
       larger(stage_bytes_of(a, Axis::row, spec.m, spec.k) + stage_bytes_of(b, Axis::col, spec.n, spec.k), 1);
@@ -130,7 +132,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
 }
 
 // A's kind decides how a step is multiplied, if it cares. Otherwise FP8 sums are promoted, unless C says not to.
-template <class C, class A, class B, class Own = typename TraitsOf<A>::Mma>
+template <class C, class A, class B, class Own = typename TraitsOf<RoleOfA<A, B>>::Mma>
 using MmaFor = std::conditional_t<
     !std::is_void_v<Own>, Own,
     std::conditional_t<
@@ -139,7 +141,7 @@ using MmaFor = std::conditional_t<
 
 template <class C, class A, class B>
 TILEGEMM_HOST_DEVICE constexpr KernelSpec spec_of() {
-  return resolve<MmaFor<C, A, B>>(values_of_config<C>(), facts_of<A>(), facts_of<B>());
+  return resolve<MmaFor<C, A, B>>(values_of_config<C>(), facts_of<RoleOfA<A, B>>(), facts_of<RoleOfB<A, B>>());
 }
 
 }  // namespace tilegemm::detail

@@ -41,7 +41,7 @@ template <class V>
 using IndexedRows = detail::Indexed<V, detail::Axis::row>;
 
 /// Makes a matrix whose row i is the view's row index[i]. As A it gathers, and as D it scatters. As B, or
-/// transposed() as A, it gathers along K, and must then have 16-bit elements.
+/// transposed() as A, it gathers along K, and must then hold floats or 16-bit elements.
 /// @param view Where the rows are. A row-major one is the fast one.
 /// @param index `count` ints or int64_ts on the device. One that lies outside the view reads zeros, or writes nothing.
 /// @param count How many rows the result has.

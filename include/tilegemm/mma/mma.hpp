@@ -14,6 +14,7 @@ struct MmaFacts {
   int depth_multiple = 0;  // What K must be a multiple of, or 0 for the depth of one instruction.
   bool transforms_a = false;
   bool promotes = false;
+  int products = 1;            // How many times the tensor core goes through each step.
   bool only_forwards = false;  // It takes the steps in order, even if they are asked for backwards.
 };
 

@@ -4,6 +4,7 @@
 #include <tilegemm/operand/adapted.hpp>
 #include <tilegemm/operand/block_scaled.hpp>
 #include <tilegemm/operand/filler.hpp>
+#include <tilegemm/operand/fp32.hpp>
 #include <tilegemm/operand/gather.hpp>
 #include <tilegemm/operand/indexed_rows.hpp>
 #include <tilegemm/operand/pair.hpp>

@@ -10,6 +10,8 @@ namespace tilegemm::detail {
 struct OperandFacts {
   Order order = Order::row_major;
   int element_bytes = 2;     // The size of an element as the tensor core multiplies it.
+  bool is_fp32 = false;      // Its elements are floats, which are multiplied in full.
+  int planes = 1;            // How many tiles of such elements a stage holds for it.
   int packed_bytes = 0;      // The size of 64 lines by 128 of K if the format is packed, or else 0.
   int layers = 1;            // How many products it gives for each element of D.
   bool continues_k = false;  // A second matrix continues the first along K.
@@ -46,8 +48,9 @@ struct OperandFacts {
   bool operator==(const OperandFacts&) const = default;
 };
 
-TILEGEMM_HOST_DEVICE constexpr OperandFacts facts_of_view(Order order, int element_bytes) {
-  return {.order = order, .element_bytes = element_bytes, .transposes_freely = true, .can_cut_k = true};
+TILEGEMM_HOST_DEVICE constexpr OperandFacts facts_of_view(Order order, int element_bytes, bool is_fp32) {
+  return {
+      .order = order, .element_bytes = element_bytes, .is_fp32 = is_fp32, .transposes_freely = true, .can_cut_k = true};
 }
 
 // An operand or an output. The buffers that it does not have are empty.
@@ -78,7 +81,7 @@ struct OperandDesc {
 };
 
 TILEGEMM_HOST_DEVICE OperandDesc describe(const AnyView& view) {
-  return {facts_of_view(view.order, view.element_bytes()), view.rows, view.cols, view};
+  return {facts_of_view(view.order, view.element_bytes(), view.type == Type::f32), view.rows, view.cols, view};
 }
 
 }  // namespace tilegemm::detail

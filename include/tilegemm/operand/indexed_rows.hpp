@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/copy/load_index.hpp>
+#include <tilegemm/copy/splitting_loader.hpp>
 #include <tilegemm/matrix/indexed_rows.hpp>
 #include <tilegemm/operand/window.hpp>
 
@@ -16,7 +17,8 @@ TILEGEMM_DEVICE int pick(const Indexed<V, Picked>& indexed, int which) {
 
 template <bool IsInPlace>
 struct IndexedRowsRule : std::bool_constant<IsInPlace> {
-  static_assert(IsInPlace, "tilegemm: an index picks the rows of A or D, or in 16-bit types the K of A or B");
+  static_assert(IsInPlace,
+                "tilegemm: an index picks the rows of A or D, or in floats and 16-bit types the K of A or B");
 };
 
 template <class V, Axis Picked>
@@ -24,6 +26,7 @@ struct OperandTraits<Indexed<V, Picked>> : OperandDefaults<Indexed<V, Picked>> {
   using X = Indexed<V, Picked>;
   static constexpr OperandFacts facts{.order = V::order,
                                       .element_bytes = sizeof(typename V::Element),
+                                      .is_fp32 = std::is_same_v<typename V::Element, float>,
                                       .uses_threads = true,
                                       .has_index = true,
                                       .index_axis = Picked,
@@ -33,8 +36,8 @@ struct OperandTraits<Indexed<V, Picked>> : OperandDefaults<Indexed<V, Picked>> {
 
   template <class A, class B>
   using CallRule =
-      IndexedRowsRule<!TraitsOf<B>::facts.picks(Axis::col) &&
-                      (sizeof(typename V::Element) == 2 || (Picked == Axis::row && !TraitsOf<B>::facts.has_index))>;
+      IndexedRowsRule<!TraitsOf<B>::facts.picks(Axis::col) && (sizeof(typename V::Element) == 2 || facts.is_fp32 ||
+                                                               (Picked == Axis::row && !TraitsOf<B>::facts.has_index))>;
 
   static TILEGEMM_DEVICE int stored_at(const X& indexed, int which) { return pick(indexed, which); }
 
@@ -111,6 +114,16 @@ template <class V, Axis Picked>
 TILEGEMM_DEVICE auto* line_of(const Indexed<V, Picked>& indexed, int line) {
   const int picked = pick(indexed, line);
   return picked < 0 ? nullptr : indexed.view.data + picked * indexed.view.ld;
+}
+
+template <class Tile, int Threads, class V, Axis Picked>
+  requires HasPlanes<Tile>
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, Picked>& indexed, Coord origin,
+                               Coord skipped = {}) {
+  static_assert(TraitsOf<Indexed<V, Picked>>::facts.has_whole_lines,
+                "tilegemm: a pipeline gathers the rows of a row-major view only");
+  split_tile<typename V::Element>(
+      to, [&](int line) { return line_of(indexed, line); }, size_of(indexed), origin, skipped);
 }
 
 template <class Tile, class V, Axis Picked>

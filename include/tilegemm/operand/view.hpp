@@ -8,7 +8,7 @@ namespace tilegemm::detail {
 template <class T, Order StorageOrder>
 struct OperandTraits<View<T, StorageOrder>> : OperandDefaults<View<T, StorageOrder>> {
   using V = View<T, StorageOrder>;
-  static constexpr OperandFacts facts = facts_of_view(StorageOrder, sizeof(T));
+  static constexpr OperandFacts facts = facts_of_view(StorageOrder, sizeof(T), std::is_same_v<const T, const float>);
   static constexpr bool is_output = true, is_writable = !std::is_const_v<T>;
 
   template <class Tile, class Loading>

@@ -59,10 +59,12 @@ struct ErasedEpilogue {
   const void* type = nullptr;  // An address that stands for the type of `steps`.
 };
 
-// Whether an operand is loaded in one order, whatever its own is. wgmma transposes only 16-bit elements, and whatever
-// is gathered, or cut into groups of rows, must be a line. `side` is the axis that is not K.
+// Whether an operand is loaded in one order, whatever its own is. wgmma transposes only 16-bit elements, which floats
+// are split into, and whatever is gathered, or cut into groups of rows, must be a line. `side` is the axis that is not
+// K.
 constexpr bool has_fixed_order(OperandFacts operand, Axis side, GemmKind kind) {
-  return operand.element_bytes != 2 || operand.has_index || (side == Axis::row && cuts_rows(kind));
+  return (operand.element_bytes != 2 && !operand.is_fp32) || operand.has_index ||
+         (side == Axis::row && cuts_rows(kind));
 }
 
 constexpr Order loaded_order(OperandFacts operand, Axis side, GemmKind kind) {

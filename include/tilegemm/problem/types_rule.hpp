@@ -3,6 +3,7 @@
 
 #include <tilegemm/epilogue/bound_epilogue.hpp>
 #include <tilegemm/matrix/groups.hpp>
+#include <tilegemm/operand/fp32.hpp>
 
 namespace tilegemm::detail {
 
@@ -56,8 +57,8 @@ struct TypesRule;
 // Stops at the first rule that is broken. If it were a variable template, nvcc would crash while it reports one.
 template <GemmKind Kind, class A, class B, class Step, class... D>
 struct TypesRule<Kind, A, B, BoundEpilogue<Step, false, D...>>
-    : std::conjunction<ElementsRule<typename A::Element, typename B::Element>,
-                       OutputsRule<typename A::Element, Step, D...>, typename TraitsOf<A>::template CallRule<A, B>,
-                       typename TraitsOf<B>::template CallRule<A, B>, KindRule<Kind, A, B, D...>> {};
+    : std::conjunction<OperandElementsRule<A, B>, OutputsRule<typename A::Element, Step, D...>,
+                       typename TraitsOf<A>::template CallRule<A, B>, typename TraitsOf<B>::template CallRule<A, B>,
+                       KindRule<Kind, A, B, D...>> {};
 
 }  // namespace tilegemm::detail

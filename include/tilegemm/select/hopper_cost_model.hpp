@@ -52,9 +52,8 @@ class HopperCostModel {
         spread_(choice.spread),
         work_(work),
         rates_(rates),
-        density_(kernel_.a.is_packed() ? kernel_.a.packed_bytes / (2 * slab_rows * work.k) : 1),
-        a_(rates, kernel_.a.order == Order::row_major, work.loaded_rows, work.depth * density_, work.m,
-           work.k * density_, panel_width(kernel_.a, kernel_.m, kernel_.k), spread_.across),
+        a_(rates, kernel_.a.order == Order::row_major, work.loaded_rows, work.depth * work.density, work.m,
+           work.k * work.density, panel_width(kernel_.a, kernel_.m, kernel_.k), spread_.across),
         b_(rates, kernel_.b.order == Order::col_major, work.loaded_cols, work.depth, work.n, work.k,
            panel_width(kernel_.b, kernel_.k, kernel_.n), spread_.down) {}
 
@@ -153,7 +152,7 @@ class HopperCostModel {
   double idle_fraction() const { return larger(1 - work_.blocks / work_.tiles_per_sm / call_.device.sms, 0.0); }
 
   double unique_bytes() const {
-    return work_.problems * 2 * work_.depth * (work_.rows * density_ + work_.cols) + work_.d_bytes();
+    return work_.problems * 2 * work_.depth * (work_.rows * work_.density + work_.cols) + work_.d_bytes();
   }
 
   double memory() const {
@@ -201,7 +200,6 @@ class HopperCostModel {
   Spread spread_;
   const Workload& work_;
   const Rates& rates_;
-  double density_;  // The bytes of A, as a fraction of what they would be unpacked.
   OperandLoad a_, b_;
 };
 

@@ -12,14 +12,14 @@ struct Passes {
   constexpr bool any() const { return before || after; }
 };
 
-// The widest tile, up to `limit`, that the plain call can have beside this B with whole segments in it, or 0.
-constexpr int widest_tile_for_segments(OperandFacts b, int segment, int limit = 256) {
+// The widest tile, up to `limit`, that the plain call can have beside these operands with whole segments in it, or 0.
+constexpr int widest_tile_for_segments(OperandFacts a, OperandFacts b, int segment, int limit = 256) {
   if (b.is_packed()) return 0;
-  const bool has_gated_panels = b.layers > 1 && b.element_bytes == 2 && b.order == Order::row_major;
+  const bool has_gated_panels = b.layers > 1 && (b.element_bytes == 2 || b.is_fp32) && b.order == Order::row_major;
   const int unit = common_multiple(segment * b.layers, has_gated_panels ? 128 : 0);
   // Partial sums leave no registers for more than 128 columns, except in the widest tile, which promotes in parts.
   const bool promotes_in_parts = limit == 256 && limit % unit == 0 && b.side_block.col != 1;
-  return (b.element_bytes == 1 && !promotes_in_parts ? 128 : limit) / unit * unit;
+  return (a.is_fp32 || b.is_fp32 || (b.element_bytes == 1 && !promotes_in_parts) ? 128 : limit) / unit * unit;
 }
 
 // A row-major matrix in scratch memory, or a batch of them, whose lines start on 128 bytes.
@@ -53,7 +53,7 @@ inline std::size_t pass_bytes(const GemmProblem& problem, Passes passes) {
 // The passes that the plain call cannot do without.
 inline Passes needed_passes(const GemmProblem& problem) {
   return {problem.a.facts.has_function && problem.b.facts.is_packed(),
-          problem.segment > 0 && widest_tile_for_segments(problem.b.facts, problem.segment) == 0};
+          problem.segment > 0 && widest_tile_for_segments(problem.a.facts, problem.b.facts, problem.segment) == 0};
 }
 
 // Those that it may choose. A pass that it can do without pays only where its matrix stays in L2.

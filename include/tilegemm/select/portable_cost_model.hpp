@@ -33,11 +33,7 @@ inline constexpr double of_peak_memory = 0.9;
 class PortableCostModel {
  public:
   PortableCostModel(const Call& call, Choice choice, const Workload& work)
-      : call_(call),
-        kernel_(*choice.kernel),
-        parts_(choice.spread.parts),
-        work_(work),
-        density_(kernel_.a.is_packed() ? kernel_.a.packed_bytes / (2 * slab_rows * work.k) : 1) {}
+      : call_(call), kernel_(*choice.kernel), parts_(choice.spread.parts), work_(work) {}
 
   Estimate terms() const {
     return {.copy = copying_time(call_, kernel_),
@@ -53,7 +49,7 @@ class PortableCostModel {
   double launch() const {
     return call_.residency->has_dependent_launch ? portable_rates::dependent_launch : portable_rates::launch;
   }
-  double step_bytes() const { return 2 * work_.k * (work_.m * density_ + work_.n); }
+  double step_bytes() const { return 2 * work_.k * (work_.m * work_.density + work_.n); }
 
   // FP8 is widened to f16, unless the tensor core has mma.sync for it.
   double tensor_cycles() const {
@@ -92,7 +88,8 @@ class PortableCostModel {
   }
 
   double l2() const {
-    const double lines = work_.loaded_rows * density_ * work_.patches_across + work_.loaded_cols * work_.patches_down;
+    const double lines =
+        work_.loaded_rows * work_.density * work_.patches_across + work_.loaded_cols * work_.patches_down;
     return nanoseconds(work_.problems * lines * 2 * work_.depth / (portable_rates::l2 * call_.device.sms));
   }
 
@@ -101,7 +98,7 @@ class PortableCostModel {
   }
 
   double memory() const {
-    return memory_time(work_.problems * 2 * work_.depth * (work_.rows * density_ + work_.cols) + work_.d_bytes());
+    return memory_time(work_.problems * 2 * work_.depth * (work_.rows * work_.density + work_.cols) + work_.d_bytes());
   }
 
   double finish() const {
@@ -114,7 +111,6 @@ class PortableCostModel {
   const Candidate& kernel_;
   int parts_;
   const Workload& work_;
-  double density_;  // The bytes of A, as a fraction of what they would be unpacked.
 };
 
 }  // namespace tilegemm::detail

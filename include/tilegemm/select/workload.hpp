@@ -18,6 +18,8 @@ inline double expected_patches(double mean, double size) {
 struct Workload {
   double m, n, k;                   // The tile.
   double multiplied_cols;           // More than n if that is less than the kernel's narrowest wgmma.
+  double products;                  // How many times the tensor core goes through each step.
+  double density;                   // The bytes of A, as a fraction of what they are in the type that is multiplied.
   double problems;                  // The matrices of a batch, or the groups.
   double rows, cols, depth;         // The size of one matrix, or of the mean group.
   double loaded_rows, loaded_cols;  // A group's last tile also loads what follows the group, though only from L2.
@@ -54,11 +56,14 @@ struct Workload {
     clusters_at_once = larger(call.resident(1, spread.cluster_size()), 1);
     tiles_per_sm = std::ceil(clusters / clusters_at_once);
     waves = std::ceil(clusters / larger(call.resident(kernel.blocks_per_sm_on(call.device), spread.cluster_size()), 1));
+    products = kernel.mma.products;
+    density = kernel.a.is_packed() ? kernel.a.packed_bytes / (2 * slab_rows * k)
+                                   : 1.0 * kernel.a.element_bytes / kernel.b.element_bytes;
     multiplied_cols = larger(n, kernel.min_n);
     output_bytes = kernel.passes.after ? sizeof(float) : 1.0 * call.d.facts.element_bytes / call.layers();
   }
 
-  double step_flops() const { return 2 * m * multiplied_cols * k; }
+  double step_flops() const { return 2 * m * multiplied_cols * k * products; }
   double d_bytes() const { return problems * output_bytes * rows * cols; }
 };
 
