@@ -96,11 +96,17 @@ using Calls = AllOf<
               GemmKind::depth_groups>,
     PlainCall<tg::SideBySide<Rows<bf16>>, Adapted<tg::Int4<bf16, 128>, Cols<const bf16>>, Rows<bf16>>,
     InGroups<Rows<bf16>, decltype(tg::reduce_cols<tg::Sum>(std::declval<float*>()))>,
+    PlainCall<Cols<float>, Cols<float>, Cols<float>, GemmKind::single, Automatic,
+              decltype(tg::scale(1) | tg::add(Cols<float>{}))>,
+    PlainCall<tg::IndexedRows<Rows<float>>, tg::Gated<tg::Batch<Rows<float>>>, Rows<float>, GemmKind::row_groups>,
+    PlainCall<Rows<__half>, Cols<float>, Rows<float>, GemmKind::single, Automatic, Heads<128>>,
+    PlainCall<tg::ViewList<Rows<bf16>>, tg::ViewList<Cols<bf16>>, tg::ViewList<Rows<bf16>>, GemmKind::varied>,
+    PlainCall<tg::ViewList<Rows<float>>, tg::ViewList<Rows<float>>, tg::ViewList<Rows<float>>, GemmKind::varied>,
     // The Hopper kernels of these are among the shipped ones, which are inspected anyway.
     PlainCall<Rows<bf16>, Cols<bf16>, Rows<bf16>>, PlainCall<Cols<bf16>, Rows<bf16>, Rows<bf16>>,
     PlainCall<Rows<bf16>, Rows<bf16>, Rows<bf16>>, PlainCall<Cols<__half>, Rows<__half>, Rows<float>>,
     PlainCall<Rows<bf16>, tg::Gated<Cols<bf16>>, Rows<bf16>>,
-    PlainCall<Rows<std::int8_t>, Cols<std::int8_t>, Rows<int>>,
+    PlainCall<Rows<std::int8_t>, Cols<std::int8_t>, Rows<int>>, PlainCall<Rows<float>, Cols<float>, Rows<float>>,
     PlainCall<Rows<bf16>, tg::Batch<Cols<bf16>>, Rows<bf16>, GemmKind::row_groups>,
     WithEpilogue<decltype(tg::bias(std::declval<bf16*>()) | tg::gelu)>, WithEpilogue<decltype(tg::add(Rows<bf16>{}))>>;
 

@@ -480,8 +480,15 @@ using Deep = tg::Config<tg::Tile<64, 8, 128>>;
   tg::Status name##_call(In in, [[maybe_unused]] Output out, [[maybe_unused]] tg::RowMajor<int> ints)
 #endif
 
-#if TWINS || plain_floats  // tg::tf32.view. accepts rounding
-TYPED(plain_floats, Output) { return tg::gemm<Small>(EITHER((tg::tf32(in), tg::tf32(in)), (in, in)), out); }
+#if TWINS || float_beside_tf32  // floats go beside floats
+TYPED(float_beside_tf32, Output) { return tg::gemm<Small>(in, EITHER((in), (tg::tf32(in))), out); }
+#endif
+
+#if TWINS || lone_view_list  // tg::view_list is for A, B and one D together
+tg::Status lone_view_list_call(const Input* in, const Output* out) {
+  const auto list = tg::view_list(in, 2, 8, 8);
+  return tg::gemm<Small>(list, list, EITHER((tg::view_list(out, 2, 8, 8)), (tg::batched(*out, 2))));
+}
 #endif
 
 #if TWINS || exact_with_epilogue  // takes no epilogue

@@ -69,6 +69,18 @@ TEST_CASE_FIXTURE(Given, "the manual's block-scaled D") {
         "");
 }
 
+TEST_CASE_FIXTURE(Given, "the manual's lists") {
+  constexpr std::int64_t count = 1;
+  const OnDevice<bf16*> of_a({a.data}), of_b({b.data});
+  const OnDevice<float*> of_d({d.data});
+  const auto a_pointers = of_a.data(), b_pointers = of_b.data();
+  const auto d_pointers = of_d.data();
+  tg::gemm(tg::pointer_batch(a, a_pointers, count), tg::pointer_batch(b, b_pointers, count),
+           tg::pointer_batch(d, d_pointers, count))
+      .check();
+  CHECK(difference(out, product) == "");
+}
+
 TEST_CASE_FIXTURE(Given, "the manual's weight gradient") {
   constexpr std::int64_t slots = m, experts = 1;
   const Ints index({5, 4, 3, 2, 1, 0}), list({slots});

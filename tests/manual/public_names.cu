@@ -359,3 +359,6 @@ auto segments(A a, B b, D d, tg::RowMajor<__nv_fp8_e4m3> bytes, const float* v, 
       tg::split_cols(tg::part(d, steps), tg::power_of_two_scales(tg::block_scaled<1, 128>(bytes, d)));
   return tg::workspace_bytes(tg::transformed(a, tg::relu), b, d_of_parts);
 }
+
+tg::PointerBatch<D> by_pointers(D shape, float* const* pointers) { return tg::pointer_batch(shape, pointers, 2); }
+tg::ViewList<D> by_views(const D* views) { return tg::view_list(views, 2, 8, 8); }

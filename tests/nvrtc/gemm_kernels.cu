@@ -45,3 +45,6 @@ using Quantizing = decltype(bind_epilogue(tg::rope<32>(D{}), tg::BlockScaled<tg:
 extern "C" __global__ void pointwise(PointwiseSource<float, 1> sums, Quantizing end) {
   end.store(sums.load<segment_piece_cols>({}, {16, 128}));
 }
+KERNEL(floats_kernel,
+       Gemm<tg::Config<tg::Tile<64, 32, 32>, tg::Stages<2>>, tg::ViewList<D>, tg::ViewList<D>,
+            BoundEpilogue<Identity, false, tg::ViewList<D>>, GroupedScheduler<GemmKind::varied, false, false, false>>)

@@ -4,6 +4,7 @@ project(tilegemm_bench LANGUAGES CXX CUDA)
 tilegemm_take_library()
 
 find_library(CUBLASLT cublasLt HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+find_library(CUBLAS cublas HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
 
 # The plain call is the slowest to compile, so each layout and each fused job has a file to itself.
 foreach(part "kernels;LAYOUT=0" "kernels;LAYOUT=1" "kernels;LAYOUT=2" "kernels;LAYOUT=3" "fused;JOB=gelu" "fused;JOB=add" "fused;JOB=swiglu" "int4;JOB=int4")
@@ -23,7 +24,7 @@ target_link_libraries(tilegemm-attention PRIVATE tilegemm::tilegemm)
 
 # What jobs.py, quantized.py and block.py load.
 add_library(tilegemm-jobs MODULE job_helpers.cu baseline.cpp)
-target_link_libraries(tilegemm-jobs PRIVATE tilegemm::tilegemm ${CUBLASLT})
+target_link_libraries(tilegemm-jobs PRIVATE tilegemm::tilegemm ${CUBLASLT} ${CUBLAS})
 function(add_jobs source prefix)
   foreach(job ${ARGN})
     add_library(${prefix}_${job} OBJECT ${source})
@@ -33,7 +34,7 @@ function(add_jobs source prefix)
     target_link_libraries(tilegemm-jobs PRIVATE ${prefix}_${job})
   endforeach()
 endfunction()
-add_jobs(jobs.cu run fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped masked batched)
+add_jobs(jobs.cu run fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped masked batched fp32 fp32_router pointers)
 add_jobs(quantized.cu quantized int4 mxfp4 nvfp4 fp8 mxfp4_experts int4_fp8)
 add_jobs(block.cu block qkv mlp scaled_a)
 

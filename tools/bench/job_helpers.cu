@@ -1,4 +1,6 @@
-// What jobs.py needs beside the jobs: cuBLASLt's candidates, and int4 packing.
+// What jobs.py needs beside the jobs: cuBLASLt's candidates, cuBLAS's batch by pointers, and int4 packing.
+#include <cublas_v2.h>
+
 #include <tilegemm/gemm.hpp>
 
 #include "bench.hpp"
@@ -7,7 +9,7 @@
 namespace tg = tilegemm;
 using bench::Tensors;
 
-// Runs candidate number `which`, in bf16, int8 or tf32. False once there are no more.
+// Runs candidate number `which`, in bf16, int8, fp32 or tf32. False once there are no more.
 extern "C" bool cublas_product(const Tensors* in, tg::Type input, unsigned which) {
   const tg::Type output = input == tg::Type::tf32 ? tg::Type::f32 : input == tg::Type::s8 ? tg::Type::s32 : input;
   bool exists = false;
@@ -19,6 +21,19 @@ extern "C" bool cublas_product(const Tensors* in, tg::Type input, unsigned which
            if (exists) products[which](in->a, in->b, nullptr, in->d, in->stream);
          }) &&
          exists;
+}
+
+// cuBLAS is column-major, so it computes the transposed product.
+extern "C" bool cublas_pointers(const Tensors* in) {
+  static cublasHandle_t handle = nullptr;
+  if (handle == nullptr && cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS) return false;
+  const float one = 1, zero = 0;
+  const auto m = static_cast<int>(in->m), n = static_cast<int>(in->n), k = static_cast<int>(in->k);
+  return cublasSetStream(handle, in->stream) == CUBLAS_STATUS_SUCCESS &&
+         cublasGemmBatchedEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, n, m, k, &one, static_cast<const void* const*>(in->b),
+                             CUDA_R_16BF, k, static_cast<const void* const*>(in->a), CUDA_R_16BF, k, &zero,
+                             static_cast<void* const*>(in->d), CUDA_R_16BF, n, static_cast<int>(in->count),
+                             CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT) == CUBLAS_STATUS_SUCCESS;
 }
 
 extern "C" std::size_t int4_bytes(const Tensors* in) { return tg::int4_bytes<128>(in->k, in->n); }

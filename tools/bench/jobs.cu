@@ -10,7 +10,21 @@ using bench::Tensors;
 using bf16 = __nv_bfloat16;
 using fp8 = __nv_fp8_e4m3;
 
-enum class Job { fp8_tensor, fp8_row, fp8_block, int8, tf32, int4, bf16_product, grouped, masked, batched };
+enum class Job {
+  fp8_tensor,
+  fp8_row,
+  fp8_block,
+  int8,
+  tf32,
+  int4,
+  bf16_product,
+  grouped,
+  masked,
+  batched,
+  fp32,
+  fp32_router,
+  pointers
+};
 
 template <class T>
 auto a_of(const Tensors& in) {
@@ -44,6 +58,15 @@ tg::Status run(const Tensors& in) {
     return tg::gemm(a_of<std::int8_t>(in), b_of<std::int8_t>(in), d_of<int>(in), options);
   } else if constexpr (Which == Job::tf32) {
     return tg::gemm(tg::tf32(a_of<float>(in)), tg::tf32(b_of<float>(in)), d_of<float>(in), options);
+  } else if constexpr (Which == Job::fp32) {
+    return tg::gemm(a_of<float>(in), b_of<float>(in), d_of<float>(in), options);
+  } else if constexpr (Which == Job::fp32_router) {
+    return tg::gemm(a_of<bf16>(in), b_of<float>(in), d_of<float>(in), options);
+  } else if constexpr (Which == Job::pointers) {
+    const auto listed = [&](auto shape) {
+      return tg::pointer_batch(shape, reinterpret_cast<const decltype(shape.data)*>(shape.data), in.count);
+    };
+    return tg::gemm(listed(a_of<bf16>(in)), listed(b_of<bf16>(in)), listed(d_of<bf16>(in)), options);
   } else if constexpr (Which == Job::int4) {
     return tg::gemm(a_of<bf16>(in), tg::int4_weights<bf16, 128>(in.b, in.k, in.n), d_of<bf16>(in), options);
   } else if constexpr (Which == Job::bf16_product) {

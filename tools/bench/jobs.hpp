@@ -10,7 +10,7 @@
 namespace bench {
 
 struct Tensors {
-  const void *a, *b;
+  const void *a, *b;  // For a batch by pointers, these and `d` are the arrays.
   void* d;
   const float *a_scales, *b_scales;
   const int* ends;

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times FP8, int8, tf32, int4, groups and batches beside their peers. docs/performance.md has the method."""
+"""Times FP8, int8, fp32, tf32, int4, groups and batches beside their peers. docs/performance.md has the method."""
 
 import argparse
 import ctypes
@@ -15,7 +15,7 @@ from torch import Tensor
 
 COLD_BYTES = 200 << 20
 MASKED_CAPACITY = 256
-BF16, INT8, TF32 = 1, 5, 8  # The numbers of tg::Type.
+BF16, FP32, INT8, TF32 = 1, 2, 5, 8  # The numbers of tg::Type.
 LAUNCHES = 8  # At least, in each graph.
 
 
@@ -34,6 +34,16 @@ FP8_SHAPES = [
     Shape(64, 7168, 16384),
     Shape(16, 4096, 7168),
 ]
+# The suite's square, prefill and decode shapes.
+FP32_SHAPES = [
+    *(Shape(size, size, size) for size in (512, 1024, 2048, 4096, 8192)),
+    *(Shape(m, 4096, k) for m, k in ((1, 4096), (32, 14336), (64, 4096), (256, 14336), (1000, 4096), (2304, 4096))),
+    *(Shape(m, 6144, 4096) for m in (8, 128, 512)),
+    *(Shape(m, 28672, 4096) for m in (16, 384)),
+    *(Shape(m, 7168, 2048) for m in (64, 1536)),
+    Shape(16, 1280, 8192),
+]
+BATCHED_SHAPES = [Shape(1024, 1024, 128, 64), Shape(128, 128, 128, 1024)]
 JOBS = {
     "fp8_tensor": FP8_SHAPES,
     "fp8_row": FP8_SHAPES,
@@ -43,7 +53,10 @@ JOBS = {
     "int4": [Shape(16, 28672, 4096)],
     "grouped": [Shape(8192, 14336, 4096, 8), Shape(32768, 1536, 2048, 128), Shape(1024, 1536, 2048, 128)],
     "masked": [Shape(1024, 1536, 2048, 128), Shape(512, 4096, 7168, 32), Shape(64, 4096, 7168, 8)],
-    "batched": [Shape(1024, 1024, 128, 64), Shape(128, 128, 128, 1024)],
+    "batched": BATCHED_SHAPES,
+    "pointers": BATCHED_SHAPES,
+    "fp32": FP32_SHAPES,
+    "fp32_router": [Shape(4096, 256, 7168), Shape(64, 256, 7168)],
 }
 
 
@@ -123,13 +136,35 @@ def fp8(job: str, shape: Shape) -> Problem:
     )
 
 
+def after_casting(multiply: Multiply, floats: Tensor) -> Multiply:
+    return lambda x: multiply(replace(x, a=floats.copy_(x.a)))
+
+
+def by_pointers(multiply: Multiply) -> Multiply:
+    """Each batch's array is made when it is first seen, which is before any capture."""
+    arrays: dict[int, Tensor] = {}
+
+    def array(batch: Tensor) -> Tensor:
+        if batch.data_ptr() not in arrays:
+            arrays[batch.data_ptr()] = torch.tensor([matrix.data_ptr() for matrix in batch], device="cuda")
+        return arrays[batch.data_ptr()]
+
+    return lambda x: None if multiply(replace(x, a=array(x.a), b=array(x.b), d=array(x.d))) is None else x.d
+
+
 def beside_cublas(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
     m, n, k, _ = shape
     a, b, d = (normal(*size, dtype=torch.float32) for size in ((m, k), (n, k), (m, n)))
     if job == "int8":
         a, b = ((32 * x).round().clamp(-127, 127).to(torch.int8) for x in (a, b))
         d = d.int()
-    peers = [from_library(library, "cublas_product", TF32 if job == "tf32" else INT8, which) for which in range(16)]
+    peers = [
+        from_library(library, "cublas_product", {"int8": INT8, "tf32": TF32}.get(job, FP32), which)
+        for which in range(16)
+    ]
+    if job == "fp32_router":
+        a, floats = a.bfloat16(), a
+        peers = [after_casting(peer, floats) for peer in peers]
     return Problem(Inputs(shape, a, b, d), a.double() @ b.double().t(), peers)
 
 
@@ -188,12 +223,14 @@ def make(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
     torch.manual_seed(1)
     if job.startswith("fp8"):
         return fp8(job, shape)
-    if job in ("int8", "tf32"):
+    if job in ("int8", "tf32", "fp32", "fp32_router"):
         return beside_cublas(job, shape, library)
     if job == "int4":
         return int4(shape, library)
     if job == "masked":
         return masked(shape, library)
+    if job == "pointers":
+        return replace(batched(shape), peers=[by_pointers(from_library(library, "cublas_pointers"))])
     return grouped(shape) if job == "grouped" else batched(shape)
 
 
@@ -205,6 +242,11 @@ def is_right(multiply: Multiply, inputs: Inputs, exact: Tensor) -> bool:
         result = result[inputs.unmasked]
     slack = 0 if is_integer else 0.004 * (exact.abs() + exact.std())
     return result is not None and bool(((result - exact).abs() <= slack).all())
+
+
+def relative_error(multiply: Multiply, problem: Problem) -> float:
+    multiply(problem.inputs)
+    return float((problem.inputs.d - problem.exact).norm() / problem.exact.norm())
 
 
 def graph_of(multiply: Multiply, copies: list[Inputs]) -> tuple[torch.cuda.CUDAGraph, int]:
@@ -253,10 +295,16 @@ def main() -> None:
     for job in arguments.jobs or JOBS:
         ratios = []
         for shape in JOBS[job]:
-            peer, ours = measure(from_library(library, f"run_{job}"), make(job, shape, library), arguments.rounds)
+            multiply, problem = from_library(library, f"run_{job}"), make(job, shape, library)
+            peer, ours = measure(by_pointers(multiply) if job == "pointers" else multiply, problem, arguments.rounds)
+            errors = ""
+            if job.startswith("fp32"):
+                errors = (
+                    f"  errors {relative_error(problem.peers[0], problem):.1e} {relative_error(multiply, problem):.1e}"
+                )
             ratios.append(peer / ours)
             size = f"{shape.m}x{shape.n}x{shape.k}" + (f" in {shape.matrices}" if shape.matrices > 1 else "")
-            print(f"{job:11} {size:24} {peer:9.1f} {ours:9.1f} {peer / ours:6.3f}", flush=True)
+            print(f"{job:11} {size:24} {peer:9.1f} {ours:9.1f} {peer / ours:6.3f}{errors}", flush=True)
         print(f"{job:11} {'geometric mean':44} {statistics.geometric_mean(ratios):6.3f}")
 
 

@@ -37,7 +37,7 @@ struct BoundEpilogue {
                 "tilegemm: the segments of one epilogue must have a common multiple of at most 256 columns");
   static constexpr bool is_identity = std::is_same_v<Step, Identity>;
   static constexpr int outputs = sizeof...(Views);
-  static constexpr bool has_batch = (is_batch<Views> || ...);
+  static constexpr bool has_batch = (has_many<Views> || ...);
   using Steps = Step;
   using First = TypeAt<0, Views..., RowMajor<float>>;
   // The same for the transposed problem. Identity uses no coordinates, so one kernel serves it both ways.

@@ -4,7 +4,7 @@
 #include <tilegemm/copy/load.hpp>
 #include <tilegemm/copy/load_index.hpp>
 #include <tilegemm/core/std.hpp>
-#include <tilegemm/matrix/batch.hpp>
+#include <tilegemm/matrix/list.hpp>
 #include <tilegemm/tile/product.hpp>
 #include <tilegemm/tile/staged_input.hpp>
 
@@ -54,8 +54,8 @@ namespace detail {
 template <class T>
 concept EpilogueElement = Float16<T> || std::is_same_v<T, float> || std::is_same_v<T, int>;
 
-template <class T, bool IsMatrix>
-inline constexpr bool is_readable = EpilogueElement<T> || Float8<T> || (is_wide_index<T> && !IsMatrix);
+template <class Input, class T = typename Input::Element>
+concept ReadableInput = EpilogueElement<T> || Float8<T> || (is_wide_index<T> && !is_view<Input> && !has_many<Input>);
 
 // A vector that is broadcast to D's shape. A row-major one is a single row, so it has a value for each column; a
 // column-major one has a value for each row.
@@ -121,6 +121,11 @@ struct ArrayReader {
         reinterpret_cast<const Stored*>(one.data), end.row, end.col};
     if constexpr (Repeats) seen.data += matrix * one.stride;
     else seen.ld = one.ld;
+    // The host has checked the size of any other input.
+    if constexpr (has_many<Input> && !is_batch<Input>) {
+      seen.rows = smaller(seen.rows, Transposed ? one.cols : one.rows);
+      seen.cols = smaller(seen.cols, Transposed ? one.rows : one.cols);
+    }
     return seen;
   }
 
@@ -180,7 +185,7 @@ struct ConvertingReader : ArrayReader<T, StorageOrder, Repeats> {
     for (int i = 0; i < tile.size; ++i) {
       Coord at = origin + tile.coord(i);
       if constexpr (Repeats) (seen.order == Order::row_major ? at.row : at.col) = 0;
-      if (at.row >= extent.row || at.col >= extent.col) continue;
+      if (at.row >= seen.rows || at.col >= seen.cols) continue;
       if constexpr (is_wide_index<T>) tile.set(i, load_index(&seen[at], 0));
       else tile.set(i, to_float(arch::load_global(&seen[at])));
     }
@@ -206,6 +211,9 @@ struct Reader<View<T, StorageOrder>> : ReaderOf<std::remove_const_t<T>, StorageO
 template <class V>
 struct Reader<Batch<V>> : Reader<V> {};
 
+template <class V, class Entry>
+struct Reader<MatrixList<V, Entry>> : Reader<V> {};
+
 // Converts what the user gave to an input. An invalid one becomes a scalar, so that its error is the only one.
 template <class Given>
 TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given) {
@@ -216,7 +224,7 @@ TILEGEMM_HOST_DEVICE constexpr auto as_input([[maybe_unused]] const Given& given
                   "tilegemm: an epilogue's input is a number, a view, a batch, tg::on_device, tg::per_matrix, "
                   "tg::per_row, tg::per_col or tg::repeated");
     return Scalar(0);
-  } else if constexpr (!is_readable < typename Given::Element, is_view<Given> || is_batch < Given >>) {
+  } else if constexpr (!ReadableInput<Given>) {
     static_assert(never<Given>,
                   "tilegemm: an epilogue's input holds __half, __nv_bfloat16, FP8, float or int, and a vector may also "
                   "hold int64_t");

@@ -115,7 +115,7 @@ TILEGEMM_HOST_DEVICE constexpr auto scale(Scalar alpha) { return map(detail::Eac
 /// @param c An M x N view or batch, which may be D itself. Its data may be null if beta is the number zero.
 template <class C>
 TILEGEMM_HOST_DEVICE constexpr auto add([[maybe_unused]] Scalar beta, [[maybe_unused]] C c) {
-  constexpr bool is_matrix = detail::is_view<C> || detail::is_batch<C>;
+  constexpr bool is_matrix = detail::is_view<C> || detail::has_many<C>;
   static_assert(is_matrix, "tilegemm: add() takes a view or a batch, of D's size");
   if constexpr (!is_matrix) return detail::Identity{};
   else return detail::Add<detail::ReadOnly<C>>{beta, c};

@@ -70,7 +70,7 @@ struct Reader<Repeated<Period, Rows, IsShared>> {
 
 template <class Rows>
 concept RepeatableRows =
-    Storable<Rows> && !is_batch<Rows> && Rows::order == Order::row_major && TraitsOf<Rows>::facts.has_whole_lines &&
+    Storable<Rows> && !has_many<Rows> && Rows::order == Order::row_major && TraitsOf<Rows>::facts.has_whole_lines &&
     (Float16<typename Rows::Element> || std::is_same_v<typename Rows::Element, float>);
 
 template <int Cols, bool IsShared, class Rows>

@@ -114,7 +114,8 @@ TILEGEMM_HOST_DEVICE Part<D, Step> as_part(const Part<D, Step>& part) {
 }
 
 template <class D>
-concept PartMatrix = Storable<D> && TraitsOf<D>::is_writable && !std::is_same_v<typename D::Element, int>;
+concept PartMatrix = Storable<D> && TraitsOf<D>::is_writable && !TraitsOf<D>::facts.is_listed() &&
+                     !std::is_same_v<typename D::Element, int>;
 
 TILEGEMM_HOST_DEVICE Nothing join_parts() { return {}; }
 

@@ -185,7 +185,7 @@ class StagedStore {
   // A tile may be stored in several parts, and each starts inside it.
   TILEGEMM_DEVICE int tile_start() const { return origin_.col - static_cast<int>(origin_.col % target_.width); }
 
-  TILEGEMM_DEVICE int matrix() const { return detail::is_batch<D> ? origin_.matrix : 0; }
+  TILEGEMM_DEVICE int matrix() const { return detail::has_many<D> ? origin_.matrix : 0; }
 
   // TMA clips a store only at D's own edges, so threads must write a piece that a group's end cuts.
   TILEGEMM_DEVICE bool suits_tma(Coord at) const {

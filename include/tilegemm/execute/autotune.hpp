@@ -35,6 +35,10 @@ inline std::vector<Trial> shortlist(const Call& call, const Catalogue& catalogue
 inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogue) {
   if (arch::is_capturing(call.options.stream))
     return refuse(Code::unsupported, "autotuning waits for the stream, so it cannot be captured in a graph");
+  for (const Argument& argument : call.arguments)
+    if (argument.facts.is_listed() && argument.is_written())
+      return refuse(Code::unsupported,
+                    "autotuning writes a copy of D, so it cannot take a D that is listed on the device");
   std::vector<Trial> trials = shortlist(call, catalogue, 24);
   std::size_t workspace_bytes = 0;
   for (const Trial& trial : trials) workspace_bytes = larger(workspace_bytes, scratch_bytes(call, trial.choice));

@@ -59,8 +59,11 @@ using PromotedKernels = Configurations<
 // Threads load wgmma's B, to split it, so the swapped tiles are the ones that stream weights by TMA.
 template <class... More>
 using FloatKernels = Configurations<
-    More..., Flexible<128, 128, 32>, Flexible<128, 64, 32>, Flexible<128, 64, 32, Swap>, Flexible<64, 32, 64, Swap>,
+    More..., Large<128, 128, 32>, Flexible<128, 64, 32>, Flexible<128, 64, 32, Swap>, Flexible<64, 32, 64, Swap>,
     Flexible<64, 16, 64, Swap>>;
+
+using GatedFloatKernels = Configurations<
+    Large<128, 128, 32>, Flexible<64, 128, 32>, Flexible<128, 16, 32, Swap, Warpgroups<1>>>;
 
 using PackedKernels = Configurations<
     Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
@@ -86,6 +89,8 @@ static constexpr auto hopper_kernels() {
   constexpr int slab = slab_rows * Types::b.layers;
   if constexpr (Types::b.is_packed())
     return Configurations<Flexible<2 * slab, 64, 128>, Flexible<slab, 16, 128, Warpgroups<1>, Paired>>{};
+  else if constexpr (splits_floats<Types>)
+    return Configurations<Flexible<64, 128, k>, Flexible<slab, 16, k, Swap, Warpgroups<1>>>{};
   else if constexpr (is_gated)
     return Configurations<Flexible<128, 128, k>, Flexible<128, 16, k, Swap, Warpgroups<1>, Paired>>{};
   else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};
@@ -94,8 +99,9 @@ static constexpr auto hopper_kernels() {
   constexpr bool is_common = Types::kind == GemmKind::single && !has_fixed_order(Types::a, Axis::row, Types::kind) &&
                              !Types::b.has_index && !Types::a.has_function;
   if constexpr (Types::b.is_packed()) return std::conditional_t<is_gated, GatedPackedKernels, PackedKernels>{};
-  else if constexpr (is_gated && (Types::b.side_block.col == 1 || splits_floats<Types>)) return GatedKernels<k>{};
-  else if constexpr (Types::b.is_fp32 && !Types::a.is_fp32) return FloatKernels<Flexible<128, 128, 32, Swap>>{};
+  else if constexpr (is_gated && splits_floats<Types>) return GatedFloatKernels{};
+  else if constexpr (is_gated && Types::b.side_block.col == 1) return GatedKernels<k>{};
+  else if constexpr (Types::b.is_fp32 && !Types::a.is_fp32) return FloatKernels<Large<128, 128, 32, Swap>>{};
   else if constexpr (splits_floats<Types>) return FloatKernels<>{};
   else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};
   else if constexpr (is_gated && is_common && Types::b.order == Order::col_major)

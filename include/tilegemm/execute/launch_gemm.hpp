@@ -53,6 +53,10 @@ inline Coord reduction_slot(const GemmProblem& problem, Choice choice) {
   return choice.kernel->swapped == problem.is_transposed ? slot : flipped(slot);
 }
 
+inline ListedSizes listed_sizes(const OperandDesc& list) {
+  return {list.entries, list.entry_order, {static_cast<int>(list.rows), static_cast<int>(list.cols)}};
+}
+
 inline SchedulerSetup scheduler_setup(const Call& call, Choice choice, void* workspace) {
   const Candidate& kernel = *choice.kernel;
   const Tiling tiling{.extent = call.extent(kernel.swapped),
@@ -62,8 +66,14 @@ inline SchedulerSetup scheduler_setup(const Call& call, Choice choice, void* wor
                       .spread = choice.spread,
                       .snakes = !call.options.batch_invariant,
                       .layers = {kernel.a.layers, kernel.b.layers}};
-  return {tiling,   kernel.k, static_cast<int>(call.depth()), static_cast<int>(call.count), call.groups.entries,
-          workspace};
+  return {tiling,
+          kernel.k,
+          static_cast<int>(call.depth()),
+          static_cast<int>(call.count),
+          call.groups.entries,
+          workspace,
+          listed_sizes(call.a),
+          listed_sizes(call.d)};
 }
 
 struct KernelOperands {

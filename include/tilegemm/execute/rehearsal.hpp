@@ -60,7 +60,7 @@ class Rehearsal {
   static void for_each_operand(Call& call, const Visit& visit) {
     for (Buffer* buffer : {&call.a.values, &call.a.second, &call.a.side, &call.b.values, &call.b.second, &call.b.side,
                            &call.b.second_side})
-      if (buffer->distinct() > 0) visit(*buffer);
+      if (buffer->distinct() > 0 && buffer->view.data != nullptr) visit(*buffer);
   }
 
   template <class Visit>

@@ -42,7 +42,8 @@ struct Reading {
 inline std::array<Repack::Job, 2> repack_jobs(const GemmProblem& problem, Buffer OperandDesc::* which,
                                               Reading reading) {
   const auto job = [&](const OperandDesc& operand, Axis side) {
-    if (operand.facts.is_packed() || (side == Axis::row && reading.takes_any_a)) return Repack::Job{};
+    if (operand.facts.is_packed() || operand.facts.is_listed() || (side == Axis::row && reading.takes_any_a))
+      return Repack::Job{};
     return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind), reading.realigns);
   };
   return {job(problem.a, Axis::row), job(problem.b, Axis::col)};

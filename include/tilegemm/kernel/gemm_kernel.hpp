@@ -131,7 +131,7 @@ struct Gemm {
       const bool is_outside = work.origin.row + multiplier.first_row() >= end.row || work.origin.col >= end.col;
       // Every warp has a part in adding up a split K.
       if (is_outside && !in.scheduler.is_split()) {
-        multiplier.skip(in.a, in.b);
+        multiplier.skip(in.a, in.b, work.steps);
         return true;
       }
     }

@@ -7,6 +7,7 @@
 #include <tilegemm/matrix/block_scaled.hpp>
 #include <tilegemm/matrix/groups.hpp>
 #include <tilegemm/matrix/indexed_rows.hpp>
+#include <tilegemm/matrix/list.hpp>
 #include <tilegemm/matrix/outputs.hpp>
 #include <tilegemm/matrix/pair.hpp>
 #include <tilegemm/matrix/quantized.hpp>

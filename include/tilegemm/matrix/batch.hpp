@@ -57,10 +57,14 @@ inline constexpr bool is_batch = false;
 template <class V>
 inline constexpr bool is_batch<Batch<V>> = true;
 
+// Whether it has an operator[] that picks one matrix.
+template <class T>
+inline constexpr bool has_many = is_batch<T>;
+
 // Picks one matrix of a batch. Anything that is not a batch is shared by all of its matrices.
 template <class Matrices>
 TILEGEMM_HOST_DEVICE constexpr auto matrix_of(const Matrices& matrices, [[maybe_unused]] int matrix) {
-  if constexpr (is_batch<Matrices>) return matrices[matrix];
+  if constexpr (has_many<Matrices>) return matrices[matrix];
   else return matrices;
 }
 

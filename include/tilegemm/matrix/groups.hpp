@@ -15,6 +15,7 @@ enum class GemmKind {
   row_groups,    // Each group of A's rows has its own B.
   depth_groups,  // Each group of K has its own D.
   masked_rows,   // As row_groups, but every group has the same capacity, and may use only its first rows.
+  varied,        // Each problem has its own M, N and K.
 };
 
 TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {

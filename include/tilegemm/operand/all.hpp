@@ -7,6 +7,7 @@
 #include <tilegemm/operand/fp32.hpp>
 #include <tilegemm/operand/gather.hpp>
 #include <tilegemm/operand/indexed_rows.hpp>
+#include <tilegemm/operand/list.hpp>
 #include <tilegemm/operand/pair.hpp>
 #include <tilegemm/operand/quantized.hpp>
 #include <tilegemm/operand/transformed.hpp>

@@ -6,6 +6,9 @@
 
 namespace tilegemm::detail {
 
+// What an array on the device has for each matrix of a batch, if there is such an array.
+enum class Listing { none, pointers, views };
+
 // What an operand's type says about it. Templates and run-time code make their decisions from the same facts.
 struct OperandFacts {
   Order order = Order::row_major;
@@ -16,6 +19,7 @@ struct OperandFacts {
   int layers = 1;            // How many products it gives for each element of D.
   bool continues_k = false;  // A second matrix continues the first along K.
   bool is_batch = false;
+  Listing listing = Listing::none;
   bool uses_threads = false;       // TMA cannot move its values.
   bool has_index = false;          // An index picks its rows or columns, which may lie anywhere.
   Axis index_axis = Axis::row;     // Which of the two it picks.
@@ -27,6 +31,7 @@ struct OperandFacts {
 
   TILEGEMM_HOST_DEVICE constexpr bool is_packed() const { return packed_bytes > 0; }
   TILEGEMM_HOST_DEVICE constexpr bool picks(Axis axis) const { return has_index && index_axis == axis; }
+  TILEGEMM_HOST_DEVICE constexpr bool is_listed() const { return listing != Listing::none; }
   TILEGEMM_HOST_DEVICE constexpr bool has_side() const { return side_block.row > 0; }
 
   TILEGEMM_HOST_DEVICE constexpr OperandFacts transposed() const {
@@ -63,9 +68,11 @@ struct OperandDesc {
   Buffer side = {}, second_side = {};
   IndexPointer index = {};
   std::int64_t index_length = 0;
-  const void* function = nullptr;  // The caller's steps, which outlive the call.
-  bool is_read_once = false;       // Each tile goes to one cluster only, so L2 need not keep it.
-  int tile_width = 0;              // The tile's width, for a kernel that takes it at launch.
+  const void* entries = nullptr;  // The array that lists the matrices. `values` then has their shape, and no memory.
+  Order entry_order = Order::row_major;  // That of the views in it.
+  const void* function = nullptr;        // The caller's steps, which outlive the call.
+  bool is_read_once = false;             // Each tile goes to one cluster only, so L2 need not keep it.
+  int tile_width = 0;                    // The tile's width, for a kernel that takes it at launch.
 
   TILEGEMM_HOST_DEVICE bool empty() const { return rows == 0 || cols == 0 || values.count == 0; }
 

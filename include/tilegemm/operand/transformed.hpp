@@ -120,7 +120,8 @@ struct OperandTraits<Transformed<V, Steps, StoredElement, T>>
 
 // A view, a batch, or rows that an index picks.
 template <class A>
-concept Transformable = TraitsOf<A>::is_output && !TraitsOf<A>::facts.picks(Axis::col);
+concept Transformable =
+    TraitsOf<A>::is_output && !TraitsOf<A>::facts.is_listed() && !TraitsOf<A>::facts.picks(Axis::col);
 
 template <class Steps>
 concept ElementwiseSteps = Steps::is_epilogue && !Steps::reduces && !requires { requires Steps::segment > 0; };

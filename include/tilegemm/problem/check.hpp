@@ -66,7 +66,7 @@ inline bool is_in_place(const Argument& written, const Argument& read) {
 }
 
 inline Status check_written(const Argument& written, const GemmProblem& problem) {
-  const Footprints mine = footprints(written.buffer);
+  const Footprints mine = footprints(written);
   TILEGEMM_TRY(check_writable(written, mine));
   for (const Argument& other : problem.arguments)
     if (&other != &written && is_touched(other, problem) && !is_in_place(written, other))

@@ -45,7 +45,7 @@ inline Status check_layout(const Argument& argument) {
   const Buffer& buffer = argument.buffer;
   const AnyView& view = buffer.view;
   if (buffer.distinct() == 0) return {};
-  if (view.data == nullptr)
+  if (view.data == nullptr && !argument.facts.is_listed())
     return refuse(Code::invalid_pointer, name, " is ", argument.rows, " x ", argument.cols, " but its pointer is null");
   const int alignment = argument.facts.is_packed() ? 16 : view.element_bytes();
   if (const auto excess = reinterpret_cast<std::uintptr_t>(view.data) % alignment; excess != 0)
@@ -88,7 +88,9 @@ inline Status check_reachable(const char* name, const void* pointer, cudaStream_
 }
 
 inline Status check_reachable(const Argument& argument, cudaStream_t stream) {
-  return argument.buffer.distinct() == 0 ? Status{} : check_reachable(argument.name, argument.buffer.view.data, stream);
+  return argument.buffer.distinct() == 0 || argument.facts.is_listed()
+             ? Status{}
+             : check_reachable(argument.name, argument.buffer.view.data, stream);
 }
 
 // All that can be checked of an argument on its own.
@@ -98,18 +100,24 @@ inline Status check_alone(const Argument& argument, cudaStream_t stream) {
   return check_reachable(argument, stream);
 }
 
+// Only the device knows where the matrices of a list lie.
+inline Footprints footprints(const Argument& argument) {
+  return footprints(argument.facts.is_listed() ? Buffer() : argument.buffer);
+}
+
 // `mine` are the argument's footprints.
 inline Status check_writable(const Argument& written, const Footprints& mine) {
   const Buffer& buffer = written.buffer;
   if (!buffer.view.writable) return refuse(Code::invalid_pointer, written.name, " was made from a pointer to const");
-  if (!buffer.view.empty() && buffer.count > 1 && (buffer.stride == 0 || mine.meet(mine.first, 1)))
+  if (!buffer.view.empty() && buffer.count > 1 && !written.facts.is_listed() &&
+      (buffer.stride == 0 || mine.meet(mine.first, 1)))
     return refuse(Code::overlap, written.name, "'s matrices are ", buffer.stride, " apart, and overlap each other");
   return {};
 }
 
 inline Status check_apart(const char* name, Footprints written, std::span<const Argument> others) {
   for (const Argument& other : others)
-    if (const Footprints theirs = footprints(other.buffer); overlap(written, theirs))
+    if (const Footprints theirs = footprints(other); overlap(written, theirs))
       return refuse(Code::overlap, name, " overlaps ", other.name, ", which starts ",
                     theirs.first.start - written.first.start, " bytes from it");
   return {};

@@ -92,7 +92,11 @@ Status with_problem(const A& a, const B& b, const D& d, const Step& epilogue, co
     constexpr bool is_grouped = grouping_of<A> != GemmKind::single;
     constexpr bool is_batch =
         End::outputs > 0 ? End::has_batch : facts_of<Left>().is_batch || facts_of<Right>().is_batch;
-    constexpr GemmKind kind = !is_grouped && is_batch ? GemmKind::batch : grouping_of<A>;
+    constexpr bool is_varied = facts_of<Left>().listing == Listing::views;
+    constexpr GemmKind kind = is_grouped  ? grouping_of<A>
+                              : is_varied ? GemmKind::varied
+                              : is_batch  ? GemmKind::batch
+                                          : GemmKind::single;
     if constexpr (TypesRule<kind, Left, Right, End>::value) {
       GemmProblem problem = describe_product(describe(left), describe(right));
       detail::for_each_of(end.views, [&](auto view) { add_output(problem, describe(view), End::outputs == 1); });

@@ -5,6 +5,7 @@
 #include <tilegemm/epilogue/map_pairs.hpp>
 #include <tilegemm/epilogue/repeated.hpp>
 #include <tilegemm/epilogue/split_cols.hpp>
+#include <tilegemm/operand/list.hpp>
 #include <tilegemm/problem/gemm_problem.hpp>
 
 namespace tilegemm::detail {
@@ -34,6 +35,11 @@ struct AddEpiloguePart {
   void operator()(const Matrix& matrix) const {
     problem.arguments.push_back({"the epilogue's matrix", matrix, is_all_of_d ? Use::elementwise_input : Use::input});
     require_size(problem.arguments.back(), m, n, is_all_of_d ? "M x N, " : "");
+  }
+
+  template <class V, class Entry>
+  void operator()(const MatrixList<V, Entry>& list) const {
+    add({"the epilogue's matrix", nullptr}, detail::describe(list), Use::input, m, n);
   }
 
   template <int Cols, class Rows, bool IsShared>

@@ -44,6 +44,11 @@ inline void list_buffers(std::vector<Argument>& list, const OperandDesc& operand
                     facts.continues_k ? OperandFacts{} : facts});
   if (facts.has_side()) list.push_back({names.side, operand.side});
   if (facts.has_side() && facts.layers > 1) list.push_back({"the up weights' scale matrix", operand.second_side});
+  if (facts.is_listed()) {
+    const int bytes = facts.listing == Listing::views ? sizeof(RowMajor<int>) : sizeof(int*);
+    list.push_back(
+        {"an array of matrices", row_major(static_cast<const int*>(operand.entries), operand.values.count, bytes / 4)});
+  }
   if (facts.has_index) list.push_back({names.index, operand.index.memory(operand.index_length)});
 }
 
@@ -63,6 +68,8 @@ struct ErasedEpilogue {
 // are split into, and whatever is gathered, or cut into groups of rows, must be a line. `side` is the axis that is not
 // K.
 constexpr bool has_fixed_order(OperandFacts operand, Axis side, GemmKind kind) {
+  // A list cannot be copied.
+  if (operand.is_listed()) return false;
   return (operand.element_bytes != 2 && !operand.is_fp32) || operand.has_index ||
          (side == Axis::row && cuts_rows(kind));
 }

@@ -26,6 +26,7 @@ struct OutputsRule {
 constexpr bool suits_kind(GemmKind kind, OperandFacts a, OperandFacts b, int outputs, int batched_outputs) {
   switch (kind) {
     case GemmKind::single: return !a.is_batch && !b.is_batch;
+    case GemmKind::varied: return true;
     case GemmKind::batch: return batched_outputs == outputs;
     case GemmKind::row_groups:
     case GemmKind::masked_rows:
@@ -51,6 +52,15 @@ struct KindRule : std::bool_constant<suits_kind(Kind, facts_of<A>(), facts_of<B>
                 "batch of D");
 };
 
+template <GemmKind Kind, class Step, class... Matrices>
+struct VariedRule {
+  static constexpr int lists = (0 + ... + (facts_of<Matrices>().listing == Listing::views));
+  static constexpr bool value = Kind != GemmKind::varied
+                                    ? lists == 0
+                                    : lists == 3 && sizeof...(Matrices) == 3 && !Step::reduces && segment_of<Step> == 0;
+  static_assert(value, "tilegemm: tg::view_list is for A, B and one D together, and for steps on single elements");
+};
+
 template <GemmKind Kind, class A, class B, class End>
 struct TypesRule;
 
@@ -59,6 +69,6 @@ template <GemmKind Kind, class A, class B, class Step, class... D>
 struct TypesRule<Kind, A, B, BoundEpilogue<Step, false, D...>>
     : std::conjunction<OperandElementsRule<A, B>, OutputsRule<typename A::Element, Step, D...>,
                        typename TraitsOf<A>::template CallRule<A, B>, typename TraitsOf<B>::template CallRule<A, B>,
-                       KindRule<Kind, A, B, D...>> {};
+                       VariedRule<Kind, Step, A, B, D...>, KindRule<Kind, A, B, D...>> {};
 
 }  // namespace tilegemm::detail

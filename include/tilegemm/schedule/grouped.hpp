@@ -8,7 +8,8 @@
 
 namespace tilegemm::detail {
 
-// A work tile of one of many problems, with the row or the K where that problem's group begins and ends.
+// A work tile of one of many problems, with the row or the K where that problem's group begins and ends. If
+// each problem has its own sizes, the two are its M and N.
 struct GroupWork : Work {
   int begin = 0, end = 0;
 };
@@ -21,7 +22,8 @@ template <GemmKind Kind, bool Swapped, bool SplitsK, bool SetsWidths>
 class GroupedScheduler {
  public:
   using WorkTile = GroupWork;
-  static constexpr bool is_ragged = cuts_rows(Kind), splits_k = SplitsK;
+  static constexpr bool has_row_groups = cuts_rows(Kind), is_varied = Kind == GemmKind::varied;
+  static constexpr bool is_ragged = has_row_groups || is_varied, splits_k = SplitsK;
 
   TILEGEMM_HOST explicit GroupedScheduler(const SchedulerSetup& setup)
       : ends_(setup.ends),
@@ -34,17 +36,18 @@ class GroupedScheduler {
         down_(setup.tiling.spread.down),
         slices_(setup.tiling.spread.slices()),
         steps_(setup.tiling.steps) {
+    if constexpr (is_varied) sizes_ = {setup.sizes_of_a, setup.sizes_of_d};
     const Tiling& tiling = setup.tiling;
     const Coord size = oriented(extent_);
     const Coord patch = oriented({tile_.row * tiling.spread.down, tile_.col * tiling.spread.across});
-    limit_ = Kind == GemmKind::masked_rows ? size.row / problems_ : is_ragged ? size.row : setup.depth;
+    limit_ = Kind == GemmKind::masked_rows ? size.row / problems_ : has_row_groups ? size.row : setup.depth;
     patch_height_ = FastDivisor(patch.row);
     patch_width_ = patch.col;
     rows_ = ceil_div(size.row, patch.row);
     cols_ = ceil_div(size.col, patch.col);
     patches_each_ = FastDivisor(rows_ * cols_);
     // Each group of rows may end in a row of patches that is partly empty.
-    const unsigned most = (is_ragged ? rows_ + problems_ - 1 : rows_ * problems_) * cols_;
+    const unsigned most = (has_row_groups ? rows_ + problems_ - 1 : rows_ * problems_) * cols_;
     const unsigned at_once = is_ragged ? smaller(most, larger(tiling.resident, 1)) : even_waves(most, tiling.resident);
     clusters_ = is_split() ? most : at_once;
     order_ = {cols_, band_height(rows_, at_once, tiling, Swapped)};
@@ -57,8 +60,8 @@ class GroupedScheduler {
   static TILEGEMM_DEVICE Work first() { return {{}, {0, 0}}; }
 
   TILEGEMM_DEVICE Coord extent(const GroupWork& work) const {
-    Coord extent = extent_;
-    if (is_ragged) (Swapped ? extent.col : extent.row) = work.end;
+    Coord extent = is_varied ? oriented({work.begin, work.end}) : extent_;
+    if (has_row_groups) (Swapped ? extent.col : extent.row) = work.end;
     return extent;
   }
 
@@ -108,6 +111,10 @@ class GroupedScheduler {
     int begin, end;
   };
 
+  struct Sizes {
+    ListedSizes of_a, of_d;
+  };
+
   struct Found {
     int problem;
     unsigned patch = 0;  // Counted within the problem.
@@ -127,12 +134,17 @@ class GroupedScheduler {
   }
 
   TILEGEMM_DEVICE unsigned patch_rows(int begin, int end) const {
-    return is_ragged ? (end - begin + patch_height_.value() - 1) / patch_height_ : rows_;
+    if constexpr (is_varied) return (begin + patch_height_.value() - 1) / patch_height_;
+    else return has_row_groups ? (end - begin + patch_height_.value() - 1) / patch_height_ : rows_;
   }
 
-  // Where this lane's group lies, whose entry in the list is `given`.
-  TILEGEMM_DEVICE Bounds bounds_of(const Cursor& cursor, int given) const {
-    if constexpr (Kind == GemmKind::masked_rows) {
+  // Where this lane's group lies, if it `exists`.
+  TILEGEMM_DEVICE Bounds bounds_of(const Cursor& cursor, bool exists) const {
+    [[maybe_unused]] const int given = exists && !is_varied ? load_index(ends_, cursor.group + lane()) : 0;
+    if constexpr (is_varied) {
+      const Coord size = exists ? sizes_.of_d[cursor.group + lane()] : Coord{};
+      return {size.row, size.col};
+    } else if constexpr (Kind == GemmKind::masked_rows) {
       const int begin = smaller(cursor.group + lane(), problems_) * limit_;
       return {begin, begin + larger(smaller(given, limit_), 0)};
     } else {
@@ -153,9 +165,8 @@ class GroupedScheduler {
       TILEGEMM_NO_UNROLL
       while (cursor.group < problems_) {
         const bool exists = cursor.group + lane() < problems_;
-        const int given = exists ? load_index(ends_, cursor.group + lane()) : 0;
-        const auto [begin, end] = bounds_of(cursor, given);
-        const unsigned own = exists ? patch_rows(begin, end) * cols_ : 0;
+        const auto [begin, end] = bounds_of(cursor, exists);
+        const unsigned own = exists ? patch_rows(begin, end) * (is_varied ? ceil_div(end, patch_width_) : cols_) : 0;
         const unsigned through = cursor.patches + inclusive_scan(own, [](unsigned a, unsigned b) { return a + b; });
         const int holder = warp_size - __popc(__ballot_sync(~0U, patch < through));
         const auto of_lane = [](int value, int from) { return arch::warp_uniform(__shfl_sync(~0U, value, from)); };
@@ -169,12 +180,19 @@ class GroupedScheduler {
     }
   }
 
+  TILEGEMM_DEVICE RasterOrder::Patch patch_in(Found found) const {
+    const unsigned rows = patch_rows(found.begin, found.end);
+    // Problems of varied sizes are small beside L2, so they take no bands.
+    if constexpr (is_varied) return {found.patch % rows, found.patch / rows};
+    else
+      return order_.at(found.patch,
+                       [&](unsigned band) { return smaller(rows - band * order_.band_rows, order_.band_rows); });
+  }
+
   TILEGEMM_DEVICE GroupWork work_in(Found found) const {
-    const auto [row, col] = order_.at(found.patch, [&](unsigned band) {
-      return smaller(patch_rows(found.begin, found.end) - band * order_.band_rows, order_.band_rows);
-    });
+    const auto [row, col] = patch_in(found);
     const unsigned below = blockIdx.x % down_;
-    const Coord corner{static_cast<int>(row * patch_height_.value()) + (is_ragged ? found.begin : 0),
+    const Coord corner{static_cast<int>(row * patch_height_.value()) + (has_row_groups ? found.begin : 0),
                        static_cast<int>(col) * patch_width_};
     Coord origin =
         oriented(corner) + Coord{static_cast<int>(below) * tile_.row, static_cast<int>(blockIdx.y) * tile_.col};
@@ -186,6 +204,8 @@ class GroupedScheduler {
     }
     // The steps start on multiples of the tile's K, and not where the group does, so that loads stay aligned.
     Steps steps;
+    if constexpr (is_varied)
+      steps.end = static_cast<int>((sizes_.of_a[found.problem].col + tile_k_.value() - 1) / tile_k_);
     if (Kind == GemmKind::depth_groups)
       steps = {static_cast<int>(found.begin / tile_k_),
                found.end > found.begin ? static_cast<int>((found.end - 1) / tile_k_) + 1 : 0};
@@ -212,6 +232,7 @@ class GroupedScheduler {
   unsigned rows_ = 0, cols_ = 0;  // The patches of one problem, or of all the groups of rows together.
   unsigned clusters_ = 0;
   RasterOrder order_;
+  std::conditional_t<is_varied, Sizes, Nothing> sizes_;
 };
 
 template <GemmKind Kind, bool Swapped, bool SplitsK>

@@ -2,9 +2,28 @@
 #pragma once
 
 #include <tilegemm/matrix/index_pointer.hpp>
+#include <tilegemm/matrix/list.hpp>
 #include <tilegemm/schedule/schedule.hpp>
 
 namespace tilegemm::detail {
+
+// The sizes in a list of views, whatever their element type is.
+struct ListedSizes {
+  const void* views = nullptr;
+  Order order = Order::row_major;
+  Coord most = {};
+
+  TILEGEMM_DEVICE Coord operator[](int which) const {
+    using Words = std::int64_t[4];
+    static_assert(sizeof(Words) == sizeof(RowMajor<char>));
+    RowMajor<const char> view;
+    memcpy(static_cast<void*>(&view), static_cast<const Words*>(views) + which, sizeof view);
+    if (order == Order::row_major) view = within(view, most.row, most.col);
+    else view = within(RowMajor<const char>{view.data, view.cols, view.rows, view.ld}, most.col, most.row);
+    const Coord lines{static_cast<int>(view.rows), static_cast<int>(view.cols)};
+    return order == Order::row_major ? lines : flipped(lines);
+  }
+};
 
 // What the host knows of a launch, as the kernel sees it: transposed, if the kernel is swapped.
 struct SchedulerSetup {
@@ -14,6 +33,7 @@ struct SchedulerSetup {
   int problems = 1;           // The matrices of a batch, or the groups.
   IndexPointer ends = {};     // Where each group ends, or its count if rows are masked, in device memory.
   void* workspace = nullptr;  // The memory for partial sums.
+  ListedSizes sizes_of_a = {}, sizes_of_d = {};  // If each problem has its own. These are not transposed.
 };
 
 // A Scheduler is plain data, which the host builds and passes to the kernel. Beside the members below, it has
