@@ -22,36 +22,36 @@ struct OneAtATime {
 
 // A kind of operand: a matrix whose lines are all one line.
 template <class V>
-struct Repeated {
+struct OneLine {
   using Element = typename V::Element;
   static constexpr Order order = V::order;
 
   V line;
   std::int64_t rows, cols;
 
-  TILEGEMM_HOST_DEVICE Repeated<Transposed<V>> transposed() const { return {line.transposed(), cols, rows}; }
+  TILEGEMM_HOST_DEVICE OneLine<Transposed<V>> transposed() const { return {line.transposed(), cols, rows}; }
 };
 
 template <class Inner, class V>
-struct Rebase<Repeated<Inner>, V> {
-  using type = Repeated<V>;
+struct Rebase<OneLine<Inner>, V> {
+  using type = OneLine<V>;
 };
 
 template <class V>
-struct OperandTraits<Repeated<V>> : OperandDefaults<Repeated<V>> {
+struct OperandTraits<OneLine<V>> : OperandDefaults<OneLine<V>> {
   static constexpr OperandFacts facts{.order = V::order, .uses_threads = true};
   using Mma = OneAtATime;
 
-  static TILEGEMM_HOST_DEVICE OperandDesc describe(const Repeated<V>& operand) {
-    return {facts_of<Repeated<V>>(), operand.rows, operand.cols, operand.line};
+  static TILEGEMM_HOST_DEVICE OperandDesc describe(const OneLine<V>& operand) {
+    return {facts_of<OneLine<V>>(), operand.rows, operand.cols, operand.line};
   }
-  static TILEGEMM_HOST_DEVICE void bind(Repeated<V>& source, const OperandDesc& desc) {
+  static TILEGEMM_HOST_DEVICE void bind(OneLine<V>& source, const OperandDesc& desc) {
     source = {as<V>(desc.values.view), desc.rows, desc.cols};
   }
 };
 
 template <class Tile, int Threads, class V>
-TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Repeated<V>& source, Coord origin) {
+TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const OneLine<V>& source, Coord origin) {
   load_tile(to, V{source.line.data, source.rows, source.cols, 0}, origin);
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("a new kind of operand, with a new way to multiply, is checked, repack
   const Typed<Rows> line(1, k, engine, {1, 0, false});
   const Typed<Cols> b(k, n + 1, engine);
   Typed<Floats> d(m, n + 1);
-  const tg::detail::Repeated<Rows> a{*line, m, k};
+  const tg::detail::OneLine<Rows> a{*line, m, k};
   REQUIRE(tg::gemm<Small>(a, *b, *d, SwapPairs{} | tg::scale(2), quietly).message() == "ok");
   const Reference row = product_of(line, b);
   CHECK(difference(d, tabulated(m, n + 1, [&](auto, auto j) { return 2 * row[j ^ 1]; })) == "");
