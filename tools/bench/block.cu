@@ -1,4 +1,5 @@
-// One of the fusions of block.py, as the C function ENTRY. KIND says which. Beside each is its peer's pointwise kernel.
+// One of the fusions of block.py, as the C function ENTRY. FUSION says which. Beside each is its peer's pointwise
+// kernel.
 #include <tilegemm/gemm.hpp>
 
 #include "jobs.hpp"
@@ -127,5 +128,5 @@ tg::Status run(const Tensors& in, const More& more) {
 }  // namespace
 
 extern "C" bool ENTRY(const Tensors* in, const More* more) {
-  return bench::succeeds([&] { run<Kind::KIND>(*in, *more).check(); });
+  return bench::succeeds([&] { run<Kind::FUSION>(*in, *more).check(); });
 }

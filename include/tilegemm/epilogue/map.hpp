@@ -182,28 +182,42 @@ TILEGEMM_DEVICE constexpr int count_results() {
   }
 }
 
-template <class Function, class... Declared>
-struct Map {
+// All of a step but its run(), for one that reads inputs.
+template <class... Declared>
+struct StepWithInputs {
   static constexpr bool is_epilogue = true, reduces = false;
   static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
   static constexpr int segment = Inputs<Declared...>::segment;
 
-  Function function;
   Inputs<Declared...> inputs;
+
+  template <bool Transposed>
+  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
+    inputs.template prefetch<Transposed>(origin, end);
+  }
+
+  template <class Visit>
+  TILEGEMM_HOST void for_each_part(const Visit& visit) {
+    detail::for_each_of(inputs.declared, visit);
+  }
+};
+
+template <class... Given>
+TILEGEMM_HOST_DEVICE constexpr StepWithInputs<InputFor<Given>...> with_inputs(const Given&... inputs) {
+  return {{{{as_input(inputs)}...}}};
+}
+
+template <class Function, class... Declared>
+struct Map : StepWithInputs<Declared...> {
+  using StepWithInputs<Declared...>::inputs;
+
+  Function function;
 
   TILEGEMM_HOST_DEVICE auto stageable() const { return inputs.stageable(); }
 
   template <bool Transposed, class Piece, class Staged = Nothing>
   TILEGEMM_DEVICE auto run(Piece piece, Staged staged = {}) const {
     return run<Transposed>(piece, staged, std::make_integer_sequence<int, Piece::layers>{});
-  }
-  template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
-    inputs.template prefetch<Transposed>(origin, end);
-  }
-  template <class Visit>
-  TILEGEMM_HOST void for_each_part(const Visit& visit) {
-    detail::for_each_of(inputs.declared, visit);
   }
 
  private:
@@ -267,7 +281,7 @@ TILEGEMM_HOST_DEVICE constexpr auto map(const Function& function, const Given&..
                 "tilegemm: a kernel cannot call a function by its address; give map() a struct with a __device__ "
                 "operator(), or a __device__ lambda");
   if constexpr (!std::is_class_v<Function>) return detail::Identity{};
-  else return detail::Map<Function, detail::InputFor<Given>...>{function, {{{detail::as_input(inputs)}...}}};
+  else return detail::Map<Function, detail::InputFor<Given>...>{detail::with_inputs(inputs...), function};
 }
 
 }  // namespace tilegemm

@@ -26,13 +26,11 @@ TILEGEMM_DEVICE constexpr bool is_function_of_pairs() {
 }
 
 template <int Distance, class Function, class... Declared>
-struct MapPairs {
-  static constexpr bool is_epilogue = true, reduces = false;
-  static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
+struct MapPairs : StepWithInputs<Declared...> {
+  using StepWithInputs<Declared...>::inputs;
   static constexpr int segment = common_multiple(larger(2 * Distance, 16), Inputs<Declared...>::segment);
 
   Function function;
-  Inputs<Declared...> inputs;
 
   template <bool Transposed, class Piece>
   TILEGEMM_DEVICE Product<slab_rows, Piece::cols> run(Piece piece) const {
@@ -43,11 +41,6 @@ struct MapPairs {
       else run_in_registers(result);
     }
     return result;
-  }
-
-  template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
-    inputs.template prefetch<Transposed>(origin, end);
   }
 
   template <class Visit>
@@ -135,7 +128,7 @@ TILEGEMM_HOST_DEVICE constexpr auto map_pairs(const Function& function, const Gi
   if constexpr (!std::is_class_v<Function>) return tilegemm::map(function);
   else
     return detail::MapPairs<is_distance ? Distance : 1, Function, detail::InputFor<Given>...>{
-        function, {{{detail::as_input(inputs)}...}}};
+        detail::with_inputs(inputs...), function};
 }
 
 }  // namespace tilegemm

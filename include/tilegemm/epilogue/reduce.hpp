@@ -113,14 +113,12 @@ TILEGEMM_DEVICE constexpr bool is_state() {
 }
 
 template <Per Each, class State, class T, class... Declared>
-struct Reduce {
+struct Reduce : StepWithInputs<Declared...> {
   static_assert(EpilogueElement<T>, "tilegemm: a reduction's results are __half, __nv_bfloat16, float or int");
-  static constexpr bool is_epilogue = true, reduces = true;
-  static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
-  static constexpr int segment = Inputs<Declared...>::segment;
+  static constexpr bool reduces = true;
+  using StepWithInputs<Declared...>::inputs;
 
   T* results;
-  Inputs<Declared...> inputs;
   // The host sets these.
   State* states = nullptr;
   StateLayout layout = {};
@@ -131,10 +129,6 @@ struct Reduce {
                  "runs a reduction that has no memory for its states; launch through tg::with_epilogue");
     fold<Transposed>(piece, std::make_integer_sequence<int, Piece::layers>{});
     return piece;
-  }
-  template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
-    inputs.template prefetch<Transposed>(origin, end);
   }
   template <class Visit>
   TILEGEMM_HOST void for_each_part(const Visit& visit) {
@@ -200,7 +194,7 @@ struct Reduce {
 
 template <Per Each, class State, class T, class... Given>
 TILEGEMM_HOST constexpr Reduce<Each, State, T, InputFor<Given>...> reduce(T* results, const Given&... inputs) {
-  return {results, {{{as_input(inputs)}...}}};
+  return {with_inputs(inputs...), results};
 }
 
 }  // namespace detail

@@ -8,12 +8,9 @@ namespace tilegemm {
 namespace detail {
 
 template <int Cols, class State, class... Declared>
-struct ReduceSegments {
-  static constexpr bool is_epilogue = true, reduces = false;
-  static constexpr int bytes_per_element = Inputs<Declared...>::bytes_per_element;
+struct ReduceSegments : StepWithInputs<Declared...> {
+  using StepWithInputs<Declared...>::inputs;
   static constexpr int segment = common_multiple(Cols, Inputs<Declared...>::segment);
-
-  Inputs<Declared...> inputs;
 
   template <bool Transposed, class Piece>
   TILEGEMM_DEVICE auto run(Piece piece) const {
@@ -22,16 +19,6 @@ struct ReduceSegments {
     for (int i = 0; i < piece.values.size; ++i) result.values.set(i, piece.values.get(i));
     add_results(result, piece, std::make_integer_sequence<int, Piece::layers>{});
     return result;
-  }
-
-  template <bool Transposed>
-  TILEGEMM_DEVICE void prefetch(Position origin, Coord end) const {
-    inputs.template prefetch<Transposed>(origin, end);
-  }
-
-  template <class Visit>
-  TILEGEMM_HOST void for_each_part(const Visit& visit) {
-    detail::for_each_of(inputs.declared, visit);
   }
 
  private:
@@ -89,7 +76,7 @@ TILEGEMM_HOST_DEVICE constexpr auto reduce_segments(const Given&... inputs) {
   static_assert(is_width, "tilegemm: a segment is a multiple of 16 columns, up to 256");
   static_assert(sizeof(State) <= detail::exchange_bytes, "tilegemm: the state of a segment has at most 32 bytes");
   return detail::ReduceSegments<is_width ? Cols : 16, State, detail::InputFor<Given>...>{
-      {{{detail::as_input(inputs)}...}}};
+      detail::with_inputs(inputs...)};
 }
 
 }  // namespace tilegemm

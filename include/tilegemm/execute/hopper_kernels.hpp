@@ -63,7 +63,7 @@ using FloatKernels = Configurations<
     Flexible<64, 16, 64, Swap>>;
 
 using GatedFloatKernels = Configurations<
-    Large<128, 128, 32>, Flexible<64, 128, 32>, Flexible<128, 16, 32, Swap, Warpgroups<1>>>;
+    Large<128, 128, 32>, Large<64, 128, 32>, Flexible<128, 16, 32, Swap, Warpgroups<1>>>;
 
 using PackedKernels = Configurations<
     Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
@@ -90,7 +90,7 @@ static constexpr auto hopper_kernels() {
   if constexpr (Types::b.is_packed())
     return Configurations<Flexible<2 * slab, 64, 128>, Flexible<slab, 16, 128, Warpgroups<1>, Paired>>{};
   else if constexpr (splits_floats<Types>)
-    return Configurations<Flexible<64, 128, k>, Flexible<slab, 16, k, Swap, Warpgroups<1>>>{};
+    return Configurations<Large<64, 128, k>, Flexible<slab, 16, k, Swap, Warpgroups<1>>>{};
   else if constexpr (is_gated)
     return Configurations<Flexible<128, 128, k>, Flexible<128, 16, k, Swap, Warpgroups<1>, Paired>>{};
   else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};

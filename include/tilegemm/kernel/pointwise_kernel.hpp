@@ -52,7 +52,7 @@ struct Pointwise {
 };
 
 template <class End, class Source, class TileScheduler>
-static __global__ void __launch_bounds__(Pointwise<End>::threads)
+static __global__ void __launch_bounds__(Pointwise<End>::threads, 1)
     pointwise_kernel(const __grid_constant__ TileScheduler scheduler, const __grid_constant__ Source source,
                      const __grid_constant__ End end) {
   constexpr int piece_cols = Pointwise<End>::piece_cols;

@@ -188,6 +188,8 @@ TILEGEMM_DEVICE void load_tile(Destination<ScaleTile<Side, Extent, Block, Depth,
   if constexpr (Layers == 1) {
     load_scales<Side, Extent, Block>(to, source.values, source.scales, origin);
   } else {
+    // Hoisted out of the loop over K, both layers' addresses would spill a producer that also gathers.
+    origin = {arch::unhoisted(origin.row), arch::unhoisted(origin.col), arch::unhoisted(origin.matrix)};
     load_scales<Side, Extent / 2, Block>(to, source.values, source.scales.gate, origin);
     to.address += 4 * (ScaleTile<Side, Extent, Block, Depth, Layers>::runs / 2);
     load_scales<Side, Extent / 2, Block>(to, source.values, source.scales.up, origin);
