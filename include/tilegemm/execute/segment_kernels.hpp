@@ -26,7 +26,8 @@ struct SegmentKernels {
   using ShortPortable = std::conditional_t<is_gated, Portable<128, N, k, Swap, Warpgroups<1>, Stages<5>>,
                                            Portable<64, N, 2 * k, Swap, Stages<4>>>;
   // With scales, two stages of 128 rows by the widest tile are more than 99 KiB.
-  using LargePortable = Portable<Types::b.has_side() && (narrow > 128) ? 64 : 128, narrow, k, NoProducer>;
+  using LargePortable = std::conditional_t<(Types::b.has_side() && narrow > 128), Portable<64, narrow, k>,
+                                           Portable<128, narrow, k, NoProducer>>;
 
   static constexpr auto hopper() {
 #ifdef TILEGEMM_QUICK_BUILD

@@ -82,7 +82,8 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const Indexed<V, P
   if (sizeof(typename V::Element) < 4 && aligned &&
       length_left >= (Tile::panels - 1) * Mine::per_panel + Mine::per_chunk && view.lines() > 0) {
     // The compiler moves no load above a cp.async, so several indices are loaded before their copies start.
-    constexpr int at_once = smaller(Mine::passes, 8);
+    // Beside 8-bit elements, a producer needs registers for their scales too.
+    constexpr int at_once = smaller(Mine::passes, sizeof(typename V::Element) == 1 ? 4 : 8);
     TILEGEMM_NO_UNROLL
     for (int first = 0; first < Mine::passes; first += at_once) {
       int lines[at_once];
