@@ -3,8 +3,8 @@ include(../cmake/tilegemm-project.cmake)
 project(tilegemm_examples LANGUAGES CXX CUDA)
 tilegemm_take_library()
 
-set(examples quickstart cross_entropy nearest_centre convolution cuda_pipeline chained promotion_loop attention mixture_of_experts
-             quantized_experts table_weights transformer_block block_lu)
+file(GLOB examples RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cu)
+list(TRANSFORM examples REPLACE [.]cu$ "")
 add_custom_target(emulated_examples)
 foreach(example ${examples})
   add_executable(${example} ${example}.cu)
