@@ -113,7 +113,8 @@ struct Point {
   }
 
   static constexpr int widest = find_widest();
-  static constexpr int n = draw(7, 2) == 0 ? widest : step + step * draw(8, widest / step);
+  // A promoted tile of 256 columns fits where some narrower ones do not.
+  static constexpr int n = draw(7, 2) == 0 ? widest : find_widest<step + step * draw(8, widest / step)>();
   static constexpr int deepest =
       family == Family::int4 ? 1 : std::max<int>(std::min<int>(256, 95000 / (sizeof(Input) * (m + n))) / multiple, 1);
   static constexpr int k =
