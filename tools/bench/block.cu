@@ -4,9 +4,27 @@
 
 #include "jobs.hpp"
 
+namespace tg = tilegemm;
+
+namespace bench {
+
+// In the peers' kernels, 16 lanes take 128 columns of one row, with 16-byte loads.
+struct Peer : tg::Block<256> {
+  static constexpr bool waits_for_previous_grid = true;
+
+  static unsigned grid(const Tensors& in) { return static_cast<unsigned>(tg::ceil_div(in.m * in.n / 8, threads)); }
+
+  static __device__ tg::Coord place(std::int64_t n) {
+    const unsigned index = blockIdx.x * threads + threadIdx.x, across = n / 8;
+    return {static_cast<int>(index / across), static_cast<int>(index % across * 8)};
+  }
+};
+
+}  // namespace bench
+
 namespace {
 
-namespace tg = tilegemm;
+using bench::Peer;
 using bench::Tensors;
 using bf16 = __nv_bfloat16;
 using fp8 = __nv_fp8_e4m3;
@@ -24,18 +42,6 @@ struct More {
   const std::int64_t *positions, *slots;
   float* d_scales;
   const bf16* sums;  // What the peer's GEMM wrote. It is null for our call.
-};
-
-// In the peers' kernels, 16 lanes take 128 columns of one row, with 16-byte loads.
-struct Peer : tg::Block<256> {
-  [[maybe_unused]] static constexpr bool waits_for_previous_grid = true;
-
-  static unsigned grid(const Tensors& in) { return static_cast<unsigned>(tg::ceil_div(in.m * in.n / 8, threads)); }
-
-  static __device__ tg::Coord place(std::int64_t n) {
-    const unsigned index = blockIdx.x * threads + threadIdx.x, across = n / 8;
-    return {static_cast<int>(index / across), static_cast<int>(index % across * 8)};
-  }
 };
 
 template <class T>
