@@ -104,6 +104,8 @@ template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
   constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4},
                             {3, 1}, {1, 3}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
+  // The rates of the later patches, of 3 and 8, are known only for the kernels that take a width.
+  constexpr std::size_t common_patches = 6;
   for (const Candidate& kernel : catalogue) {
     const Coord extent = kernel.extent(call);
     if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines(call.b.values)) continue;
@@ -114,10 +116,9 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
         continue;
       }
       const std::int64_t rows = ceil_div(extent.row, kernel.m), cols = ceil_div(extent.col, width);
-      // The rates of patches of 3 and 8 are known only for the kernels that take a width.
       for (const Coord patch : std::span(patches).first(!kernel.config.uses_tma ? 1
                                                         : kernel.has_width()    ? std::size(patches)
-                                                                                : 6))
+                                                                                : common_patches))
         if (patch.row <= rows && patch.col <= cols)
           for_each_split(call, {&kernel, {patch.row, patch.col}, width}, visit);
     }
