@@ -17,9 +17,16 @@ struct Blend {
   __device__ float operator()(float x, float c, float row, float col) const { return erff(x * row) + expm1f(c) * col; }
 };
 
+// nvcc must not take its member for unused.
+struct Softplus {
+  static constexpr bool pure = true;
+
+  __device__ float operator()(float x) const { return log1pf(expf(x)); }
+};
+
 __host__ __device__ auto long_epilogue(const float* vector, A matrix) {
   return tg::bias(vector) | tg::map(Mish{}) | tg::map(Blend{}, matrix, tg::per_row(vector), tg::per_col(vector)) |
-         tg::scale_rows(vector) | tg::gelu | tg::add(matrix) | tg::map(Mish{});
+         tg::scale_rows(vector) | tg::gelu | tg::add(matrix) | tg::map(Mish{}) | tg::map(Softplus{});
 }
 
 using Pipe = tg::Pipeline<tg::Config<tg::Tile<128, 128, 64>, tg::Stages<3>, tg::Tma, tg::Producer>, A, B>;

@@ -137,9 +137,14 @@ template <class Function, class... Arguments>
 concept CallableAt = requires(const Function& function, Arguments... arguments) { function(arguments...); } ||
                      requires(const Function& function, Arguments... arguments) { function(Position{}, arguments...); };
 
-// A function that may also be called on the padding outside D.
+// Whether a function may also be called on the padding outside D. If only a concept read the member, nvcc would warn
+// the user that it is unused.
 template <class Function>
-concept PureFunction = bool{Function::pure};
+inline constexpr bool is_pure = false;
+
+template <class Function>
+  requires(bool{Function::pure})
+inline constexpr bool is_pure<Function> = Function::pure;
 
 // Calls a function on element `i` of a piece: with D's coordinate if it takes one, each layer's value, and the inputs.
 template <bool Transposed, class Piece, class Function, int... Layer, class... Input>
@@ -234,7 +239,7 @@ struct Map : StepWithInputs<Declared...> {
               return with_element<Transposed>(piece, i, function, layers, Reader<Declared>::get(fetched, i)...);
             };
             const auto all = [](int) { return true; };
-            if constexpr (PureFunction<Function>) compute(result, piece, value_at, all);
+            if constexpr (is_pure<Function>) compute(result, piece, value_at, all);
             else if (piece.contains(piece.origin + Coord{slab_rows - 1, Piece::cols - 1}))
               compute(result, piece, value_at, all);
             else

@@ -99,7 +99,7 @@ struct MapPairs : StepWithInputs<Declared...> {
         TILEGEMM_UNROLL
         for (int i = 0; i < Piece::cols / 2; i += 1 + beside) {
           const Position at = left.origin + left.values.coord(i);
-          if (!PureFunction<Function> && !left.contains(at)) continue;
+          if (!is_pure<Function> && !left.contains(at)) continue;
           const Values<2> pair =
               call_at(function, at, left.values.get(i), right.values.get(i + beside),
                       Reader<Declared>::get(at_left, i)..., Reader<Declared>::get(at_right, i + beside)...);
