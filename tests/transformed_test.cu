@@ -25,12 +25,12 @@ using Split = With<ColMajor<__half>, Config<Tile<256, 40, 48>, tg::SplitK<2, 2>,
 using Alternating = With<Rows, Config<Tile<64, 64, 32>, tg::PingPong, tg::Cluster<2, 1>, Stages<2>>>;
 using Swapped = With<ColMajor<bf16>, Config<Tile<64, 16, 32>, tg::Swap, Stages<2>>>;
 
-// It would trap outside A.
 struct Shifted {
   int rows, cols;
+  float* strayed;  // It is set by a call outside A.
 
   __device__ float operator()(tg::Coord at, float x, float term) const {
-    if (at.row >= rows || at.col >= cols) __trap();
+    if (at.row >= rows || at.col >= cols) *strayed = 1;
     return x + term + static_cast<float>(at.col % 3 - at.row % 2);
   }
 };
@@ -69,8 +69,11 @@ TEST_CASE_TEMPLATE("A takes inputs for its rows, its columns and its elements", 
     const Line<bf16> along_k(1, k, engine, problem.d), terms(m, k, engine);
     const Line<float> along_m(1, m, engine);
     Typed<Floats> d(m, n, problem.d);
-    const auto left = tg::transformed(*a, tg::scale_cols(along_k.data()) | tg::scale_rows(along_m.data()) |
-                                              tg::map(Shifted{static_cast<int>(m), static_cast<int>(k)}, *terms));
+    Line<float> strayed(1, 1);
+    strayed.fill([](auto...) { return 0; });
+    const Shifted shifted{static_cast<int>(m), static_cast<int>(k), strayed.data()};
+    const auto left =
+        tg::transformed(*a, tg::scale_cols(along_k.data()) | tg::scale_rows(along_m.data()) | tg::map(shifted, *terms));
     const std::size_t bytes = W::workspace_bytes(left, *b, *d);
     Line<float> workspace(1, static_cast<std::int64_t>(bytes / 4));
     tg::Options options = quietly;
@@ -81,8 +84,9 @@ TEST_CASE_TEMPLATE("A takes inputs for its rows, its columns and its elements", 
       return a.at(i, j) * along_k.at(0, j) * along_m.at(0, i) + terms.at(i, j) + static_cast<double>(j % 3 - i % 2);
     });
     CHECK(difference(d, product_of(mapped, b)) == "");
-    workspace.download();
+    workspace.download(), strayed.download();
     CHECK(workspace.canaries_intact());
+    CHECK(strayed.at(0, 0) == 0);
   }
 }
 
