@@ -18,7 +18,9 @@ TILEGEMM_DEVICE void require_one_value() {
 // runs, whatever it calls. The other warpgroup has the tensor core meanwhile.
 template <class Steps>
 struct RunSteps {
-  static constexpr int depth = 0, parts = 1, registers = 32;
+  static constexpr int depth = 0, parts = 1;
+  // The inputs of 32 columns are held at once. The widest tile has no more than 40 registers to give.
+  static constexpr int registers = smaller(larger(4 * Steps::bytes_per_element, 32), 40);
   static constexpr bool has_factor = false;
 
   const Steps& steps;
