@@ -21,7 +21,7 @@ struct Combine {
   __device__ float operator()(float x, float c, float e, float row, float col) const { return x * row + c * e + col; }
 };
 
-// nvcc must not take its member for unused.
+// This file is compiled with warnings as errors, so it fails if nvcc calls `pure` unused.
 struct Softplus {
   static constexpr bool pure = true;
 
@@ -64,7 +64,7 @@ tg::Status function_on_a(A a, B b, D d) {
   return tg::gemm<tg::Config<tg::Tile<128, 192, 64>>>(tg::transformed(a, tg::map(Mish{})), b, d);
 }
 
-// With a shorter function, two such blocks would share an SM and its registers.
+// With fewer inputs, two blocks of this tile share an SM. With these, that would spill.
 tg::Status many_inputs_on_a(A a, B b, tg::RowMajor<float> d, const float* vector) {
   const auto steps = tg::map(Combine{}, a, d, tg::per_row(vector), tg::per_col(vector)) | tg::map(Mish{});
   return tg::gemm<tg::Config<tg::Tile<64, 64, 64>, tg::SplitK<1>, tg::Stages<6>>>(tg::transformed(a, steps), b, d);

@@ -8,7 +8,8 @@ namespace tg = tilegemm;
 
 namespace bench {
 
-// In the peers' kernels, 16 lanes take 128 columns of one row, with 16-byte loads.
+// In the peers' kernels, 16 lanes take 128 columns of one row, with 16-byte loads. In an unnamed namespace, nvcc would
+// warn of an unused member in the fusion that has no such kernel.
 struct Peer : tg::Block<256> {
   static constexpr bool waits_for_previous_grid = true;
 

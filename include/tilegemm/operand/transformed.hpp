@@ -19,7 +19,7 @@ TILEGEMM_DEVICE void require_one_value() {
 template <class Steps>
 struct RunSteps {
   static constexpr int depth = 0, parts = 1;
-  // The inputs of 32 columns are held at once. The widest tile has no more than 40 registers to give.
+  // A thread holds the inputs of 16 elements at once, at 4 bytes a register. The cap keeps the widest tiles legal.
   static constexpr int registers = smaller(larger(4 * Steps::bytes_per_element, 32), 40);
   static constexpr bool has_factor = false;
 
