@@ -25,7 +25,6 @@ using Across = With<Cols, Rows, Config<Tile<128, 72, 16>, tg::Warpgroups<1>, tg:
 using Swapped = With<Cols, Rows, Config<Tile<64, 16, 64>, tg::Swap, tg::CpAsync, tg::SplitK<2, 2>, Stages<3>>>;
 using Router = With<RowMajor<bf16>, Cols>;
 using Halves = With<ColMajor<__half>, Rows, Config<Tile<64, 16, 32>, tg::Swap, Stages<2>>>;
-using Realigned = With<RowMajor<bf16>, Cols, Config<Tile<64, 16, 64>, tg::Realign, Stages<2>>>;
 using Small = Config<Tile<64, 8, 32>, Stages<2>>;
 
 // The largest error, in units of 2^-24 of sum |a| |b| + |c|. Infinities and NaN must lie exactly where fp64 has them.
@@ -81,7 +80,7 @@ struct Difference {
 }  // namespace
 
 TEST_CASE_TEMPLATE("floats are accurate in every order, alignment and mix of types", W, Plain, Across, Swapped, Router,
-                   Halves, Realigned) {
+                   Halves) {
   for (const Problem& problem : fused_problems()) {
     INFO(problem.m, " x ", problem.n, " x ", problem.k);
     std::mt19937 engine(1);

@@ -16,21 +16,19 @@ using Deep = Config<Tile<64, 24, 192>, Realign, tg::SplitK<2>, Stages<2>>;
 
 [[maybe_unused]] const bool added = [] {
   add_subject<Cols, Rows, float, Deep>("realigning");
-  // Its B has to be transposed first, and its A does not.
-  add_subject<tg::RowMajor<std::int8_t>, tg::RowMajor<std::int8_t>, int,
-              Config<Tile<128, 16, 64>, Realign, tg::NoProducer, Stages<2>>>("realigning");
+  add_subject<Rows, Cols, bf16, Config<Tile<128, 16, 48>, tg::Swap, Realign, tg::NoProducer, Stages<2>>>("realigning");
   return true;
 }();
 
 }  // namespace
 
-TEST_CASE("every offset and padding is exact, and needs no scratch memory") {
-  constexpr int m = 66, n = 25, k = 197;
+TEST_CASE_TEMPLATE("every offset and padding is exact, and needs no scratch memory", A, Rows, Cols) {
+  constexpr int m = 66, n = 32, k = 197;
   std::mt19937 engine(1);
   for (int offset = 0; offset < 8; ++offset) {
     CAPTURE(offset);
-    const Typed<Cols> a(m, k, engine, {offset, 7 - offset, false});
-    const Typed<Rows> b(k, n, engine, {7 - offset, offset % 3, false});
+    const Typed<A> a(m, k, engine, {offset, 7 - offset, false});
+    const Typed<Rows> b(k, n, engine);
     Typed<Floats> d(m, n);
     tg::Plan plan;
     tg::make_plan<Deep>(plan, *a, *b, *d, quietly).check();

@@ -610,8 +610,9 @@ using Shallow = tg::Pipeline<tg::Config<tg::Tile<128, 8, 64>, tg::Producer, tg::
 __device__ void stage(Shallow::Loader loader, Input c) { loader.load_input(c, {}); }
 #endif
 
-#if TWINS || realigning_without_registers  // tg::Realign needs
-static_assert(threads<tg::Realign, tg::Producer, tg::Warpgroups<EITHER((1), (2))>> > 0);
+#if TWINS || realigning_bytes  // tg::Realign needs
+using Realigned = EITHER((__half), (std::int8_t));
+static_assert(tg::Pipeline<tg::Config<tg::Realign>, tg::RowMajor<Realigned>, tg::ColMajor<Realigned>>::threads > 0);
 #endif
 
 #if TWINS || batch_split_over_clusters  // split K over several blocks only with no cluster

@@ -248,7 +248,7 @@ void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream
   RETURNS(tg::check_view(a), decltype(tg::check_view(a, stream)));
   using Alternating = tg::Pipeline<tg::Config<tg::PingPong, tg::Producer>, A, B>;
   using Realigning = tg::Pipeline<tg::Config<tg::Realign, tg::Producer>, A, B>;
-  static_assert(Alternating::warpgroups == 2 && Realigning::warpgroups == 1);
+  static_assert(Alternating::warpgroups == 2 && Realigning::tile_n == 128);
   using Narrow = tg::Pipeline<tg::Config<tg::Tile<64, 16, 64>, tg::MinWidth<8>, tg::Tma>, A, B>;
   RETURNS(tg::prepare(std::declval<Narrow::SourceB&>(), B{}, tg::Width{Narrow::min_tile_n}, stream), tg::Status);
   RETURNS(tg::prepare(source, a), decltype(tg::prepare(target, d, stream)));

@@ -77,7 +77,8 @@ struct Point {
   static constexpr int warpgroups = 1 + draw(0, 3);
   static constexpr bool tma = draw(2, 2) == 0, has_producer = draw(3, 3) != 0, splits = draw(6, 3) == 0;
   static constexpr bool ping_pong = warpgroups == 2 && has_producer && !splits && draw(27, 2) == 0;
-  static constexpr bool realigns = warpgroups == 1 && has_producer && !tma && draw(27, 2) == 0;
+  static constexpr bool realigns =
+      family == Family::sixteen_bits && many == GemmKind::single && !gathers && !tma && draw(28, 2) == 0;
   static constexpr int m = (ping_pong ? 1 : warpgroups) * (64 << draw(1, 2));
   using Loader = TypeAt<tma ? 0 : realigns ? 1 : 2, tg::Tma, tg::Realign, tg::CpAsync>;
   using Crew = Maybe<

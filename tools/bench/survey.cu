@@ -31,6 +31,8 @@ Shape draw_shape(const Load& load, std::mt19937_64& engine) {
   for (;;) {
     Shape shape = random_shapes(engine(), 4)[engine() % 4];
     if (engine() % 2 == 0) shape.n = tg::detail::round_up(shape.n, 128), shape.k = tg::detail::round_up(shape.k, 128);
+    // TMA cannot store such a D, though it loads both operands.
+    else if (shape.layout[1] == 't' && engine() % 3 == 0) shape.n += 1;
     // What is bound by memory does not reach the power cap.
     if (&load == &sustained && shape.m < 200) continue;
     if (shape.floor_us() < load.least_floor_us || shape.floor_us() > load.longest_floor_us) continue;

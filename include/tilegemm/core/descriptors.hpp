@@ -107,9 +107,9 @@ struct Tma {
   static constexpr auto kind = detail::DescriptorKind::loader;
 };
 
-/// Threads load the operands through registers, and shift them into place. For views whose lines do not
-/// start on 16 bytes, that is much faster than CpAsync, and gemm() does not copy them first. It suits a product that is
-/// bound by memory, and a block of two warpgroups at most, a Producer included.
+/// Like CpAsync, but a 16-bit A whose lines do not start on 16 bytes is loaded at full speed, and gemm() does not copy
+/// it first. With Swap that holds for B. Its elements pass through registers, so it suits a product that is bound by
+/// memory.
 struct Realign {
   static constexpr auto kind = detail::DescriptorKind::loader;
 };

@@ -7,7 +7,9 @@
 
 namespace tilegemm::detail {
 
-inline Reading reading_of(const Candidate& kernel) { return {kernel.config.realigns, kernel.passes.before}; }
+inline Reading reading_of(const Candidate& kernel) {
+  return {kernel.realigns(Axis::row), kernel.realigns(Axis::col), kernel.passes.before};
+}
 
 inline std::size_t scratch_bytes(const GemmProblem& problem, Choice choice) {
   return repack_bytes(problem, reading_of(*choice.kernel)) + pass_bytes(problem, choice.kernel->passes) +

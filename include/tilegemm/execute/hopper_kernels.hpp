@@ -16,8 +16,7 @@ using Large = Config<Tile<M, N, K>, Cluster<1, 1>, More...>;
 using Paired = Reserve<max_shared_bytes / 2 + 1024 + staging_bytes_per_warpgroup>;
 
 // Reads unaligned weights where they lie. Beside a short M, copying them would take twice as long as the product.
-// All of its warps load, since each waits for its own loads.
-using InPlace = Flexible<128, 16, 128, Swap, Realign, NoProducer, Stages<2>>;
+using InPlace = Flexible<128, 16, 128, Swap, Realign>;
 
 // Below, `K` is the number of elements in 128 bytes. A step has a fixed cost, so small tiles take steps of twice that.
 // clang-format off
@@ -29,7 +28,8 @@ using CommonKernels = Configurations<
     // Small problems, and a narrow D.
     Flexible<64, 96, 128, MinWidth<40>>, Flexible<64, 64, 64, Paired>, Flexible<64, 16, 128, Paired>,
     // A short D.
-    Flexible<64, 16, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 64, 128, Swap, MinWidth<24>>, InPlace>;
+    Flexible<64, 16, 128, Swap, Paired, MinWidth<8>>, Flexible<64, 32, 128, Swap, Paired, MinWidth<24>>,
+    Flexible<64, 64, 128, Swap, MinWidth<40>>, InPlace>;
 
 // A swapped tile cuts M finely. It is slow to read an epilogue's matrix that is not staged, across its lines.
 template <class... More>

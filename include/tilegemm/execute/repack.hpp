@@ -34,7 +34,7 @@ inline Repack::Job repack_job(const Buffer& buffer, Order order, bool realigns) 
 
 // What a choice can read as it lies, beyond what TMA can.
 struct Reading {
-  bool realigns = false;
+  bool realigns_a = false, realigns_b = false;
   bool takes_any_a = false;  // A pass reads A first.
 };
 
@@ -44,7 +44,8 @@ inline std::array<Repack::Job, 2> repack_jobs(const GemmProblem& problem, Buffer
   const auto job = [&](const OperandDesc& operand, Axis side) {
     if (operand.facts.is_packed() || operand.facts.is_listed() || (side == Axis::row && reading.takes_any_a))
       return Repack::Job{};
-    return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind), reading.realigns);
+    return repack_job(operand.*which, loaded_order(operand.facts, side, problem.kind),
+                      side == Axis::row ? reading.realigns_a : reading.realigns_b);
   };
   return {job(problem.a, Axis::row), job(problem.b, Axis::col)};
 }

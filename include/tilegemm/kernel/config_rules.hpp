@@ -43,7 +43,7 @@ template <bool IsPossible>
 struct RealignRule : std::bool_constant<IsPossible> {
   static_assert(
       IsPossible,
-      "tilegemm: tg::Realign needs the registers of a block of two warpgroups at most, a tg::Producer included");
+      "tilegemm: tg::Realign needs a 16-bit view or batch as A, or with tg::Swap as B, and no floats beside it");
 };
 
 template <int M, int Warpgroups>
@@ -159,8 +159,8 @@ struct ConfigRules {
   static constexpr bool value = std::conjunction_v<
       ConfigRule<C>, WarpgroupsRule<spec.warpgroups>,
       PingPongRule<!config.is_ping_pong || (spec.warpgroups == 2 && config.has_producer && !config.splits_k)>,
-      RealignRule<!config.realigns || spec.threads <= 2 * warpgroup_size>, RowsRule<spec.m, spec.tile_warpgroups>,
-      WidthRule<spec.n>, MinWidthRule<spec.min_n, spec.n, !spec.has_width() || can_narrow>,
+      RealignRule<!config.realigns || spec.a.is_realigned>, RowsRule<spec.m, spec.tile_warpgroups>, WidthRule<spec.n>,
+      MinWidthRule<spec.min_n, spec.n, !spec.has_width() || can_narrow>,
       IntegerWidthRule<spec.n, Int8<typename B::Element>>, PackedDepthRule<spec.k, spec.mma.depth>,
       DepthRule<spec.k, larger(spec.mma.depth_multiple, 32 / spec.b.element_bytes)>,
       LayersRule<spec.a.layers, spec.m, spec.tile_warpgroups, spec.a.is_packed()>,

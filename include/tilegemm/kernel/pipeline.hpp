@@ -22,7 +22,7 @@ TILEGEMM_DEVICE Storage& dynamic_shared(detail::arch::Site = {}) {
 /// @tparam A, B The types of the operands: views, batches, Gathers, pairs and so on.
 template <class C, class A, class B>
 class Pipeline {
-  using OfA = detail::TraitsOf<detail::RoleOfA<A, B>>;
+  using OfA = detail::TraitsOf<detail::RealignedIfAsked<C, detail::RoleOfA<A, B>>>;
   using OfB = detail::TraitsOf<detail::RoleOfB<A, B>>;
   static constexpr bool is_valid =
       std::conjunction_v<detail::OperandElementsRule<A, B>, typename OfA::template PipelineRule<A, B>,

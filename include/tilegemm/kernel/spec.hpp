@@ -6,6 +6,7 @@
 #include <tilegemm/mma/direct.hpp>
 #include <tilegemm/mma/promoted.hpp>
 #include <tilegemm/operand/fp32.hpp>
+#include <tilegemm/operand/realigned.hpp>
 #include <tilegemm/operand/traits.hpp>
 #include <tilegemm/pipeline/ring.hpp>
 #include <tilegemm/schedule/spread.hpp>
@@ -83,6 +84,9 @@ struct KernelSpec {
 
 // What one operand takes of a stage. `side` is the axis that is not K, along which the tile has `extent`.
 TILEGEMM_HOST_DEVICE constexpr int stage_bytes_of(OperandFacts operand, Axis side, int extent, int depth) {
+  if (operand.is_realigned)
+    return round_up(
+        unaligned_tile_bytes(outer_of(operand.order, extent, depth), 2 * inner_of(operand.order, extent, depth)), 1024);
   const int values =
       operand.is_packed() ? extent / slab_rows * operand.packed_bytes : operand.element_bytes * extent * depth;
   return operand.planes * round_up(values, 1024) +
@@ -94,9 +98,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   constexpr MmaFacts mma = StepMma::facts;
   KernelSpec spec{config, a, b, mma};
 
-  const int natural_warpgroups = config.m == 64 || (config.realigns && config.has_producer) ? 1
-                                 : config.has_tile && config.m % 192 == 0                   ? 3
-                                                                                            : 2;
+  const int natural_warpgroups = config.m == 64 ? 1 : config.has_tile && config.m % 192 == 0 ? 3 : 2;
   spec.warpgroups = config.has_warpgroups ? config.warpgroups : config.is_ping_pong ? 2 : natural_warpgroups;
   spec.tile_warpgroups = config.is_ping_pong ? 1 : spec.warpgroups;
   spec.threads = (spec.warpgroups + config.has_producer) * warpgroup_size;
@@ -114,9 +116,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   spec.stages = config.has_stages ? config.stages : larger(smaller(spec.stages_that_fit, 16), 2);
 
   // What a consumer thread needs for addresses and counters, as found by compiling the whole space of Configs.
-  const int working_registers = !config.has_producer                      ? (config.realigns ? 128 : 64)
-                                : config.splits_k && spec.warpgroups == 3 ? 40
-                                                                          : 32;
+  const int working_registers = !config.has_producer ? 64 : config.splits_k && spec.warpgroups == 3 ? 40 : 32;
   const RegisterSplit registers =
       split_registers(spec.warpgroups, config.has_producer, !config.uses_tma || spec.threads_load_values(),
                       config.is_guest || config.is_portable);
@@ -132,7 +132,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
 }
 
 // A's kind decides how a step is multiplied, if it cares. Otherwise FP8 sums are promoted, unless C says not to.
-template <class C, class A, class B, class Own = typename TraitsOf<RoleOfA<A, B>>::Mma>
+template <class C, class A, class B, class Own = typename TraitsOf<RealignedIfAsked<C, RoleOfA<A, B>>>::Mma>
 using MmaFor = std::conditional_t<
     !std::is_void_v<Own>, Own,
     std::conditional_t<
@@ -141,7 +141,8 @@ using MmaFor = std::conditional_t<
 
 template <class C, class A, class B>
 TILEGEMM_HOST_DEVICE constexpr KernelSpec spec_of() {
-  return resolve<MmaFor<C, A, B>>(values_of_config<C>(), facts_of<RoleOfA<A, B>>(), facts_of<RoleOfB<A, B>>());
+  return resolve<MmaFor<C, A, B>>(values_of_config<C>(), facts_of<RealignedIfAsked<C, RoleOfA<A, B>>>(),
+                                  facts_of<RoleOfB<A, B>>());
 }
 
 }  // namespace tilegemm::detail

@@ -26,6 +26,7 @@ struct OperandFacts {
   bool has_whole_lines = true;     // Neighbours along a line are neighbours in memory.
   bool transposes_freely = false;  // It does as well as A as it does transposed as B.
   bool can_cut_k = false;          // It can be loaded through a Window.
+  bool is_realigned = false;       // A stage holds its lines as they lie, however they are aligned.
   bool has_function = false;       // Its elements pass through steps before they are multiplied.
   Coord side_block = {};           // What one float of its side matrix covers, or nothing if it has none.
 

@@ -37,14 +37,13 @@ TILEGEMM_HOST_DEVICE constexpr RegisterSplit split_registers(int warpgroups, boo
 
 /// The threads that work on a Ring: its consumer warpgroups, and before them its producer warpgroup, if it has one.
 /// Each of them constructs its own Crew.
-/// @tparam C A Config, of which Warpgroups, Producer, Tma, Realign, Cluster, SplitK and Guest count.
+/// @tparam C A Config, of which Warpgroups, Producer, Tma, Cluster, SplitK and Guest count.
 template <class C>
 class Crew {
  public:
   static constexpr int warpgroups = detail::Find<C, Warpgroups<2>>::count;
   static constexpr bool has_producer = std::is_same_v<detail::Find<C, NoProducer>, Producer>;
   static constexpr bool uses_tma = std::is_same_v<detail::Find<C, CpAsync>, Tma>;
-  static constexpr bool realigns = std::is_same_v<detail::Find<C, CpAsync>, Realign>;
   static constexpr bool takes_turns = detail::Find<C, detail::TakesTurns<>>::value;
   // Whether threads load an operand's values, and whether they load anything at all.
   static constexpr bool copies_operands = !uses_tma || detail::Find<C, detail::ThreadCopies<>>::values;

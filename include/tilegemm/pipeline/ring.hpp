@@ -2,8 +2,8 @@
 #pragma once
 
 #include <tilegemm/arch/mbarrier.hpp>
-#include <tilegemm/copy/realigning_loader.hpp>
 #include <tilegemm/copy/tma_operand.hpp>
+#include <tilegemm/copy/view_loader.hpp>
 #include <tilegemm/pipeline/crew.hpp>
 #include <tilegemm/tile/stage.hpp>
 
@@ -171,8 +171,7 @@ class Ring {
   static constexpr int barrier_pairs = Count + (Team::splits_k || Team::takes_turns);
 
   template <class Filled>
-  using DestinationOf = std::conditional_t<Team::realigns, detail::RealigningDestination<Filled, Team::copying_threads>,
-                                           detail::Destination<Filled, Team::copying_threads>>;
+  using DestinationOf = detail::Destination<Filled, Team::copying_threads>;
 
   TILEGEMM_DEVICE Ring(Storage& storage, const Team& crew, bool is_whole_kernel)
       : crew_(crew),

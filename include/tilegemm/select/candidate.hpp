@@ -24,6 +24,9 @@ struct Candidate : GemmSpec {
   // What the tiles must cover.
   Coord extent(const GemmProblem& call) const { return call.extent(swapped, call.layers()); }
 
+  // Whether it takes the call's A (Axis::row) or B (Axis::col) with lines that start anywhere.
+  bool realigns(Axis side) const { return config.realigns && swapped == (side == Axis::col); }
+
   // On the portable path, a GPU with less shared memory runs it with fewer stages and blocks.
   int stages_on(const Device& device) const {
     return smaller(stages, (device.shared_bytes - ring_bytes(0, 0)) / stage_bytes);

@@ -108,7 +108,8 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
   constexpr std::size_t common_patches = 6;
   for (const Candidate& kernel : catalogue) {
     const Coord extent = kernel.extent(call);
-    if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines(call.b.values)) continue;
+    if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines((kernel.swapped ? call.b : call.a).values))
+      continue;
     for (int width = kernel.min_n; width <= kernel.n; width += 8) {
       if (kernel.has_launch_width() ? !is_worth_trying(kernel, width, extent.col) : width < kernel.n) continue;
       if (!kernel.is_flexible) {

@@ -57,9 +57,10 @@ inline double pass_time(const Call& call, Passes pass) {
 // The time to repack the operands that are not aligned.
 inline double copying_time(const Call& call, const Candidate& kernel) {
   double bytes = 0;
-  for (const Buffer* buffer : {&call.a.values, &call.b.values})
-    if (const AnyView& view = buffer->view; !kernel.config.realigns && !has_aligned_lines(*buffer))
-      bytes += 1.0 * buffer->distinct() * view.rows * view.cols * view.element_bytes();
+  for (const Axis side : {Axis::row, Axis::col})
+    if (const Buffer& buffer = (side == Axis::row ? call.a : call.b).values;
+        !kernel.realigns(side) && !has_aligned_lines(buffer))
+      bytes += 1.0 * buffer.distinct() * buffer.view.rows * buffer.view.cols * buffer.view.element_bytes();
   return bytes == 0 ? 0 : Rates{}.launch + 2 * bytes / (unfitted::copying * call.device.memory_bytes_per_nanosecond);
 }
 

@@ -97,8 +97,7 @@ class HopperCostModel {
     const double intake = (a_.step_bytes + b_.step_bytes) / rates_.sm_intake + rates_.unhidden_delay * delay;
     const double round_trip = rates_.load_latency * (1 + rates_.loaded_latency * blocks_at_once() / call_.device.sms) +
                               rates_.stage_turnaround * (tensor_step() + intake);
-    const double latency =
-        kernel_.config.realigns ? unfitted::realigned_step : larger(round_trip / kernel_.stages, rates_.issue_step);
+    const double latency = larger(round_trip / kernel_.stages, rates_.issue_step);
     return smooth_maximum<3>(
                {tensor_step(), shared_memory, intake, delay, latency * work_.waves / work_.tiles_per_sm}) +
            (spread_.down > 1 && stalling_sharers() > 1 ? rates_.multicast_step : 0);

@@ -82,7 +82,6 @@ inline constexpr double copying = 0.9;  // The part of the memory's peak speed t
 // A pointwise pass: nanoseconds, and the part of the memory's peak speed at which it goes through its scratch memory.
 // These two are guesses, and were not measured.
 inline constexpr double pass_start = 1500, passing = 0.4;
-inline constexpr double realigned_step = 3000;  // Nanoseconds. A realigning block has one step in flight at a time.
 }  // namespace unfitted
 
 }  // namespace tilegemm::detail
