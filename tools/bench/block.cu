@@ -21,10 +21,21 @@ struct Peer : tg::Block<256> {
   }
 };
 
+// What the fusions take beside a Tensors. As in block.py.
+struct More {
+  __nv_bfloat16 *k_cache, *v_cache;
+  const __nv_bfloat16* gains;  // Q's, and then K's; or the vector along K.
+  const float* cos_sin;
+  const std::int64_t *positions, *slots;
+  float* d_scales;
+  const __nv_bfloat16* sums;  // What the peer's GEMM wrote. It is null for our call.
+};
+
 }  // namespace bench
 
 namespace {
 
+using bench::More;
 using bench::Peer;
 using bench::Tensors;
 using bf16 = __nv_bfloat16;
@@ -34,16 +45,6 @@ enum class Kind { qkv, mlp, scaled_a };
 
 constexpr int head = 128, q_cols = 32 * head, kv_cols = 8 * head, table_rows = 8192;
 constexpr float epsilon = 1e-6F;
-
-// What the fusions take beside a Tensors. As in block.py.
-struct More {
-  bf16 *k_cache, *v_cache;
-  const bf16* gains;  // Q's, and then K's; or the vector along K.
-  const float* cos_sin;
-  const std::int64_t *positions, *slots;
-  float* d_scales;
-  const bf16* sums;  // What the peer's GEMM wrote. It is null for our call.
-};
 
 template <class T>
 struct alignas(8 * sizeof(T) < 16 ? 8 : 16) Eight {
