@@ -26,13 +26,16 @@ struct Load {
 
 const Load burst{"burst", 48, 0, 350}, sustained{"sustained", 7, 12, 2500};
 
-// The benchmark's random shapes are mostly short and misaligned. Real ones often are neither, so some are changed.
+// The benchmark's random shapes are mostly short, small and misaligned. Real ones often are not, so some are changed.
 Shape draw_shape(const Load& load, std::mt19937_64& engine) {
   for (;;) {
     Shape shape = random_shapes(engine(), 4)[engine() % 4];
-    if (engine() % 2 == 0) shape.n = tg::detail::round_up(shape.n, 128), shape.k = tg::detail::round_up(shape.k, 128);
+    if (engine() % 4 == 0) (engine() % 2 == 0 ? shape.n : shape.k) *= 3;
+    if (engine() % 3 == 0 && shape.m > 64) shape.m = tg::detail::round_up(shape.m, 128);
+    const int unit = engine() % 2 == 0 ? 128 : 512;
+    if (engine() % 2 == 0) shape.n = tg::detail::round_up(shape.n, unit), shape.k = tg::detail::round_up(shape.k, unit);
     // TMA cannot store such a D, though it loads both operands.
-    else if (shape.layout[1] == 't' && engine() % 3 == 0) shape.n += 1;
+    else if (shape.layout[1] == 't' && engine() % 6 == 0) shape.n += 1;
     // What is bound by memory does not reach the power cap.
     if (&load == &sustained && shape.m < 200) continue;
     if (shape.floor_us() < load.least_floor_us || shape.floor_us() > load.longest_floor_us) continue;
@@ -44,7 +47,7 @@ Shape draw_shape(const Load& load, std::mt19937_64& engine) {
 std::vector<std::string> sample_choices(const Shape& shape, const Gpu& gpu, std::size_t count,
                                         std::mt19937_64& engine) {
   const Call call = call_for(shape, gpu);
-  std::vector<tg::detail::Trial> trials = tg::detail::shortlist(call, catalogue_for(shape), SIZE_MAX);
+  std::vector<tg::detail::Trial> trials = tg::detail::shortlist(call, catalogue_for(shape), 3 * tg::detail::finalists);
   std::vector<std::string> descriptions;
   while (!trials.empty() && descriptions.size() < count) {
     std::lognormal_distribution<double> blur(0, descriptions.size() % 2 == 0 ? 0.03 : 0.1);

@@ -2,34 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <vector>
 
 #include <tilegemm/execute/rehearsal.hpp>
 #include <tilegemm/select/choose.hpp>
 
 namespace tilegemm::detail {
-
-struct Trial {
-  Choice choice;
-  double nanoseconds;
-};
-
-// <algorithm> would cost every user more time to compile than all of this header does.
-inline void keep_fastest(std::vector<Trial>& trials, std::size_t most) {
-  std::qsort(trials.data(), trials.size(), sizeof(Trial), [](const void* a, const void* b) {
-    const double lead = static_cast<const Trial*>(a)->nanoseconds - static_cast<const Trial*>(b)->nanoseconds;
-    return int{lead > 0} - int{lead < 0};
-  });
-  trials.resize(smaller(trials.size(), most));
-}
-
-inline std::vector<Trial> shortlist(const Call& call, const Catalogue& catalogue, std::size_t most) {
-  std::vector<Trial> trials;
-  for_each_choice(call, catalogue, [&](Choice choice) { trials.push_back({choice, estimate(call, choice).total()}); });
-  keep_fastest(trials, most);
-  return trials;
-}
 
 // Each round times the remaining choices for longer than the last, and keeps the faster half.
 inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogue) {
@@ -39,7 +17,7 @@ inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogu
     if (argument.facts.is_listed() && argument.is_written())
       return refuse(Code::unsupported,
                     "autotuning writes a copy of D, so it cannot take a D that is listed on the device");
-  std::vector<Trial> trials = shortlist(call, catalogue, 24);
+  std::vector<Trial> trials = shortlist(call, catalogue, finalists);
   std::size_t workspace_bytes = 0;
   for (const Trial& trial : trials) workspace_bytes = larger(workspace_bytes, scratch_bytes(call, trial.choice));
   Rehearsal rehearsal(call, 3 * static_cast<std::size_t>(call.device.l2_bytes), workspace_bytes);
@@ -47,8 +25,12 @@ inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogu
     TILEGEMM_TRY(rehearsal.place(memory));
     for (double nanoseconds = 5e5; trials.size() > 1; nanoseconds *= 3) {
       const auto launches = static_cast<int>(smaller(larger(nanoseconds / trials[0].nanoseconds, 1), 64));
-      for (Trial& trial : trials) TILEGEMM_TRY(rehearsal.time(trial.nanoseconds, catalogue, trial.choice, launches));
-      keep_fastest(trials, trials.size() / 2);
+      std::vector<Trial> faster;
+      for (Trial trial : trials) {
+        TILEGEMM_TRY(rehearsal.time(trial.nanoseconds, catalogue, trial.choice, launches));
+        rank(faster, trial, trials.size() / 2);
+      }
+      trials = std::move(faster);
     }
     return Status{};
   }));

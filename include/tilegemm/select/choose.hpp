@@ -4,14 +4,15 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include <tilegemm/pipeline/split_sum.hpp>
-#include <tilegemm/select/hopper_cost_model.hpp>
+#include <tilegemm/select/correction.hpp>
 #include <tilegemm/select/portable_cost_model.hpp>
 
 namespace tilegemm::detail {
 
-inline Estimate estimate(const Call& call, Choice choice, const Workload& work) {
+inline Estimate named_terms(const Call& call, Choice choice, const Workload& work) {
   Estimate terms = call.path == Path::hopper ? HopperCostModel(call, choice, work, Rates{}).terms()
                                              : PortableCostModel(call, choice, work).terms();
   // This counts beside a workspace too, so that giving one changes no choice, and so no bit of the result.
@@ -22,7 +23,13 @@ inline Estimate estimate(const Call& call, Choice choice, const Workload& work) 
   return terms;
 }
 
-inline Estimate estimate(const Call& call, Choice choice) { return estimate(call, choice, Workload(call, choice)); }
+inline Estimate estimate(const Call& call, Choice choice) {
+  const Workload work(call, choice);
+  Estimate terms = named_terms(call, choice, work);
+  if (is_surveyed(call) && !choice.kernel->config.realigns)
+    terms.correction = correction_for(features_of(call, choice, work, terms));
+  return terms;
+}
 
 // Why a choice cannot run, or null if it can.
 inline const char* obstacle(const Call& call, Choice choice) {
@@ -126,16 +133,38 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
   }
 }
 
-inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
-  Choice best;
-  double least = INFINITY;
+struct Trial {
+  Choice choice;
+  double nanoseconds;
+};
+
+// Keeps the `most` fastest trials in order. <algorithm> would cost every user more time to compile than all of this
+// header does.
+inline void rank(std::vector<Trial>& ranking, Trial trial, std::size_t most) {
+  auto place = ranking.end();
+  while (place != ranking.begin() && trial.nanoseconds < place[-1].nanoseconds) --place;
+  ranking.insert(place, trial);
+  if (ranking.size() > most) ranking.pop_back();
+}
+
+// The best choices by their named terms, in the order of their corrected estimates, which take longer to work out.
+inline std::vector<Trial> shortlist(const Call& call, const Catalogue& catalogue, std::size_t most) {
+  std::vector<Trial> by_terms, corrected;
   for_each_choice(call, catalogue, [&](Choice choice) {
     const Workload work(call, choice);
-    if (call.path == Path::hopper && least_nanoseconds(work) >= least) return;
-    const double time = estimate(call, choice, work).total();
-    if (best.kernel == nullptr || time < least) best = choice, least = time;
+    if (call.path != Path::hopper || by_terms.size() < most || least_nanoseconds(work) < by_terms.back().nanoseconds)
+      rank(by_terms, {choice, named_terms(call, choice, work).total()}, most);
   });
-  return best;
+  for (const Trial& trial : by_terms) rank(corrected, {trial.choice, estimate(call, trial.choice).total()}, most);
+  return corrected;
+}
+
+// How many of the best choices the correction, or autotuning, picks among.
+inline constexpr std::size_t finalists = 32;
+
+inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
+  const std::vector<Trial> trials = shortlist(call, catalogue, is_surveyed(call) ? finalists : 1);
+  return trials.empty() ? Choice{} : trials.front().choice;
 }
 
 // Remembers its latest answers, since going through the catalogue takes longer than a launch.

@@ -34,17 +34,26 @@ struct Estimate {
   double power = 0;       // The power cap, which lowers the clock by what arithmetic and traffic cost together.
   double straggling = 0;  // The fraction by which the slowest block is slower.
   double finish = 0;      // The last store, and adding up a split K.
+  double correction = 0;  // The fraction that timings add to all but the copy and the power cap.
 
-  double total() const { return copy + start + (1 + straggling) * smooth_maximum<2>({sm, l2, memory, power}) + finish; }
+  double total() const { return copy + corrected(power); }
+  // The kernel's time in a run that is too short to reach the power cap.
+  double burst() const { return corrected(0); }
 
   std::string words() const {
     char line[256];
     std::snprintf(line, sizeof line,
                   "%.1f us: copy %.1f; start %.1f; limits of SM %.1f, L2 %.1f, memory %.1f, power %.1f; "
-                  "straggling %.0f%%; finish %.1f",
+                  "straggling %.0f%%; finish %.1f; correction %+.0f%%",
                   total() / 1e3, copy / 1e3, start / 1e3, sm / 1e3, l2 / 1e3, memory / 1e3, power / 1e3,
-                  100 * straggling, finish / 1e3);
+                  100 * straggling, finish / 1e3, 100 * correction);
     return line;
+  }
+
+ private:
+  double corrected(double cap) const {
+    const double factor = 1 + correction;
+    return factor * (start + (1 + straggling) * smooth_maximum<2>({sm, l2, memory, cap / factor}) + finish);
   }
 };
 

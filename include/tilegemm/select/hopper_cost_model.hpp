@@ -12,6 +12,11 @@ inline int alignment_of(double bytes) {
   return static_cast<int>(whole % chunk_bytes != 0 ? 128 : smaller(whole & -whole, 128));
 }
 
+// TMA cannot write lines that are not a multiple of 16 bytes.
+inline bool is_stored_by_threads(const Candidate& kernel, const Workload& work) {
+  return std::fmod((kernel.swapped ? work.rows : work.cols) * work.output_bytes, chunk_bytes) != 0;
+}
+
 // What loading one operand involves. Its rows are the tile's M or N, and its columns K.
 struct OperandLoad {
   double step_bytes;    // What one block receives in a step.
@@ -110,9 +115,8 @@ class HopperCostModel {
     const int alignment = kernel_.swapped ? alignment_of(work_.rows * work_.output_bytes)
                                           : smaller(alignment_of(work_.n * work_.output_bytes),
                                                     alignment_of(work_.cols * work_.output_bytes));
-    // TMA cannot write lines that are not a multiple of 16 bytes, and threads are slow to write a transposed tile.
-    const bool scatters = kernel_.swapped && std::fmod(work_.rows * work_.output_bytes, chunk_bytes) != 0;
-    return ragged + (scatters ? bytes / unfitted::sm_scattered_store : 0) +
+    const double thread_rate = kernel_.swapped ? rates_.sm_scattered_store : rates_.sm_thread_store;
+    return ragged + (is_stored_by_threads(kernel_, work_) ? bytes / thread_rate : 0) +
            bytes / rate * (kernel_.swapped ? rates_.swapped_store : 1) *
                (1 + (alignment < 32 ? rates_.misaligned_store : 0));
   }

@@ -12,9 +12,11 @@ struct Rates {
   double sm_shared = 76.3;  // Reading A from shared memory, which each wgmma does whatever its width is.
   double sm_intake = 163;
   double sm_store = 60;
-  double sm_last_store = 96.7;   // With no other tile's loads to compete with.
-  double sm_exchange = 64;       // Exchanging partial sums within a cluster that splits K.
-  double exchange_total = 3710;  // The whole GPU's limit on that exchange.
+  double sm_last_store = 96.7;      // With no other tile's loads to compete with.
+  double sm_thread_store = 22.6;    // What storing by threads, and not by TMA, adds.
+  double sm_scattered_store = 5.5;  // The same for a swapped tile.
+  double sm_exchange = 64;          // Exchanging partial sums within a cluster that splits K.
+  double exchange_total = 3710;     // The whole GPU's limit on that exchange.
   double sm_partial_sums = 263;
   double partial_sums = 2600;
   double l2 = 15000;
@@ -76,7 +78,6 @@ inline constexpr double promotion = 150;   // Nanoseconds from the end of one pa
 inline constexpr double lone_part = 130;   // What the wait for a stage adds to that, in a step that has no other part.
 inline constexpr double allocation = 900;  // Nanoseconds that a call with no workspace loses to its scratch memory.
 inline constexpr double sm_epilogue = 48;  // Elements in a nanosecond, for a typical function.
-inline constexpr double sm_scattered_store = 5.5;     // Bytes in a nanosecond, for a swapped tile that threads store.
 inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
 inline constexpr double copying = 0.9;  // The part of the memory's peak speed that a repacking copy reaches.
 // A pointwise pass: nanoseconds, and the part of the memory's peak speed at which it goes through its scratch memory.
