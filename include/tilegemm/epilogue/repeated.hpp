@@ -56,9 +56,16 @@ struct Reader<Repeated<Period, Rows, IsShared>> {
     return tile;
   }
 
-  // Many tiles read the same few lines, so they are in L2 already.
+  // All tiles of a row read the same lines, so the first column of tiles brings them into L2 for the others.
   template <bool Transposed>
-  static TILEGEMM_DEVICE void prefetch(const Input& /*input*/, Position /*origin*/, Coord /*end*/) {}
+  static TILEGEMM_DEVICE void prefetch(const Input& input, Position origin, Coord end) {
+    constexpr int per_request = 128 / sizeof(T);
+    if (origin.col > 0) return;
+    TILEGEMM_NO_UNROLL
+    for (int row = origin.row + lane(); row < (IsShared ? origin.row + 1 : end.row); row += warp_size)
+      if (const T* const line = line_of(input.rows, IsShared ? 0 : row))
+        for (int col = 0; col < Period; col += per_request) arch::prefetch_global(line + col);
+  }
 
   template <int Cols>
   static TILEGEMM_DEVICE float get(const RegisterTile<T, slab_rows, Cols>& fetched, int index) {

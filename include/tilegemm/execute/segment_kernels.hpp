@@ -35,7 +35,8 @@ struct SegmentKernels {
 #else
     // Such an epilogue is long, and the other warpgroup's product hides it.
     constexpr bool takes_turns = Types::kind == GemmKind::single && is_view<typename Types::A> && k == 64;
-    return Configurations<Large<128, wide, k>, Flexible<64, narrow, k>, Short<16>, Short<32>>{} +
+    return Configurations<Large<128, wide, k>, Flexible<64, narrow, k == 64 && narrow <= 128 ? 2 * k : k>, Short<16>,
+                          Short<32>>{} +
            OnlyIf<narrow != wide, Flexible<128, narrow, k>>{} +
            OnlyIf<takes_turns, Large<narrow <= 128 ? 128 : 64, narrow, k, PingPong>>{} +
            OnlyIf<!is_gated, Flexible<128, 64, k, Swap>>{} + OnlyIf<(is_gated && narrow > 128), Flexible<64, 128, k>>{};

@@ -59,8 +59,9 @@ struct Estimate {
 
 inline double pass_time(const Call& call, Passes pass) {
   const double busy_part = static_cast<double>(call.busy_rows()) / static_cast<double>(call.d.rows);
-  return unfitted::pass_start + busy_part * static_cast<double>(pass_bytes(call, pass)) /
-                                    (unfitted::passing * call.device.memory_bytes_per_nanosecond);
+  const unfitted::Pass rates = pass.after ? unfitted::pass_after : unfitted::pass_before;
+  return rates.start + busy_part * static_cast<double>(pass_bytes(call, pass)) /
+                           (rates.speed * call.device.memory_bytes_per_nanosecond);
 }
 
 // The time to repack the operands that are not aligned.

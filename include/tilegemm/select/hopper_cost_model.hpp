@@ -121,7 +121,11 @@ class HopperCostModel {
                (1 + (alignment < 32 ? rates_.misaligned_store : 0));
   }
 
-  double epilogue() const { return call_.epilogue.steps != nullptr ? work_.m * kernel_.n / unfitted::sm_epilogue : 0; }
+  double epilogue() const {
+    if (call_.epilogue.steps == nullptr || kernel_.passes.after) return 0;
+    return call_.segment > 0 ? kernel_.accumulators * unfitted::segment_accumulator
+                             : work_.m * kernel_.n / unfitted::sm_epilogue;
+  }
 
   // What each tile after a block's first adds, given the time of its steps and of the work on its accumulators.
   double later_tile(double steps, double between) const {

@@ -79,10 +79,13 @@ inline constexpr double lone_part = 130;   // What the wait for a stage adds to 
 inline constexpr double allocation = 900;  // Nanoseconds that a call with no workspace loses to its scratch memory.
 inline constexpr double sm_epilogue = 48;  // Elements in a nanosecond, for a typical function.
 inline constexpr double lone_block_in_groups = 0.03;  // Its SM idles while it finds its next group.
-inline constexpr double copying = 0.9;  // The part of the memory's peak speed that a repacking copy reaches.
+inline constexpr double copying = 0.9;             // The part of the memory's peak speed that a repacking copy reaches.
+inline constexpr double segment_accumulator = 45;  // Nanoseconds that steps on segments take for each register.
 // A pointwise pass: nanoseconds, and the part of the memory's peak speed at which it goes through its scratch memory.
-// These two are guesses, and were not measured.
-inline constexpr double pass_start = 1500, passing = 0.4;
+struct Pass {
+  double start, speed;
+};
+inline constexpr Pass pass_before{1500, 0.33}, pass_after{3500, 0.1};
 }  // namespace unfitted
 
 }  // namespace tilegemm::detail
