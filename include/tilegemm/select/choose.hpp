@@ -27,7 +27,7 @@ inline Estimate estimate(const Call& call, Choice choice) {
   const Workload work(call, choice);
   Estimate terms = named_terms(call, choice, work);
   if (is_surveyed(call) && !choice.kernel->config.realigns)
-    terms.correction = correction_for(features_of(call, choice, work, terms));
+    terms.correction = trust_in_bursts(terms) * correction_for(features_of(call, choice, work, terms));
   return terms;
 }
 

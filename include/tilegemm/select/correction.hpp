@@ -52,7 +52,14 @@ inline Features features_of(const Call& call, Choice choice, const Workload& wor
   // clang-format on
 }
 
-// The fraction by which a choice takes longer than its terms say.
+// How much of the correction applies. It is learned from bursts, where multicast saves little. At the power cap that
+// saves some 4%, which only the named terms know, so the correction fades as a choice comes near the cap.
+inline double trust_in_bursts(const Estimate& terms) {
+  constexpr double far = 0.5, near = 0.75;
+  return larger(smaller((near - terms.power / (terms.total() - terms.copy)) / (near - far), 1), 0);
+}
+
+// The fraction by which a burst of a choice takes longer than its terms say.
 inline double correction_for(const Features& features) {
   constexpr double limit = 0.3;
   double sum = 0;
