@@ -156,6 +156,18 @@ TEST_CASE("FP8, with a scale for the tensor, for each row, for each block and fo
   }
 }
 
+TEST_CASE("FP8 for a format with a scale for each channel") {
+  for (const int block : {n, 1, 128}) {
+    const Layer<tg::Fp8ChannelFormat<bf16>> layer(block == 128 ? 128 : -1, block);
+    const Tensor<e4m3> weight(n, k,
+                              [&](int matrix, int col, int row) { return e4m3_value(layer.code(matrix, row, col)); });
+    const Tensor<float> scales(tg::ceil_div(n, block), layer.spans,
+                               [&](int matrix, int row, int group) { return layer.scale(matrix, group, row * block); });
+    CHECK(layer.difference(tg::Fp8Tensors{*weight, *scales}) ==
+          (block == 128 ? "tilegemm: weight_scale is 2 x 2 and must be 1 x 1 or 140 x 1 for K = 200 and N = 140" : ""));
+  }
+}
+
 TEST_CASE("NVFP4, from both producers") {
   Layer<Nvfp4> layer;
   layer.factors = {0.25F, 8};

@@ -22,6 +22,17 @@ using Int8 =
     With<tg::Int8Format<bf16, 32>,
          Config<Tile<128, 16, 128>, tg::Warpgroups<1>, tg::CpAsync, tg::NoProducer, tg::SplitK<1, 2>, Stages<2>>>;
 using Fp8 = With<tg::Fp8Format<__half>, Config<Tile<256, 40, 128>, tg::Cluster<2, 1>, Stages<2>>>;
+using Channels = With<tg::Fp8ChannelFormat<__half>, Config<Tile<256, 16, 128>, Stages<2>>>;
+using Narrowing = With<tg::Mxfp4Format<bf16>, Config<Tile<128, 64, 128>, tg::MinWidth<16>, Stages<3>>>;
+
+struct BesideFp8 : With<tg::Int4Format<bf16, 128>> {
+  using Rows = tg::RowMajor<e4m3>;
+};
+
+struct BesideE5m2
+    : With<tg::Int4Format<bf16, 128>, Config<Tile<64, 16, 128>, tg::NoProducer, tg::SplitK<2>, Stages<2>>> {
+  using Rows = tg::RowMajor<__nv_fp8_e5m2>;
+};
 
 struct Sizes {
   int m, n, k;
@@ -29,14 +40,25 @@ struct Sizes {
 
 std::vector<Sizes> sizes() {
   std::vector<Sizes> all{{37, 70, 300}, {5, 200, 40}};
-  if (!emulated) all.insert(all.end(), {{700, 1300, 416}, {9, 2880, 1440}});
+  if (!emulated) all.insert(all.end(), {{300, 700, 416}, {9, 1450, 720}});
   return all;
 }
 
+// Weights that are decoded only once, since that takes far longer than to multiply one.
+template <class Format>
+struct Decoded : PlainWeights<Format> {
+  std::vector<double> values;
+
+  Decoded(int count, int k, int n, std::mt19937& engine) : PlainWeights<Format>(count, k, n, engine) {
+    for (int line = 0; line < count * n; ++line)
+      for (int row = 0; row < k; ++row) values.push_back((*this)(line / n, row, line % n));
+  }
+};
+
 // Row `row` of `a`, times a column of one matrix.
 template <class Format>
-double dot(const Matrix& a, std::int64_t row, const PlainWeights<Format>& b, std::int64_t matrix, std::int64_t col) {
-  return sum_over(0, b.k, [&](auto k) { return a.at(row, k) * b(matrix, k, col); });
+double dot(const Matrix& a, std::int64_t row, const Decoded<Format>& b, std::int64_t matrix, std::int64_t col) {
+  return sum_over(0, b.k, [&](auto k) { return a.at(row, k) * b.values[b.code_index(matrix, k, col)]; });
 }
 
 // It tells gate from up, and keeps integers exact.
@@ -56,12 +78,12 @@ __global__ void __launch_bounds__(Pipe::threads, 1)
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("one matrix of quantized weights", W, Mxfp4, Nvfp4, Int8, Fp8) {
+TEST_CASE_TEMPLATE("one matrix of quantized weights", W, Mxfp4, Nvfp4, Int8, Fp8, Narrowing, BesideFp8) {
   for (const Sizes size : sizes()) {
     const int m = size.m, n = size.n, k = size.k;
     INFO(m, " x ", n, " x ", k);
     std::mt19937 engine(1);
-    const PlainWeights<typename W::Format> b(1, k, n, engine);
+    const Decoded<typename W::Format> b(1, k, n, engine);
     const Typed<typename W::Rows> a(m, k, engine);
     Typed<Floats> d(m, n);
     const auto weights = b.pack();
@@ -70,10 +92,10 @@ TEST_CASE_TEMPLATE("one matrix of quantized weights", W, Mxfp4, Nvfp4, Int8, Fp8
   }
 }
 
-TEST_CASE_TEMPLATE("a batch of quantized weights", W, Nvfp4, Int8) {
+TEST_CASE_TEMPLATE("a batch of quantized weights", W, Nvfp4, Int8, BesideE5m2) {
   constexpr int count = 3, m = 11, n = 70, k = 150;
   std::mt19937 engine(1);
-  const PlainWeights<typename W::Format> b(count, k, n, engine);
+  const Decoded<typename W::Format> b(count, k, n, engine);
   const Typed<typename W::Rows> a(count * m, k, engine);
   Typed<Floats> d(count * m, n);
   const auto weights = b.pack();
@@ -84,13 +106,13 @@ TEST_CASE_TEMPLATE("a batch of quantized weights", W, Nvfp4, Int8) {
 }
 
 TEST_CASE_TEMPLATE("gated quantized experts, with gathered rows, scattered rows and a bias each", W, Mxfp4, Nvfp4, Int8,
-                   Fp8) {
+                   Fp8, Channels, BesideFp8) {
   for (const Sizes size : sizes()) {
     const int m = size.m, n = size.n, k = size.k;
     INFO(m, " x ", n, " x ", k);
     std::mt19937 engine(1);
     const std::vector<int> ends{0, 1, m - 2, m};
-    const PlainWeights<typename W::Format> gate(4, k, n, engine), up(4, k, n, engine);
+    const Decoded<typename W::Format> gate(4, k, n, engine), up(4, k, n, engine);
     const Typed<typename W::Rows> a(m, k, engine);
     const Typed<Floats> bias(4, n, engine, packed);
     std::vector<int> from(m), backwards(m);
@@ -112,16 +134,16 @@ TEST_CASE_TEMPLATE("gated quantized experts, with gathered rows, scattered rows 
   }
 }
 
-TEST_CASE("masked rows beside quantized experts") {
-  constexpr int capacity = 10, m = 3 * capacity, n = 70, k = 150;
-  const std::vector<int> sizes{3, 0, 10};
+TEST_CASE_TEMPLATE("masked rows beside quantized experts", W, Mxfp4, Narrowing) {
+  constexpr int capacity = 90, m = 3 * capacity, n = 70, k = 150;
+  const std::vector<int> sizes{3, 0, 90};
   std::mt19937 engine(1);
-  const PlainWeights<Mxfp4::Format> b(3, k, n, engine);
+  const Decoded<Mxfp4::Format> b(3, k, n, engine);
   const Typed<Mxfp4::Rows> a(m, k, engine);
   const Ints counts(sizes);
   Typed<Floats> d(m, n);
   const auto weights = b.pack();
-  REQUIRE(Mxfp4::gemm(tg::masked_rows(*a, counts.data(), 4), weights.batch, *d, quietly).message() == "ok");
+  REQUIRE(W::gemm(tg::masked_rows(*a, counts.data(), 4), weights.batch, *d, quietly).message() == "ok");
   CHECK(difference(d, tabulated(m, n, [&](auto row, auto col) {
                      return row % capacity < sizes[row / capacity] ? dot(a, row, b, row / capacity, col) : NAN;
                    })) == "");
@@ -130,7 +152,7 @@ TEST_CASE("masked rows beside quantized experts") {
 TEST_CASE("a plan tunes quantized experts, and takes no other format") {
   constexpr int m = 12, n = 70, k = 150;
   std::mt19937 engine(1);
-  const PlainWeights<Mxfp4::Format> b(2, k, n, engine);
+  const Decoded<Mxfp4::Format> b(2, k, n, engine);
   const Typed<Mxfp4::Rows> a(m, k, engine);
   const Ints ends({5, m});
   Typed<Floats> d(m, n);
@@ -149,7 +171,7 @@ TEST_CASE("a plan tunes quantized experts, and takes no other format") {
 TEST_CASE("in a Pipeline, a matrix's factor multiplies its own product only") {
   constexpr int m = 7, n = 50, k = 200;
   std::mt19937 engine(1);
-  const PlainWeights<tg::Nvfp4Format<bf16>> b(2, k, n, engine);
+  const Decoded<tg::Nvfp4Format<bf16>> b(2, k, n, engine);
   const Typed<tg::RowMajor<bf16>> a(m, k, engine);
   Typed<Floats> d(m, n);
   const auto weights = b.pack();

@@ -68,6 +68,7 @@ void quantized_weights(void* packed, const tg::CheckpointTensor& tensor) {
                                 .group_size = 32,
                                 .num_bits = 8});
   pack(tg::Fp8Format<__half>{}, tg::Fp8Tensors{.weight = {}, .weight_scale = {}});
+  static_assert(tg::Fp8ChannelFormat<__half>::number == 6);
   pack(tg::Mxfp4Format<__half>{}, tg::Mxfp4Tensors{.blocks = {}, .scales = {}});
   pack(tg::Nvfp4Format<__half>{},
        tg::Nvfp4Tensors{.weight = {}, .weight_scale = {}, .weight_scale_2 = {}, .weight_global_scale = {}});

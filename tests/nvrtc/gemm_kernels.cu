@@ -26,6 +26,10 @@ template <class Format>
 using Experts = tg::Batch<tg::Quantized<Format, tg::Order::row_major>>;
 KERNEL(experts_kernel, Kernel<Experts<tg::Nvfp4Format<__nv_bfloat16>>, B, Plain,
                               GroupedScheduler<GemmKind::row_groups, true, false, false>>)
+KERNEL(narrowed_kernel, Kernel<Experts<tg::Mxfp4Format<__nv_bfloat16>>, B, Plain,
+                               GroupedScheduler<GemmKind::row_groups, true, false, true>, tg::MinWidth<24>>)
+KERNEL(int4_as_fp8_kernel,
+       Kernel<tg::Quantized<Int4AsFp8<__half>, tg::Order::row_major>, tg::ColMajor<Fp8>, Plain, PersistentScheduler>)
 KERNEL(gated_kernel, Kernel<tg::IndexedRows<A>, tg::Gated<B>, Reduced, PersistentScheduler>)
 KERNEL(
     grouped_kernel,

@@ -78,7 +78,9 @@ int count_different(const Layer& layer) {
         tg::Nvfp4Tensors{layer["weight_packed"], scale, {}, layer["weight_global_scale"]}, 0x1p-8);
   if (layer["weight"].view.type == tg::Type::s8)
     return integers(tg::IntTensors{layer["weight"], scale, zero, {}, layer.group_size, layer.bits});
-  return layer.count_different<tg::Fp8Format<bf16, 32>>(tg::Fp8Tensors{layer["weight"], scale});
+  const tg::Fp8Tensors floats{layer["weight"], scale};
+  return layer.count_different<tg::Fp8Format<bf16, 32>>(floats) +
+         (scale.view.cols == 1 ? layer.count_different<tg::Fp8ChannelFormat<bf16>>(floats, 0x1p-8) : 0);
 }
 
 }  // namespace

@@ -42,6 +42,9 @@ struct Definition<tg::Fp8Format<T, Group>> {
 };
 
 template <class T>
+struct Definition<tg::Fp8ChannelFormat<T>> : Definition<tg::Fp8Format<T>> {};
+
+template <class T>
 struct Definition<tg::Mxfp4Format<T>> {
   static double weight(unsigned code, int exponent) {
     return exponent == 255 ? NAN : std::ldexp(e2m1_value(code), exponent - 127);
@@ -102,6 +105,7 @@ struct PlainWeights {
         factors(count, 1) {
     for (auto& each : codes) each = Definition<Format>::tame_code(engine);
     for (auto& each : scales) each = Definition<Format>::tame_scale(engine);
+    for (std::size_t i = 0; i < scales.size() && Format::scales_sums; ++i) scales[i] = scales[i / groups * groups];
     for (int i = 0; i < count && Format::has_factor; ++i) factors[i] = 0.5F + static_cast<float>(i % 3);
   }
 
@@ -115,6 +119,7 @@ struct PlainWeights {
   double operator()(std::int64_t matrix, std::int64_t row, std::int64_t col) const {
     const double exact =
         Definition<Format>::weight(codes[code_index(matrix, row, col)], scales[scale_index(matrix, row, col)]);
+    if (Format::scales_sums) return static_cast<float>(exact);
     return double{factors[matrix]} * tg::to_float(tg::from_float<typename Format::Element>(static_cast<float>(exact)));
   }
 

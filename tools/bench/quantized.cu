@@ -17,7 +17,7 @@ enum class Action { measure, pack, multiply };
 template <Kind Which>
 using FormatOf =
     tg::detail::TypeAt<static_cast<int>(Which), tg::Int4Format<bf16, 128>, tg::Mxfp4Format<bf16>, tg::Nvfp4Format<bf16>,
-                       tg::Fp8Format<bf16>, tg::Mxfp4Format<bf16>, tg::Int4Format<bf16, 128>>;
+                       tg::Fp8ChannelFormat<bf16>, tg::Mxfp4Format<bf16>, tg::Int4Format<bf16, 128>>;
 
 template <class T>
 tg::CheckpointTensor tensor(const void* data, std::int64_t rows, std::int64_t cols, const Tensors& in) {

@@ -56,15 +56,16 @@ static Status pack(const OperandDesc& weights, const Reader& reader, GateUp orde
   const auto start_of = [](const Buffer& buffer) { return static_cast<char*>(const_cast<void*>(buffer.view.data)); };
   const auto n = static_cast<int>(weights.cols);
   const bool alternates = order == GateUp::alternating;
-  const Pack::Job job{.to = {start_of(weights.values), start_of(weights.second)},
-                      .stride = {weights.values.stride, weights.second.stride},
-                      .k = static_cast<int>(weights.rows),
-                      .n = n,
-                      .steps = static_cast<unsigned>(ceil_div(weights.rows, QuantizedBlock<Format>::depth)),
-                      .blocks_each = static_cast<unsigned>(blocks_each),
-                      .matrices = static_cast<unsigned>(count),
-                      .col_step = alternates ? 2 : 1,
-                      .first_up_col = alternates ? 1 : n};
+  const Pack::Job job{
+      .to = {start_of(weights.values), start_of(weights.second)},
+      .stride = {weights.values.stride, weights.second.stride},
+      .k = static_cast<int>(weights.rows),
+      .n = n,
+      .steps = FastDivisor(static_cast<unsigned>(ceil_div(weights.rows, QuantizedBlock<Format>::depth))),
+      .blocks_each = FastDivisor(static_cast<unsigned>(blocks_each)),
+      .matrices = FastDivisor(static_cast<unsigned>(count)),
+      .col_step = alternates ? 2 : 1,
+      .first_up_col = alternates ? 1 : n};
   return launch<Pack>(pack_kernel<Format, Reader>, static_cast<unsigned>(layers * count * blocks_each), options, job,
                       reader);
 }

@@ -65,5 +65,28 @@ TILEGEMM_DEVICE std::uint32_t lop3_and_or(std::uint32_t word, std::uint32_t mask
 #endif
 }
 
+// The distances between the four bytes of two words, as unsigned numbers.
+TILEGEMM_DEVICE std::uint32_t vabsdiff4(std::uint32_t a, std::uint32_t b) {
+#ifdef TILEGEMM_EMULATE
+  std::uint32_t distances = 0;
+  for (std::uint32_t byte = 0xff; byte != 0; byte <<= 8)
+    distances |= (a & byte) > (b & byte) ? (a & byte) - (b & byte) : (b & byte) - (a & byte);
+  return distances;
+#else
+  return __vabsdiffu4(a, b);
+#endif
+}
+
+// One half of a word. An instruction can read the high half where it lies, but ptxas does not see that in a shift.
+TILEGEMM_DEVICE std::uint16_t half_of(std::uint32_t word, int half) {
+#ifdef TILEGEMM_EMULATE
+  return static_cast<std::uint16_t>(word >> 16 * half);
+#else
+  std::uint16_t low, high;
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(word));
+  return half == 0 ? low : high;
+#endif
+}
+
 }  // namespace detail::arch
 }  // namespace tilegemm

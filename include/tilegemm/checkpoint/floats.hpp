@@ -7,11 +7,11 @@
 
 namespace tilegemm {
 
-/// A layer of FP8 weights, for an Fp8Format.
+/// A layer of FP8 weights, for an Fp8Format or an Fp8ChannelFormat.
 struct Fp8Tensors {
   CheckpointTensor weight = {};  ///< __nv_fp8_e4m3, N by K.
   /// One for the tensor, for each of the N rows, for each 128 x 128 or for each of the format's groups. MXFP8 has
-  /// uint8_t exponents here. DeepSeek calls it weight_scale_inv.
+  /// uint8_t exponents here. DeepSeek calls it weight_scale_inv. An Fp8ChannelFormat takes only the first two.
   CheckpointTensor weight_scale = {};
 };
 
@@ -33,16 +33,19 @@ namespace detail {
 
 template <class Format>
 struct CheckpointReader<Format, Fp8Tensors> : Fp8Tensors {
-  static constexpr bool suits = std::is_same_v<Format, Fp8Format<typename Format::Element, Format::group>>;
+  static constexpr bool suits = std::is_same_v<Format, Fp8Format<typename Format::Element, Format::group>> ||
+                                std::is_same_v<Format, Fp8ChannelFormat<typename Format::Element>>;
   static constexpr int block = 128;
 
   Status check(const TensorCheck& check) const {
     TILEGEMM_TRY(check.tensor("weight", weight, {Type::e4m3}, {{check.n, check.k}}));
-    return check.tensor("weight_scale", weight_scale, {Type::f16, Type::bf16, Type::f32, Type::u8},
-                        {{1, 1},
-                         {check.n, 1},
-                         {check.n, ceil_div(check.k, Format::group)},
-                         {ceil_div(check.n, block), ceil_div(check.k, block)}});
+    if constexpr (Format::scales_sums) return check.scales("weight_scale", weight_scale, {{1, 1}, {check.n, 1}});
+    else
+      return check.tensor("weight_scale", weight_scale, {Type::f16, Type::bf16, Type::f32, Type::u8},
+                          {{1, 1},
+                           {check.n, 1},
+                           {check.n, ceil_div(check.k, Format::group)},
+                           {ceil_div(check.n, block), ceil_div(check.k, block)}});
   }
 
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<8, std::uint8_t>(weight, at); }

@@ -26,6 +26,7 @@ enum class DescriptorKind {
   commit_groups,
   turns,
   cropping,
+  sharing,
   path
 };
 
@@ -175,6 +176,11 @@ template <bool Wanted = false>
 struct CropsTiles {
   static constexpr auto kind = DescriptorKind::cropping;
   static constexpr bool value = Wanted;
+};
+
+// Marks a kernel of two consumer warpgroups that keeps to the registers of half an SM, and so trades none.
+struct SharesSm {
+  static constexpr auto kind = DescriptorKind::sharing;
 };
 
 // Marks the plain call's kernels for the portable path, which has no setmaxnreg and stores without shared memory.

@@ -234,6 +234,7 @@ struct Thread {
   // Positions in the warpgroup's program.
   std::size_t position = 0;
   std::size_t last_wgmma = 0;
+  int accumulators_in_flight = 0;
   std::size_t retired = 0;
   std::deque<std::size_t> wgmma_groups;
   bool registers_fenced = false;

@@ -139,6 +139,7 @@ inline void issue(const Wgmma& wgmma) {
 
   if (wgmma.register_a != nullptr) spread_a(wgmma.a.format, wgmma.register_a, place, instruction.register_a.data());
   if (ticket == 0) {
+    ++thread.accumulators_in_flight;
     std::vector<float>& values = group.flights[instruction.accumulator].values;
     for (int i = 0; i < size; ++i) {
       if (wgmma.accumulate)
@@ -170,7 +171,7 @@ inline void reclaim(AnyRegister* d) {
   thread.registers_fenced = false;
   const std::uint32_t ticket = ticket_in(d, 1);
   // An empty group leaves the registers alone.
-  if (ticket == 0 && warpgroup_of(thread).flights.empty()) return;
+  if (ticket == 0 && thread.accumulators_in_flight == 0) return;
   if (ticket == 0) fail(Problem::register_in_flight, "finds that an accumulator was overwritten in flight");
   Flight& flight = warpgroup_of(thread).flights[ticket];
   const int size = static_cast<int>(flight.values.size()) / 128;
@@ -180,6 +181,7 @@ inline void reclaim(AnyRegister* d) {
   const int place = thread.index % 128;
   for (int i = 0; i < size; ++i)
     std::memcpy(d + i, &flight.values[fragment_row(place, i) * 2 * size + fragment_col(place, i)], sizeof(float));
+  --thread.accumulators_in_flight;
   if (--flight.holders == 0) warpgroup_of(thread).flights.erase(ticket);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/execute/configurations.hpp>
+#include <tilegemm/format/integer.hpp>
 
 namespace tilegemm::detail {
 
@@ -65,12 +66,17 @@ using FloatKernels = Configurations<
 using GatedFloatKernels = Configurations<
     Large<128, 128, 32>, Large<64, 128, 32>, Flexible<128, 16, 32, Swap, Warpgroups<1>>>;
 
-using PackedKernels = Configurations<
-    Large<128, 256, 128>, Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<128, 32, 128>,
-    Flexible<128, 16, 128, Warpgroups<1>, Paired>, Flexible<64, 16, 128, Paired>>;
+// Dequantizing is a long chain of instructions, so short tiles want four warpgroups on each SM.
+template <int N>
+using FourToAnSm = Flexible<128, N, 128, SharesSm, Reserve<Paired::bytes + staging_bytes_per_warpgroup>>;
 
+template <class... More>
+using PackedKernels = Configurations<
+    More..., Flexible<128, 128, 128>, Flexible<128, 64, 128>, Flexible<64, 16, 128, Paired>>;
+
+template <int Widest>
 using GatedPackedKernels = Configurations<
-    Large<256, 128, 128>, Flexible<256, 64, 128>, Flexible<256, 32, 128>, Flexible<128, 32, 128, Warpgroups<1>>,
+    Large<256, Widest, 128>, Flexible<256, 64, 128>, Flexible<256, 32, 128>, Flexible<128, 32, 128, Warpgroups<1>>,
     Flexible<128, 16, 128, Warpgroups<1>, Paired>>;
 
 // Row-major gated weights need widths that are multiples of 128.
@@ -79,6 +85,32 @@ using GatedKernels = Configurations<
     Widths..., Flexible<128, 128, K>, Flexible<64, 128, K>,
     Flexible<128, 16, K, Swap, Warpgroups<1>, Paired>, Flexible<128, 32, K, Swap, Warpgroups<1>, Paired>>;
 // clang-format on
+
+template <class Types>
+static constexpr auto packed_kernels() {
+  using End = typename Types::End;
+  constexpr bool is_fp8 = Types::b.element_bytes == 1;
+  // Large inputs, or 8-bit codes in short groups, do not fit in the 80 registers of FourToAnSm.
+  constexpr bool is_light = End::facts.bytes_per_element <= 1 && !End::Steps::reduces &&
+                            Types::b.packed_bytes <= QuantizedBlock<Int8Format<__half, 128>>::bytes;
+  using Short =
+      std::conditional_t<is_light, Configurations<FourToAnSm<32>, FourToAnSm<16>>,
+                         Configurations<Flexible<128, 32, 128>, Flexible<128, 16, 128, Warpgroups<1>, Paired>>>;
+  if constexpr (Types::b.layers > 1) return GatedPackedKernels<is_fp8 ? 96 : 128>{};
+  else if constexpr (is_fp8)
+    return PackedKernels<Flexible<256, 64, 128>, Flexible<128, 32, 128>, Flexible<128, 16, 128>>{};
+  // An adapter's loads leave a warpgroup no registers for a second slab.
+  else if constexpr (Types::b.continues_k)
+    return PackedKernels<Large<128, 256, 128>, Flexible<192, 128, 128>, Flexible<128, 32, 128>,
+                         Flexible<128, 16, 128>>{};
+  // Beside three warpgroups, the producer has no registers to prefetch an epilogue's inputs.
+  else if constexpr (cuts_rows(Types::kind) && is_view<typename Types::A> && is_light)
+    return PackedKernels<Large<End::is_identity ? 192 : 256, 128, 128, MinWidth<16>>>{} + Short{};
+  else
+    return PackedKernels<Large<128, 256, 128>, Large<256, 128, 128>, Flexible<192, 128, 128>,
+                         Flexible<256, 64, 128>>{} +
+           Short{};
+}
 
 template <class Types, bool IsFast>
 static constexpr auto hopper_kernels() {
@@ -98,7 +130,7 @@ static constexpr auto hopper_kernels() {
   constexpr bool promotes = promotes_sums<Types, IsFast>;
   constexpr bool is_common = Types::kind == GemmKind::single && !has_fixed_order(Types::a, Axis::row, Types::kind) &&
                              !Types::b.has_index && !Types::a.has_function;
-  if constexpr (Types::b.is_packed()) return std::conditional_t<is_gated, GatedPackedKernels, PackedKernels>{};
+  if constexpr (Types::b.is_packed()) return packed_kernels<Types>();
   else if constexpr (is_gated && splits_floats<Types>) return GatedFloatKernels{};
   else if constexpr (is_gated && Types::b.side_block.col == 1) return GatedKernels<k>{};
   else if constexpr (Types::b.is_fp32 && !Types::a.is_fp32) return FloatKernels<Large<128, 128, 32, Swap>>{};

@@ -18,6 +18,7 @@ namespace detail {
 template <class T, int Bits, int Group>
 struct IntegerFormat : WeightFormat<T, Bits, Group, ScaleAndZero<T>> {
   static constexpr int number = Bits == 4 ? 1 : 2;
+  static constexpr float instructions = Bits == 4 ? 4 : 4.5;
 
   template <class Codes>
   static TILEGEMM_DEVICE auto dequantize(Codes codes, ScaleAndZero<T> group) {

@@ -12,13 +12,15 @@ template <class T>
 struct Nvfp4Format : WeightFormat<T, 4, 16, __nv_fp8_e4m3> {
   static constexpr int number = 5;
   static constexpr bool has_factor = true;
+  static constexpr auto layout = detail::CodeLayout::e2m1;
+  static constexpr float instructions = std::is_same_v<T, __half> ? 5.5 : 4.25;
+  // The largest scale and the difference of the biases do not fit in T together, so the sums make up the rest.
+  static constexpr float shortfall = 256;
 
-  template <class Codes>
-  static TILEGEMM_DEVICE auto dequantize(Codes codes, __nv_fp8_e4m3 scale) {
-    // to_float() would be slow before sm_89.
-    const __half2 widened = typename Codes::Bytes{scale.__x * 0x10001U}.as_e4m3();
-    if constexpr (std::is_same_v<T, __half>) return __hmul2(codes.template as_e2m1<T>(), widened);
-    else return __hmul2(codes.template as_e2m1<T>(), from_floats<T>(to_float(widened.x), to_float(widened.x)));
+  template <class Scales>
+  static TILEGEMM_DEVICE auto multipliers(Scales scales) {
+    constexpr float rebias = (std::is_same_v<T, __half> ? 0x1p14F : 0x1p126F) / shortfall;
+    return __hmul2(scales.template as_e4m3<T>(), from_floats<T>(rebias, rebias));
   }
 };
 

@@ -152,8 +152,8 @@ struct ConfigRules {
   static constexpr KernelSpec spec = spec_of<C, A, B>();
   static constexpr ConfigValues config = spec.config;
   static constexpr Spread spread = config.spread;
-  static constexpr bool can_narrow = is_view<std::remove_cv_t<B>> && config.uses_tma && !spec.mma.promotes &&
-                                     !spec.mma.transforms_a && !Int8<typename B::Element>;
+  static constexpr bool can_narrow =
+      is_view<std::remove_cv_t<B>> && config.uses_tma && spec.mma.narrows && !Int8<typename B::Element>;
   static constexpr long long ring_bytes = 1LL * spec.stages * spec.stage_bytes;
 
   static constexpr bool value = std::conjunction_v<

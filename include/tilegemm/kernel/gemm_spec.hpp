@@ -28,7 +28,8 @@ TILEGEMM_HOST_DEVICE constexpr GemmSpec resolve_gemm(KernelSpec pipeline, Epilog
 
   // Two small blocks share an SM, so that a block of the next kernel can set itself up beside one of this kernel.
   const bool is_light = spec.accumulators <= 32 && spec.accumulators + spec.budget.registers <= 80;
-  if (spec.threads <= 256 && spec.config.has_producer && is_light && spec.shared_bytes() + staging_bytes <= half_sm)
+  if ((spec.threads <= 256 || spec.config.shares_sm) && spec.config.has_producer && is_light &&
+      spec.shared_bytes() + staging_bytes <= half_sm)
     spec.blocks_per_sm = 2;
   // Two lone warpgroups can each have all the registers that a thread may.
   if (spec.config.is_portable && spec.threads == warpgroup_size && spec.shared_bytes() <= half_sm)

@@ -29,7 +29,7 @@ class Mainloop {
         a_(a),
         b_(b),
         origin_(origin),
-        a_issuer_(OfA::values(a), {origin.row, 0}),
+        a_issuer_(OfA::values(a), {origin.row, 0, origin.matrix}),
         b_issuer_(OfB::values(b), {0, origin.col}),
         count_(count_of(a, steps)),
         first_k_((is_backwards(steps) ? steps.begin + count_ - 1 : steps.begin) * step_depth),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tilegemm/arch/memory.hpp>
-#include <tilegemm/matrix/quantized.hpp>
+#include <tilegemm/tile/code_layout.hpp>
 #include <tilegemm/tile/register_tile.hpp>
 
 namespace tilegemm::detail {
@@ -10,14 +10,14 @@ namespace tilegemm::detail {
 // A block of threads writes one block of the packing. The grid goes along K first, then along N, through the matrices
 // of a batch, and last from gate to up.
 struct Pack {
-  static constexpr int threads = 256;
+  static constexpr int threads = warpgroup_size;
   static constexpr int shared_bytes = 0;
 
   struct Job {
     char* to[2]{};             // The weights, or the gate and the up weights.
     std::int64_t stride[2]{};  // Bytes from one matrix to the next.
     int k = 0, n = 0;
-    unsigned steps = 0, blocks_each = 0, matrices = 0;
+    FastDivisor steps, blocks_each, matrices;
     // Column c of the weights is the checkpoint's col_step * c, and for up weights that plus first_up_col.
     int col_step = 1, first_up_col = 0;
   };
@@ -36,29 +36,37 @@ struct Pack {
                       static_cast<int>(matrix)};
     };
 
-    // Each thread gathers the codes that one thread of the GEMM dequantizes for 64 of K.
-    const unsigned warp = threadIdx.x / warp_size, in_warp = threadIdx.x % warp_size;
-    const Coord mine{static_cast<int>(warp % 2 * 64 + in_warp % 4 * 2), static_cast<int>(warp / 2 * 16 + in_warp / 4)};
-    std::uint32_t words[Block::thread_chunks][4]{};
-    const auto gather = [&](bool is_whole) TILEGEMM_INLINE {
+    // Each thread gathers the codes that one thread of the GEMM dequantizes. The parts of a coordinate have no bits in
+    // common, and joining them with | lets the compiler see which codes are neighbours.
+    const Coord mine = Accumulator<slab_rows, 8>::coord(0);
+    const auto word_at = [&](int word, bool is_whole) TILEGEMM_INLINE {
+      std::uint32_t codes = 0;
       TILEGEMM_UNROLL
-      for (int i = 0; i < 32; ++i) {
+      for (int i = 0; i < 2 * Block::registers_per_word; ++i) {
         const Coord step{i / 4 * 8 + i % 2, i / 2 % 2 * 8};
-        const int bit = Block::code_bit(step.row, step.col);
-        const std::uint32_t code =
-            is_whole || is_inside(mine + step) ? reader.code(source_of({mine.row | step.row, mine.col | step.col})) : 0;
-        words[bit / 8 / Block::chunk_stride][bit / 32 % 4] |= (code & ((1U << Block::bits) - 1)) << bit % 32;
+        const Coord at{mine.col | word * 4 * Block::registers_per_word | step.row, mine.row | step.col};
+        const std::uint32_t code = is_whole || is_inside(at) ? reader.code(source_of(at)) : 0;
+        codes |= (code & ((1U << Block::bits) - 1)) << Block::code_bit(step.row, step.col);
       }
+      return CodeWordOf<Format>::arranged(codes);
     };
-    // With no test for each code, neighbours share their loads. The parts of a coordinate have no bits in common, and
-    // joining them with | lets the compiler see which codes are neighbours.
-    if (is_inside({Block::depth - 1, Block::cols - 1})) gather(true);
-    else gather(false);
-    char* const chunks = block + Block::code_bit(mine.row, mine.col) / 8;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < Block::thread_chunks; ++i)
-      arch::store_global(reinterpret_cast<uint4*>(chunks + i * Block::chunk_stride),
-                         {words[i][0], words[i][1], words[i][2], words[i][3]});
+    char* const chunks = block + Block::code_bit(mine.col, mine.row) / 8;
+    // With no test for each code, neighbours share their loads. All loads come before the stores that they might alias.
+    constexpr int count = 2 * Block::thread_chunks;
+    if (is_inside({Block::depth - 1, Block::cols - 1})) {
+      uint4 words[count];
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; ++i)
+        words[i] = {word_at(4 * i, true), word_at(4 * i + 1, true), word_at(4 * i + 2, true), word_at(4 * i + 3, true)};
+      TILEGEMM_UNROLL
+      for (int i = 0; i < count; ++i)
+        arch::store_global(reinterpret_cast<uint4*>(chunks + i * Block::chunk_stride), words[i]);
+    } else {
+      TILEGEMM_NO_UNROLL
+      for (int i = 0; i < 4 * count; ++i)
+        arch::store_global(reinterpret_cast<std::uint32_t*>(chunks + i / 4 * Block::chunk_stride) + i % 4,
+                           word_at(i, false));
+    }
 
     using Stored = Bits<Block::scale_bytes>;
     TILEGEMM_NO_UNROLL
@@ -66,7 +74,7 @@ struct Pack {
       const Coord at{i / Block::cols * Format::group, i % Block::cols};
       Stored stored = 0;
       if (is_inside(at)) stored = reinterpret_bits<Stored, typename Format::Scale>(reader.scale(source_of(at)));
-      arch::store_global(reinterpret_cast<Stored*>(block + Block::code_bytes) + i, stored);
+      arch::store_global(reinterpret_cast<Stored*>(block + Block::scale_byte(at.row, at.col)), stored);
     }
 
     if constexpr (Format::has_factor)

@@ -20,7 +20,7 @@ struct ConfigValues {
   bool has_tile, has_min_n, has_warpgroups, has_stages;
   int m, n, k, min_n, warpgroups, stages, reserved_bytes;
   Spread spread;
-  bool splits_k, uses_tma, realigns, has_producer, is_guest, is_ping_pong, crops_tiles, is_portable;
+  bool splits_k, uses_tma, realigns, has_producer, is_guest, is_ping_pong, crops_tiles, is_portable, shares_sm;
 };
 
 template <class C>
@@ -47,7 +47,8 @@ TILEGEMM_HOST_DEVICE constexpr ConfigValues values_of_config() {
           .is_guest = Lookup<C, Guest>::given,
           .is_ping_pong = Lookup<C, PingPong>::given,
           .crops_tiles = Find<C, CropsTiles<>>::value,
-          .is_portable = Lookup<C, ForPortablePath>::given};
+          .is_portable = Lookup<C, ForPortablePath>::given,
+          .shares_sm = Lookup<C, SharesSm>::given};
 }
 
 // The numbers that a Config resolves to, whether or not they obey the rules in config_rules.hpp.
@@ -119,7 +120,7 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   const int working_registers = !config.has_producer ? 64 : config.splits_k && spec.warpgroups == 3 ? 40 : 32;
   const RegisterSplit registers =
       split_registers(spec.warpgroups, config.has_producer, !config.uses_tma || spec.threads_load_values(),
-                      config.is_guest || config.is_portable);
+                      config.is_guest || config.is_portable || config.shares_sm);
   const int rows_each = spec.m / larger(spec.tile_warpgroups, 1);
   spec.accumulators = rows_each * spec.n / warpgroup_size;
   const int left = registers.consumer - working_registers - spec.accumulators;
@@ -131,10 +132,22 @@ TILEGEMM_HOST_DEVICE constexpr KernelSpec resolve(ConfigValues config, OperandFa
   return spec;
 }
 
+// An operand's own Mma, at the widths that C asks for if it can take them.
+template <class C, class Own>
+struct AtWidths {
+  using type = Own;
+};
+
+template <class C, class Own>
+  requires(Lookup<C, MinWidth<0>>::given && requires { typename Own::template Narrow<8>; })
+struct AtWidths<C, Own> {
+  using type = typename Own::template Narrow<Find<C, MinWidth<0>>::n>;
+};
+
 // A's kind decides how a step is multiplied, if it cares. Otherwise FP8 sums are promoted, unless C says not to.
 template <class C, class A, class B, class Own = typename TraitsOf<RealignedIfAsked<C, RoleOfA<A, B>>>::Mma>
 using MmaFor = std::conditional_t<
-    !std::is_void_v<Own>, Own,
+    !std::is_void_v<Own>, typename AtWidths<C, Own>::type,
     std::conditional_t<
         Float8<typename B::Element> && !Lookup<C, FastAccumulation>::given, Promoted<>,
         std::conditional_t<Lookup<C, MinWidth<0>>::given, DirectNarrowed<Find<C, MinWidth<0>>::n>, Direct>>>;

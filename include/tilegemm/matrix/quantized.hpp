@@ -4,6 +4,13 @@
 #include <tilegemm/matrix/pair.hpp>
 
 namespace tilegemm {
+namespace detail {
+
+// Where a word has the two codes of each register: at the same place in its two halves, side by side, or with their
+// bits where a 16-bit float wants them. tile/code_layout.hpp has the details.
+enum class CodeLayout { halves, neighbours, e2m1 };
+
+}  // namespace detail
 
 /// The base of a weight format. A format adds `static __device__ dequantize(CodePair<Bits>, Scale)`, which returns the
 /// two weights as a __half2 or __nv_bfloat162. Code 0 pads K, so it must give a finite weight, unless the format also
@@ -24,6 +31,13 @@ struct WeightFormat {
   static constexpr int bits = Bits, group = Group;
   /// A format that hides this with `true` also has a float for each matrix, which multiplies the sums.
   static constexpr bool has_factor = false;
+
+  // The rest is for the library's own formats. With the layout e2m1, a weight is its reduced code times one of
+  // multipliers(two scales), and dequantize() serves only where have_multipliers(four scales) says no.
+  static constexpr auto layout = detail::CodeLayout::halves;
+  static constexpr float instructions = 6;    // About how many a pair of weights takes, for the cost model.
+  static constexpr float shortfall = 1;       // The weights are too small by this, which the factor makes up.
+  static constexpr bool scales_sums = false;  // A column has the same float in every group, which multiplies its sums.
 };
 
 namespace detail {
@@ -33,12 +47,13 @@ namespace detail {
 template <class Format>
 struct QuantizedBlock {
   static constexpr int cols = 64, depth = 128, bits = Format::bits;
-  static constexpr int scale_bytes = sizeof(typename Format::Scale), scales = depth / Format::group * cols;
+  static constexpr int scale_bytes = sizeof(typename Format::Scale), groups = depth / Format::group;
+  static constexpr int scales = groups * cols;
   static constexpr int code_bytes = cols * depth * bits / 8, factor_byte = code_bytes + scales * scale_bytes;
   static constexpr int bytes = factor_byte + (Format::has_factor ? 32 : 0);
 
-  // For 64 of K, a thread fills 16 registers of wgmma's A from this many 16-byte chunks. A register's two codes lie at
-  // the same place in the two halves of a word.
+  // For 64 of K, a thread fills 16 registers of wgmma's A from this many 16-byte chunks. code_bit() is for the layout
+  // `halves`. The others only move bits within a word.
   static constexpr int thread_chunks = bits / 4, registers_per_word = 16 / bits;
   // A warp's threads have their chunks side by side, so this is the distance between those of one thread.
   static constexpr int chunk_stride = 512;
@@ -49,7 +64,9 @@ struct QuantizedBlock {
     return 8 * (chunk * chunk_stride + lane * 16 + word % 4 * 4 + k % 2 * 2) + in_register % registers_per_word * bits;
   }
 
+  // Scales that are bytes lie thread by thread, so that one load brings several.
   static TILEGEMM_HOST_DEVICE constexpr int scale_byte(int k, int col) {
+    if (scale_bytes == 1) return code_bytes + ((col / 16 * 8 + col % 8) * groups + k / Format::group) * 2 + col / 8 % 2;
     return code_bytes + (k / Format::group * cols + col) * scale_bytes;
   }
 };

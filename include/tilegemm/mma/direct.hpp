@@ -20,6 +20,8 @@ struct Direct {
 // Multiplies like Direct, but only the tile's first columns, of which there are at least `MinCols`.
 template <int MinCols>
 struct DirectNarrowed : Direct {
+  static constexpr MmaFacts facts{.narrows = true};
+
   template <bool Overlaps, class Ring, class Start, class Meanwhile>
   static TILEGEMM_DEVICE auto run(Ring& ring, Start start, StepRange steps, const Meanwhile& meanwhile) {
     // It starts from real zeros, since ptxas serializes (C7511) fresh products of several widths.

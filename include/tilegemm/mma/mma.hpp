@@ -16,6 +16,7 @@ struct MmaFacts {
   bool promotes = false;
   int products = 1;            // How many times the tensor core goes through each step.
   bool only_forwards = false;  // It takes the steps in order, even if they are asked for backwards.
+  bool narrows = false;        // It multiplies only the columns that count.
 };
 
 // One consumer warpgroup's part of a tile.

@@ -18,6 +18,10 @@ struct Unweighted {
   static TILEGEMM_DEVICE float add(float sum, float partial, int /*element*/) { return sum + partial; }
 };
 
+// Weights that say `makes_a` also have load_a(stage, slab), which returns wgmma's A as a RegisterTile.
+template <class Weights>
+inline constexpr bool makes_a = requires { requires Weights::makes_a; };
+
 // A step has one part for each slab of rows, each `Cols` columns and each 128 of K. With `Overlaps`, a part is promoted
 // under the warpgroup's own next wgmma, which takes registers for a second partial sum. Otherwise it is promoted before
 // that wgmma starts, and another warpgroup has the tensor core meanwhile.
@@ -38,7 +42,9 @@ class PromotionLoop {
     const Step<Meanwhile> step{ring, sums, factors, meanwhile};
     const Finish finish{sums, factors};
     auto first = step(Nothing{}, -1);
-    if constexpr (Overlaps) pipelined(count - 1, std::move(first), step, finish);
+    // Each partial sum and each A in flight needs registers of its own, so an odd number of parts takes two steps.
+    if constexpr (Overlaps || (makes_a<Weights> && parts % 2 == 1))
+      pipelined(count - 1, std::move(first), step, finish);
     else finish(carry_through(count - 1, std::move(first), step));
     return sums;
   }
@@ -101,15 +107,25 @@ class PromotionLoop {
   template <int Part>
   static TILEGEMM_DEVICE auto operands_of(Stage<Ring>& stage) {
     using Kept = std::conditional_t<Part == parts - 1, Stage<Ring>&&, Stage<Ring>&>;
-    using Left = SharedOperand<SharedTile<typename A::Element, A::rows, promotion_depth, A::order>, slab_rows, Nothing>;
     using Right = SharedOperand<SharedTile<typename B::Element, promotion_depth, Cols, B::order>, promotion_depth,
                                 decltype(hold(static_cast<Kept>(stage)))>;
     constexpr int panel = Part / parts_per_panel, slab = Part / across % slabs;
-    const SharedPlace left =
-        StageAccess::rows_place<a_tile>(stage).moved(panel * A::panel_bytes + A::row_offset(slab * slab_rows));
+    auto left = left_of(stage, panel, slab);
     const SharedPlace right =
         StageAccess::place<b_tile>(stage).moved(panel * B::panel_bytes + Part % across * Cols * B::panel_width);
-    return Operands<Left, Right>({left, {}}, {right, hold(static_cast<Kept>(stage))});
+    return Operands<decltype(left), Right>(std::move(left), {right, hold(static_cast<Kept>(stage))});
+  }
+
+  static TILEGEMM_DEVICE auto left_of(const Stage<Ring>& stage, [[maybe_unused]] int panel, int slab) {
+    if constexpr (makes_a<Weights>) {
+      auto tile = Weights::load_a(stage, slab);
+      // It is made under the pending part's product, and not after the wait for that.
+      TensorCore::pin(tile);
+      return tile;
+    } else {
+      return SharedOperand<SharedTile<typename A::Element, A::rows, promotion_depth, A::order>, slab_rows, Nothing>{
+          StageAccess::rows_place<a_tile>(stage).moved(panel * A::panel_bytes + A::row_offset(slab * slab_rows)), {}};
+    }
   }
 
   static TILEGEMM_DEVICE void promote(Sums& sums, int part, const Accumulator<slab_rows, Cols>& partial,
@@ -125,7 +141,10 @@ class PromotionLoop {
 
 template <class Weights = Unweighted>
 struct Promoted {
-  static constexpr MmaFacts facts{.depth_multiple = promotion_depth, .promotes = true};
+  static constexpr MmaFacts facts{.depth = makes_a<Weights> ? promotion_depth : 0,
+                                  .depth_multiple = promotion_depth,
+                                  .transforms_a = makes_a<Weights>,
+                                  .promotes = true};
 
   // The widest tile has no registers for a partial sum of its own width. Beside mma.sync, the loads need some too.
   static TILEGEMM_HOST_DEVICE constexpr int part_cols(int n, bool is_portable) {
@@ -135,11 +154,14 @@ struct Promoted {
   // A partial sum takes n / 2 registers, and so do the column factors of two parts.
   static TILEGEMM_HOST_DEVICE constexpr MmaBudget budget(MmaShape shape) {
     const int n = part_cols(shape.n, shape.is_portable), factors = shape.has_column_factors ? n / 2 : 0;
+    // One part's A is made while another's is in flight, from codes that take as many registers.
+    const int for_a = makes_a<Weights> ? 3 * promotion_depth / 8 : 0;
+    shape.spare_registers -= for_a;
     // Where a step has several parts, ptxas takes registers for more sums and factors than are ever in use at once.
     const bool overlaps = shape.slabs * shape.k > promotion_depth || n < shape.n
                               ? factors == 0 && 2 * n + 8 <= shape.spare_registers
                               : n + factors + 8 <= shape.spare_registers;
-    return {(overlaps ? n : n / 2) + factors, overlaps};
+    return {(overlaps ? n : n / 2) + factors + for_a, overlaps};
   }
 
   template <bool Overlaps, class Ring, class Start, class Meanwhile>

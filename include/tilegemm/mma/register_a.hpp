@@ -7,13 +7,20 @@
 namespace tilegemm::detail {
 
 // A Transform has the `depth` of a step, or 0 for any; the 1 or 2 `parts` that it takes a step in; the `registers` that
-// it works in; and two functions:
+// it works in; and these functions:
 //   load(stage, part, depth_left)   returns the warpgroup's rows of one part of the step, as a RegisterTile
 //   clear_from(stage, end)          is called first where K ends inside the step, so that load() is finite past `end`
-// If it `has_factor`, then factor(stage, slab) multiplies that slab's sums, and is the same at every step.
-template <class Transform>
+// With two parts it may also have fetch(stage, part), which reads the stage and whose result load() takes as well. Its
+// products then stay in flight from step to step.
+// If it `has_factor`, then factor(stage, slab, lower) multiplies the sums of one of the thread's two rows in that slab,
+// and is the same at every step. With `MinCols`, only the tile's first columns are multiplied, and at least that many.
+template <class Transform, int MinCols = 0>
 struct RegisterA {
-  static constexpr MmaFacts facts{.depth = Transform::depth, .transforms_a = true};
+  static constexpr MmaFacts facts{.depth = Transform::depth, .transforms_a = true, .narrows = MinCols > 0};
+
+  template <int Cols>
+    requires(Transform::parts == 2)
+  using Narrow = RegisterA<Transform, Cols>;
 
   Transform transform;
 
@@ -29,15 +36,15 @@ struct RegisterA {
     } else {
       using Sums = SumsOf<Ring>;
       constexpr int slabs = Sums::rows / slab_rows;
-      float factors[slabs]{};
+      float factors[2 * slabs]{};
       const auto read_factors = [&](const Stage<Ring>& stage) TILEGEMM_INLINE {
         TILEGEMM_UNROLL
-        for (int slab = 0; slab < slabs; ++slab) factors[slab] = Transform::factor(stage, slab);
+        for (int i = 0; i < 2 * slabs; ++i) factors[i] = transform.factor(stage, i / 2, i % 2);
       };
       Sums sums = add_steps(ring, Sums{}, steps, read_factors, meanwhile);
       TILEGEMM_UNROLL
       for (int i = 0; i < Sums::size; ++i) {
-        const float factor = factors[i / (Sums::size / slabs)];
+        const float factor = factors[i / (Sums::size / slabs) * 2 + i / 2 % 2];
         if constexpr (std::is_same_v<Start, Fresh>) sums.set(i, arch::mul_rn(sums.get(i), factor));
         else sums.set(i, arch::fma_rn(sums.get(i), factor, start.get(i)));
       }
@@ -46,36 +53,85 @@ struct RegisterA {
   }
 
  private:
-  // A second part of a step is transformed under the first part's product. Nothing stays in flight from one step to
-  // the next, since that would take three times the registers.
+  template <class Ring>
+  static constexpr bool fetches = requires(const Transform& own, const Stage<Ring>& stage) { own.fetch(stage, 0); };
+
   template <class Ring, class Read, class Meanwhile>
   TILEGEMM_DEVICE auto add_steps(Ring& ring, SumsOf<Ring> sums, StepRange steps, const Read& read,
                                  const Meanwhile& meanwhile) const {
-    TILEGEMM_NO_UNROLL
-    for (int step = 0; step < steps.count; ++step, steps.depth_left -= steps.stride) {
-      const auto stage = ring.acquire();
-      if (steps.depth_left < Ring::template Tile<b_tile>::rows) Transform::clear_from(stage, steps.depth_left);
-      read(stage);
-      auto first = issue(std::move(sums), operands_of(stage, 0, steps.depth_left));
-      if constexpr (Transform::parts == 1) {
-        meanwhile(step);
-        sums = std::move(first).wait();
-      } else {
-        auto both = std::move(first).chain(operands_of(stage, 1, steps.depth_left));
-        meanwhile(step);
-        sums = std::move(both).wait().wait();
+    // A ring of two stages cannot spare one for half of the next step.
+    if constexpr (Transform::parts == 2 && fetches<Ring> && Ring::stages > 2) {
+      return add_without_gaps(ring, std::move(sums), steps, read, meanwhile);
+    } else {
+      TILEGEMM_NO_UNROLL
+      for (int step = 0; step < steps.count; ++step, steps.depth_left -= steps.stride) {
+        const auto stage = next_stage(ring, steps, read);
+        auto first = issue(std::move(sums), operands_of(load(stage, 0, steps), stage, 0, steps));
+        if constexpr (Transform::parts == 1) {
+          meanwhile(step);
+          sums = std::move(first).wait();
+        } else {
+          auto both = std::move(first).chain(operands_of(load(stage, 1, steps), stage, 1, steps));
+          meanwhile(step);
+          sums = std::move(both).wait().wait();
+        }
       }
+      return sums;
     }
-    return sums;
+  }
+
+  // Each part is transformed under the product of the part before, into the registers of the one before that.
+  template <class Ring, class Read, class Meanwhile>
+  TILEGEMM_DEVICE auto add_without_gaps(Ring& ring, SumsOf<Ring> sums, StepRange steps, const Read& read,
+                                        const Meanwhile& meanwhile) const {
+    using Sums = SumsOf<Ring>;
+    using A = decltype(load(ring.acquire(), 0, steps));
+    // A small tile has the registers to read the whole step at once, and its products are too short to hide a read.
+    constexpr bool fetches_early = Sums::rows == slab_rows && Sums::cols <= 128;
+    // The loop is entered with an empty group, so that its body is compiled only once.
+    auto nothing = operands_of(A{Uninitialized{}}, StageAccess::none<Stage<Ring>>(), 1, steps);
+    TensorCore::pin(sums);
+    auto none = PendingAccess::wrap(
+        prepend(Group<Sums, decltype(nothing), true>(std::move(sums), std::move(nothing)), Queue<>{}));
+    const auto step = [&](decltype(none) pending, int i) TILEGEMM_INLINE {
+      auto stage = next_stage(ring, steps, read);
+      const auto early = transform.fetch(stage, 0);
+      auto late = fetches_early ? transform.fetch(stage, 1) : early;
+      A left = transform.load(stage, 0, steps.depth_left, early);
+      auto first = std::move(pending).chain(operands_of(std::move(left), stage, 0, steps)).wait();
+      if constexpr (!fetches_early) late = transform.fetch(stage, 1);
+      meanwhile(i);
+      A right = transform.load(stage, 1, steps.depth_left, late);
+      steps.depth_left -= steps.stride;
+      return std::move(first).chain(operands_of(std::move(right), std::move(stage), 1, steps)).wait();
+    };
+    return carry_through(steps.count, std::move(none), step).wait();
+  }
+
+  template <class Ring, class Read>
+  static TILEGEMM_DEVICE Stage<Ring> next_stage(Ring& ring, StepRange steps, const Read& read) {
+    auto stage = ring.acquire();
+    if (steps.depth_left < Ring::template Tile<b_tile>::rows) Transform::clear_from(stage, steps.depth_left);
+    read(stage);
+    return stage;
   }
 
   template <class Ring>
-  TILEGEMM_DEVICE auto operands_of(const Stage<Ring>& stage, int part, int depth_left) const {
-    using B = typename Ring::template Tile<b_tile>;
+  TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int part, StepRange steps) const {
+    if constexpr (!fetches<Ring>) return transform.load(stage, part, steps.depth_left);
+    else return transform.load(stage, part, steps.depth_left, transform.fetch(stage, part));
+  }
+
+  // The product takes over a stage that is passed with std::move.
+  template <class A, class From>
+  static TILEGEMM_DEVICE auto operands_of(A a, From&& stage, int part, [[maybe_unused]] StepRange steps) {
+    using B = typename std::remove_cvref_t<From>::template Tile<b_tile>;
     constexpr int depth = B::rows / Transform::parts;
-    auto a = transform.load(stage, part, depth_left);
-    return Operands<decltype(a), SharedOperand<B, depth, Nothing>>(
-        std::move(a), {StageAccess::place<b_tile>(stage).moved(matrix_offset<B>(0, part * depth, 0)), {}});
+    using Whole = SharedOperand<B, depth, decltype(hold(std::forward<From>(stage)))>;
+    Whole b{StageAccess::place<b_tile>(stage).moved(matrix_offset<B>(0, part * depth, 0)),
+            hold(std::forward<From>(stage))};
+    if constexpr (MinCols == 0) return Operands<A, Whole>(std::move(a), std::move(b));
+    else return Operands<A, Narrowed<Whole, MinCols>>(std::move(a), {std::move(b), steps.width});
   }
 };
 

@@ -16,6 +16,7 @@ struct OperandFacts {
   bool is_fp32 = false;      // Its elements are floats, which are multiplied in full.
   int planes = 1;            // How many tiles of such elements a stage holds for it.
   int packed_bytes = 0;      // The size of 64 lines by 128 of K if the format is packed, or else 0.
+  float decoding = 0;        // The instructions that two of its elements then take to decode.
   int layers = 1;            // How many products it gives for each element of D.
   bool continues_k = false;  // A second matrix continues the first along K.
   bool is_batch = false;

@@ -2,7 +2,7 @@
 // registers.
 #pragma once
 
-#include <tilegemm/mma/dequantize.hpp>
+#include <tilegemm/mma/int4_as_fp8.hpp>
 #include <tilegemm/operand/pair.hpp>
 
 namespace tilegemm::detail {
@@ -40,12 +40,11 @@ struct QuantizedSource {
   TILEGEMM_DEVICE int slabs_from(int row) const {
     return smaller(ceil_div(larger(size_of(weights).row - row, 0), slab_rows), Tile::rows / slab_rows);
   }
+  TILEGEMM_DEVICE unsigned steps() const { return (size_of(weights).col + Block::depth - 1U) / Block::depth; }
   TILEGEMM_DEVICE const char* block(Position origin, int slab) const {
-    const auto matrix = matrix_of(weights, origin.matrix);
-    const std::int64_t steps = ceil_div(static_cast<unsigned>(matrix.cols), Block::depth);
-    return static_cast<const char*>(matrix.data) + ((static_cast<unsigned>(origin.row) / slab_rows + slab) * steps +
-                                                    static_cast<unsigned>(origin.col) / Block::depth) *
-                                                       Block::bytes;
+    const std::uint64_t above = static_cast<unsigned>(origin.row) / slab_rows + slab;
+    return static_cast<const char*>(matrix_of(weights, origin.matrix).data) +
+           (above * steps() + static_cast<unsigned>(origin.col) / Block::depth) * Block::bytes;
   }
 };
 
@@ -58,22 +57,27 @@ class TmaIssuer<QuantizedSource<Weights, Tile>> {
   static constexpr int block_bytes = Tile::Block::bytes;
 
  public:
+  // The addresses are worked out once for the tile, since a short step would wait for them.
   TILEGEMM_DEVICE TmaIssuer(const Source& source, Position origin)
-      : source_(source), policy_(arch::createpolicy(source.read_once)), slabs_(source.slabs_from(origin.row)) {}
+      : first_(source.block({origin.row, 0, origin.matrix}, 0)),
+        source_(source),
+        slabs_(source.slabs_from(origin.row)) {}
 
   TILEGEMM_DEVICE int bytes() const { return slabs_ * block_bytes; }
 
   TILEGEMM_DEVICE void load(std::uint32_t to, std::uint32_t barrier, Position origin) const {
     TILEGEMM_UNROLL
-    for (int slab = 0; slab < Tile::rows / slab_rows; ++slab)
+    for (int slab = 0; slab < Tile::rows / slab_rows; ++slab) {
+      const std::uint64_t block = static_cast<unsigned>(origin.col) / Tile::cols + slab * source_.steps();
       if (slab < slabs_)
-        arch::cp_async_bulk(to + Tile::row_offset(slab * slab_rows), source_.block(origin, slab), block_bytes, barrier,
-                            policy_);
+        arch::cp_async_bulk(to + Tile::row_offset(slab * slab_rows), first_ + block * block_bytes, block_bytes, barrier,
+                            arch::createpolicy(source_.read_once));
+    }
   }
 
  private:
+  const char* first_;
   const Source& source_;
-  std::uint64_t policy_;
   int slabs_;
 };
 
@@ -102,14 +106,17 @@ struct QuantizedPipelineRule : std::bool_constant<IsInPlace> {
 // What one matrix and a batch have in common.
 template <class X, class Format>
 struct QuantizedTraits : OperandDefaults<X> {
-  static constexpr OperandFacts facts{
-      .order = X::order, .packed_bytes = QuantizedBlock<Format>::bytes, .is_batch = is_batch<X>};
+  static constexpr OperandFacts facts{.order = X::order,
+                                      .element_bytes = sizeof(typename Format::Element),
+                                      .packed_bytes = QuantizedBlock<Format>::bytes,
+                                      .decoding = Format::instructions,
+                                      .is_batch = is_batch<X>};
 
   template <int Rows, int Cols>
   using Tile = QuantizedTile<Format, Rows>;
   template <class Tile, class Loading>
   using Source = QuantizedSource<X, Tile>;
-  using Mma = RegisterA<Dequantize<Format>>;
+  using Mma = typename MmaOfFormat<Format>::type;
 
   template <class A, class B>
   using CallRule = QuantizedCallRule<X::order == Order::col_major && !TraitsOf<A>::facts.is_packed()>;

@@ -55,7 +55,8 @@ class Crew {
   static constexpr int copying_threads = has_producer ? detail::warpgroup_size : threads;
 
  private:
-  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, copies_operands, is_guest);
+  static constexpr auto registers = detail::split_registers(warpgroups, has_producer, copies_operands,
+                                                            is_guest || detail::Lookup<C, detail::SharesSm>::given);
   static constexpr bool trades_registers = registers.consumer != registers.at_entry;
 
  public:

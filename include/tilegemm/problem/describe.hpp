@@ -1,7 +1,7 @@
 // Turns a call's typed arguments into a GemmProblem.
 #pragma once
 
-#include <tilegemm/format/integer.hpp>
+#include <tilegemm/mma/int4_as_fp8.hpp>
 #include <tilegemm/operand/transformed.hpp>
 #include <tilegemm/problem/describe_steps.hpp>
 #include <tilegemm/problem/gemm_types.hpp>
@@ -50,9 +50,10 @@ struct [[gnu::visibility("hidden")]] TypeMarkers {
 
 // The integer formats differ in the size of their blocks, so they need no marker. Their plans can therefore pass from
 // one shared library to another.
-template <class Format>
+template <class Format, class A>
 static const void* format_marker() {
-  return is_integer_format<Format> ? nullptr : &TypeMarkers::of<Format>;
+  // An FP8 A that is widened does not show the type of the weights.
+  return is_integer_format<Format> && !facts_of<A>().has_function ? nullptr : &TypeMarkers::of<Format>;
 }
 
 template <class A>
@@ -61,10 +62,44 @@ const auto& ungrouped(const A& a) {
   else return a.operand;
 }
 
-// Quantized weights decode to 16 bits, so an FP8 A beside them is widened to their type, which is exact.
+// The type that weights have beside an FP8 A.
+template <class B>
+struct BesideFp8 {
+  using type = B;
+};
+
+template <class T>
+struct BesideFp8<Quantized<Int4Format<T, promotion_depth>>> {
+  using type = Quantized<Int4AsFp8<T>>;
+};
+
+template <class Each>
+struct BesideFp8<Batch<Each>> {
+  using type = Batch<typename BesideFp8<Each>::type>;
+};
+
+template <class Part>
+struct BesideFp8<Pair<Pairing::gated, Axis::col, Part>> {
+  using type = Pair<Pairing::gated, Axis::col, typename BesideFp8<Part>::type>;
+};
+
+template <class A, class B>
+auto as_multiplied_by(const B& b) {
+  using Seen = typename BesideFp8<B>::type;
+  if constexpr (Float8<typename A::Element> && Transformable<A> && !std::is_same_v<Seen, B>) {
+    Seen seen;
+    TraitsOf<Seen>::bind(seen, describe(b));
+    return seen;
+  } else {
+    return b;
+  }
+}
+
+// Other quantized weights decode to 16 bits, so an FP8 A beside them is widened to their type, which is exact.
 template <class B, class A>
 auto as_multiplied(const A& a) {
-  if constexpr (Float8<typename A::Element> && Transformable<A> && facts_of<B>().is_packed()) {
+  if constexpr (Float8<typename A::Element> && Transformable<A> && facts_of<B>().is_packed() &&
+                Float16<typename B::Element>) {
     using Widened = Transformed<ReadOnly<A>, Identity, typename A::Element, typename B::Element>;
     return Widened{a, typename Widened::Slot(Identity{})};
   } else {
@@ -84,8 +119,10 @@ void add_function_of_a([[maybe_unused]] GemmProblem& problem, [[maybe_unused]] c
 // Returns use(GemmProblem&&, GemmTypes). The problem refers to steps that live until that returns.
 template <class A, class B, class D, class Step, class Use>
 Status with_problem(const A& a, const B& b, const D& d, const Step& epilogue, const Use& use) {
-  return with_views(ungrouped(a), b, d, [&]<class Right>(auto given, Right right, auto result) {
-    auto left = as_multiplied<Right>(given);
+  return with_views(ungrouped(a), b, d, [&]<class GivenB>(auto given_a, GivenB given_b, auto result) {
+    auto right = as_multiplied_by<decltype(given_a)>(given_b);
+    using Right = decltype(right);
+    auto left = as_multiplied<Right>(given_a);
     auto end = bind_epilogue(epilogue, result);
     using Left = decltype(left);
     using End = decltype(end);
@@ -111,7 +148,7 @@ Status with_problem(const A& a, const B& b, const D& d, const Step& epilogue, co
       if constexpr (!End::is_identity) problem.epilogue = {&end.steps, &TypeMarkers::of<typename End::Steps>};
       problem.segment = End::facts.segment;
       if constexpr (facts_of<Right>().is_packed())
-        problem.weight_format = format_marker<typename FormatOf<Right>::type>();
+        problem.weight_format = format_marker<typename FormatOf<Right>::type, Left>();
       add_function_of_a(problem, left);
       end.steps.for_each_part(AddEpiloguePart{problem, problem.a.rows, problem.b.cols});
       return use(std::move(problem), gemm_types<Left, Right, End, kind>());

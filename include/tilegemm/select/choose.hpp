@@ -113,6 +113,8 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
                             {3, 1}, {1, 3}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
   // The rates of the later patches, of 3 and 8, are known only for the kernels that take a width.
   constexpr std::size_t common_patches = 6;
+  // Packed weights are not multicast, and only a pair of blocks gains by sharing the activations.
+  constexpr std::size_t packed_patches = 2;
   for (const Candidate& kernel : catalogue) {
     const Coord extent = kernel.extent(call);
     if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines((kernel.swapped ? call.b : call.a).values))
@@ -125,6 +127,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
       }
       const std::int64_t rows = ceil_div(extent.row, kernel.m), cols = ceil_div(extent.col, width);
       for (const Coord patch : std::span(patches).first(!kernel.config.uses_tma ? 1
+                                                        : kernel.a.is_packed()  ? packed_patches
                                                         : kernel.has_width()    ? std::size(patches)
                                                                                 : common_patches))
         if (patch.row <= rows && patch.col <= cols)

@@ -73,7 +73,24 @@ struct Rates {
 // The survey times only plain, aligned bf16 products with a workspace, so the fit cannot set these constants.
 // docs/performance.md says how they were set.
 namespace unfitted {
-inline constexpr double sm_dequantizing = 48, unhidden_by_dequantizing = 0.35;
+// A function on A: elements in a nanosecond, and the part of the products' time that adds to theirs.
+inline constexpr double sm_transforming = 48, unhidden_by_transforming = 0.35;
+// One step on quantized weights.
+struct Dequantizing {
+  // Nanoseconds.
+  double per_instruction = 36.7;  // For a slab, and each instruction that a pair of weights takes.
+  double promoting = 0.34;        // For a slab, and each column whose sums are promoted.
+  double per_warpgroup = 9;
+  double waiting = 219;  // For the stage and the last product.
+  // Factors.
+  double unhidden = 0.525;      // The part of the products' time in which the SM issues nothing else.
+  double awaited = 1.13;        // The same for a warpgroup and its own products.
+  double stretch = 0.3;         // The part of a warpgroup's instructions that its products do not hide.
+  double finding_width = 1.45;  // What a width taken at launch adds to the fixed costs.
+  double pace = 0.98;           // The products' time, relative to those that read A from shared memory.
+  double drained = 0.88;        // A ring of two stages takes the loop that ends each step with a wait.
+};
+inline constexpr Dequantizing dequantizing;
 inline constexpr double promotion = 150;   // Nanoseconds from the end of one part's wgmmas to the start of the next's.
 inline constexpr double lone_part = 130;   // What the wait for a stage adds to that, in a step that has no other part.
 inline constexpr double allocation = 900;  // Nanoseconds that a call with no workspace loses to its scratch memory.

@@ -11,8 +11,6 @@ namespace tilegemm {
 /// @tparam Bits The size of a code: 4 or 8.
 template <int Bits>
 struct CodePair {
-  using Bytes = CodePair<8>;
-
   std::uint32_t word;  ///< The codes are the low bits of its two halves. Its other bits may be anything.
 
   /// One code, as a number from 0 on.
@@ -26,7 +24,12 @@ struct CodePair {
     // This is 1024 in f16 and 128 in bf16: the power of two whose last bit is worth 1, so OR-ing a code in adds it.
     constexpr std::uint32_t base = std::is_same_v<T, __half> ? 0x64006400 : 0x43004300;
     if constexpr (Bits == 8 && std::is_same_v<T, __nv_bfloat16>) {
-      return __hsub2(centred(), CodePair{zero * both}.centred());
+      // bf16's fraction has no room for 8 bits. But its smallest 256 numbers are evenly spaced, by 2^-133.
+      const auto sixty_fourths = [](std::uint32_t codes, __nv_bfloat162 addend) {
+        return __hfma2(as<T>(codes), as<T>(0x7f00 * both), addend);
+      };
+      const auto offset = __hneg2(sixty_fourths(zero * both, as<T>(0)));
+      return __hmul2(sixty_fourths(word & 0xff * both, offset), as<T>(0x4280 * both));
     } else {
       return __hsub2(as<T>(detail::arch::lop3_and_or(word, ((1U << Bits) - 1) * both, base)),
                      as<T>(zero * both + base));
@@ -57,12 +60,6 @@ struct CodePair {
   template <class T>
   static TILEGEMM_DEVICE auto as(std::uint32_t bits) {
     return detail::reinterpret_bits<decltype(from_floats<T>(0, 0))>(bits);
-  }
-
-  // The codes less 128, in bf16, whose fraction takes only their low 7 bits. The top bit picks 128 or 256 to subtract.
-  TILEGEMM_DEVICE __nv_bfloat162 centred() const {
-    return __hsub2(as<__nv_bfloat16>(detail::arch::lop3_and_or(word, 0x7f * both, 0x4300 * both)),
-                   as<__nv_bfloat16>(detail::arch::lop3_and_or(~word, 0x80 * both, 0x4300 * both)));
   }
 };
 

@@ -74,8 +74,10 @@ struct TensorCore {
   static TILEGEMM_DEVICE void issue_group(D& d, A& a, const Narrowed<B, MinCols>& b) {
     static_assert(Accumulate);
     pin(d);
+    if constexpr (is_register_tile<A>) pin(a);
     issue_width_among<MinCols, B::cols>(d, a, b);
     Registers::lend(d);
+    if constexpr (is_register_tile<A>) Registers::lend(a);
   }
 
   // A wgmma's width is part of the instruction, so a binary search picks among whole groups. ptxas keeps them in flight

@@ -1,6 +1,7 @@
 // FP8 operands for a tensor core that multiplies only f16.
 #pragma once
 
+#include <tilegemm/arch/math.hpp>
 #include <tilegemm/arch/mma.hpp>
 #include <tilegemm/core/numeric.hpp>
 
@@ -14,8 +15,7 @@ TILEGEMM_DEVICE std::uint32_t widen_fp8_pair(std::uint32_t word, int half) {
   if constexpr (std::is_same_v<T, __nv_fp8_e5m2>) {
     return high_bytes;
   } else TILEGEMM_IF (arch::has_fp8_mma()) {
-    const auto pair = static_cast<__nv_fp8x2_storage_t>(word >> 16 * half);
-    return reinterpret_bits<std::uint32_t>(__nv_cvt_fp8x2_to_halfraw2(pair, __NV_E4M3));
+    return reinterpret_bits<std::uint32_t>(__nv_cvt_fp8x2_to_halfraw2(arch::half_of(word, half), __NV_E4M3));
   } else {
     // Shifted into f16's fields, a value is 256 times too small. Only NaN's magnitude carries into the top exponent
     // bit.
