@@ -25,6 +25,11 @@ using Across = With<Cols, Rows, Config<Tile<128, 72, 16>, tg::Warpgroups<1>, tg:
 using Swapped = With<Cols, Rows, Config<Tile<64, 16, 64>, tg::Swap, tg::CpAsync, tg::SplitK<2, 2>, Stages<3>>>;
 using Router = With<RowMajor<bf16>, Cols>;
 using Halves = With<ColMajor<__half>, Rows, Config<Tile<64, 16, 32>, tg::Swap, Stages<2>>>;
+// The plain call takes such kernels for large problems.
+template <int M, int N, class... More>
+using OnPlanes = tg::detail::OnPlanes<Config<Tile<M, N, 32>, Stages<2>, More...>>;
+using Presplit = With<Rows, Cols, OnPlanes<128, 32, tg::Cluster<2, 1>>>;
+using PresplitAcross = With<Cols, Rows, OnPlanes<64, 32, tg::SplitK<2, 2>>>;
 using Small = Config<Tile<64, 8, 32>, Stages<2>>;
 
 // The largest error, in units of 2^-24 of sum |a| |b| + |c|. Infinities and NaN must lie exactly where fp64 has them.
@@ -49,13 +54,14 @@ double worst_error(Matrix& d, const Matrix& a, const Matrix& b, double alpha = 1
 constexpr double bound = 16;
 
 template <class W>
-double error_with(std::int64_t m, std::int64_t n, std::int64_t k, const auto& of_a, const auto& of_b) {
+double error_with(std::int64_t m, std::int64_t n, std::int64_t k, const auto& of_a, const auto& of_b,
+                  const tg::Options& options = quietly) {
   Typed<typename W::A> a(m, k);
   Typed<typename W::B> b(k, n);
   a.fill(of_a), b.fill(of_b);
   Typed<Rows> d(m, n);
   d.fill([](auto...) { return 7; });
-  W::gemm(*a, *b, *d, quietly).check();
+  W::gemm(*a, *b, *d, options).check();
   return worst_error(d, a, b);
 }
 
@@ -64,6 +70,23 @@ double random_float(std::mt19937& engine, int least_exponent, int most_exponent)
   const double fraction = 1 + std::ldexp(static_cast<double>(engine() >> 9), -23);
   const int exponent = least_exponent + static_cast<int>(engine() % (most_exponent - least_exponent + 1));
   return std::ldexp(engine() % 2 == 0 ? fraction : -fraction, exponent);
+}
+
+struct Outcome {
+  double error;
+  int planes;
+};
+
+// Every call takes the same workspace, which starts with the verdict.
+template <class W>
+Outcome presplit_with(std::int64_t k, const auto& of_a, const auto& of_b) {
+  constexpr std::size_t bytes = 1 << 20;
+  static const auto memory = device_memory(bytes);
+  tg::Options options = quietly;
+  options.workspace = {memory.get(), bytes};
+  Outcome outcome{error_with<W>(19, 21, k, of_a, of_b, options), 0};
+  must(cudaMemcpy(&outcome.planes, memory.get(), sizeof(int), cudaMemcpyDeviceToHost));
+  return outcome;
 }
 
 using Pipe = tg::Pipeline<tg::Config<Tile<64, 48, 32>, Stages<2>>, Cols, Rows>;
@@ -80,7 +103,7 @@ struct Difference {
 }  // namespace
 
 TEST_CASE_TEMPLATE("floats are accurate in every order, alignment and mix of types", W, Plain, Across, Swapped, Router,
-                   Halves) {
+                   Halves, Presplit, PresplitAcross) {
   for (const Problem& problem : fused_problems()) {
     INFO(problem.m, " x ", problem.n, " x ", problem.k);
     std::mt19937 engine(1);
@@ -95,7 +118,7 @@ TEST_CASE_TEMPLATE("floats are accurate in every order, alignment and mix of typ
   }
 }
 
-TEST_CASE_TEMPLATE("floats are accurate on data that is hard to split", W, Across, Swapped) {
+TEST_CASE_TEMPLATE("floats are accurate on data that is hard to split", W, Across, Swapped, Presplit, PresplitAcross) {
   std::mt19937 engine(1);
   const auto between = [&](int least, int most) {
     return [&, least, most](auto...) { return random_float(engine, least, most); };
@@ -111,15 +134,77 @@ TEST_CASE_TEMPLATE("floats are accurate on data that is hard to split", W, Acros
             [&](auto k, auto) { return k % 2 == 0 ? 0 : random_float(engine, 0, 0); }) < bound);
 }
 
-TEST_CASE("the error of a positive sum does not grow with K") {
-  using Whole = With<Rows, Cols, Config<Tile<64, 8, 64>, Stages<2>>>;
+TEST_CASE_TEMPLATE("usual data takes two planes of f16, at any scale", W, Presplit, PresplitAcross) {
+  std::mt19937 engine(1);
+  const auto normal = [&](double scale) {
+    return [&, scale](auto i, auto j) { return scale * (i == j ? 1e-12 : std::normal_distribution<>()(engine)); };
+  };
+  const auto rectified = [&](auto i, auto k) { return i == 2 ? 0 : std::max(normal(1)(i, k), 0.0); };
+  const auto narrow = [&](auto...) { return random_float(engine, -13, 13); };
+  const auto identity = [](auto i, auto j) { return i == j; };
+  for (const Outcome outcome :
+       {presplit_with<W>(530, normal(1), normal(1)), presplit_with<W>(99, normal(1e-20), normal(1e33)),
+        presplit_with<W>(99, rectified, normal(0.02))}) {
+    CHECK(outcome.planes == 2);
+    CHECK(outcome.error < bound);
+  }
+  const Outcome copied = presplit_with<W>(21, narrow, identity);
+  CHECK(copied.planes == 2);
+  CHECK(copied.error <= 2);
+}
+
+TEST_CASE_TEMPLATE("f16 gives way to bf16 before small elements lose their bits", W, Presplit, PresplitAcross) {
+  std::mt19937 engine(1);
+  for (const int gap : {16, 27, 28, 31, 34}) {
+    INFO("a gap of ", gap);
+    const auto at = [&](int exponent) { return random_float(engine, exponent, exponent); };
+    const auto check = [&](Outcome outcome) {
+      CHECK(outcome.planes == (gap <= 27 ? 2 : 3));
+      CHECK(outcome.error < bound);
+    };
+    // Only the last row is small, or only the last column.
+    check(presplit_with<W>(3, [&](auto i, auto) { return at(i == 18 ? -gap : 0); }, [&](auto...) { return at(0); }));
+    check(presplit_with<W>(3, [&](auto...) { return at(0); }, [&](auto, auto j) { return at(j == 20 ? -gap : 0); }));
+    // Each vector is mostly large, but wherever one operand is large, the other is zero.
+    check(presplit_with<W>(
+        41, [&](auto, auto k) { return k < 20   ? at(0)
+                                       : k < 40 ? 0
+                                                : at(-gap); },
+        [&](auto k, auto) { return k < 20 ? 0 : at(0); }));
+  }
+}
+
+TEST_CASE("the plain call splits floats first within its workspace, unless it must be batch-invariant") {
+  std::mt19937 engine(1);
+  Typed<Rows> a(130, 70, packed), d(130, 129);
+  Typed<Cols> b(70, 129, packed);
+  a.fill_normal(engine), b.fill_normal(engine);
+  tg::Options options = quietly;
+  tg::Plan plan;
+  tg::make_plan(plan, *a, *b, *d, options).check();
+  // Only Hopper has such kernels.
+  if (tg::current_path() != tg::Path::hopper) return;
+  REQUIRE(plan.pin("tile 128x64x64 presplit, cluster 2x1, split K 1x1").message() == "ok");
+  const std::size_t bytes = plan.workspace_bytes();
+  CHECK(bytes <= tg::workspace_bytes(*a, *b, *d));
+  const auto memory = device_memory(bytes);
+  options.workspace = {memory.get(), bytes};
+  options.max_sms = 2;
+  REQUIRE(plan.gemm(*a, *b, *d, options).message() == "ok");
+  CHECK(worst_error(d, a, b) < bound);
+  options.batch_invariant = true;
+  CHECK(plan.gemm(*a, *b, *d, options).code() == tg::Code::unsupported);
+}
+
+TEST_CASE_TEMPLATE("the error of a positive sum does not grow with K", Whole,
+                   With<Rows, Cols, Config<Tile<64, 8, 64>, Stages<2>>>, With<Rows, Cols, OnPlanes<64, 8>>) {
   // Equal terms round the same way at every step.
   CHECK(error_with<Whole>(
             2, 2, 65536, [](auto i, auto) { return 0.1 + i; }, [](auto, auto j) { return 0.7 + j; }) < bound);
 }
 
 TEST_CASE_TEMPLATE("a product with the identity keeps every bit, from the smallest float to the largest", W, Across,
-                   Swapped) {
+                   Swapped, Presplit) {
   std::mt19937 engine(1);
   const auto any = [&](auto i, auto j) -> double {
     constexpr float extremes[]{FLT_MAX, -FLT_MAX, 0x1.ff0002p127F, 0x1.fffffep-126F, FLT_MIN};
@@ -132,7 +217,7 @@ TEST_CASE_TEMPLATE("a product with the identity keeps every bit, from the smalle
   CHECK(error_with<W>(40, 40, 40, identity, any) <= allowed);
 }
 
-TEST_CASE_TEMPLATE("infinities and NaN land where IEEE arithmetic puts them", W, Across, Swapped, Router) {
+TEST_CASE_TEMPLATE("infinities and NaN land where IEEE arithmetic puts them", W, Across, Swapped, Router, Presplit) {
   constexpr double special[]{INFINITY, -INFINITY, NAN, 0, 1, -1.2345678, 1e-30};
   // Each pair of them meets once, and an infinity meets later steps, which are finite or its opposite.
   const auto of_a = [&](auto i, auto k) { return k == 3 ? special[i % 7] : k == 90 && i >= 7 ? -INFINITY : 0.3; };
@@ -153,7 +238,7 @@ TEST_CASE("a NaN whose payload is in its last bits stays NaN") {
 
 // In the manner of the reference BLAS tester. All padding is NaN, and so is C where beta is zero.
 TEST_CASE_TEMPLATE("SGEMM's sizes, transposes, alphas and betas", W, With<Cols, Cols>, With<Rows, Cols>,
-                   With<Cols, Rows>, With<Rows, Rows>) {
+                   With<Cols, Rows>, With<Rows, Rows>, With<Rows, Rows, OnPlanes<64, 32>>) {
   constexpr std::int64_t sizes[]{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 35, 65};
   constexpr float alphas[]{0, 1, 0.7F}, betas[]{0, 1, 1.3F};
   constexpr int count = std::size(sizes), cases = count * count * count * 9;

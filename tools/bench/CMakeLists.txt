@@ -34,7 +34,7 @@ function(add_jobs source prefix macro)
     target_link_libraries(tilegemm-jobs PRIVATE ${prefix}_${job})
   endforeach()
 endfunction()
-add_jobs(jobs.cu run KIND fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped masked batched fp32 fp32_router pointers)
+add_jobs(jobs.cu run KIND fp8_tensor fp8_row fp8_block int8 tf32 int4 bf16_product grouped masked batched fp32 fp32_nn fp32_router pointers)
 add_jobs(quantized.cu quantized KIND int4 mxfp4 nvfp4 fp8 mxfp4_experts int4_fp8)
 add_jobs(block.cu block FUSION qkv mlp scaled_a)
 

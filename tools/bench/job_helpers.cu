@@ -10,17 +10,26 @@ namespace tg = tilegemm;
 using bench::Tensors;
 
 // Runs candidate number `which`, in bf16, int8, fp32 or tf32. False once there are no more.
-extern "C" bool cublas_product(const Tensors* in, tg::Type input, unsigned which) {
+static bool run_candidate(const Tensors* in, tg::Type input, unsigned which, tg::Order of_b) {
+  const std::int64_t ld_b = of_b == tg::Order::col_major ? in->k : in->n;
   const tg::Type output = input == tg::Type::tf32 ? tg::Type::f32 : input == tg::Type::s8 ? tg::Type::s32 : input;
   bool exists = false;
   return bench::succeeds([&] {
            const auto products = bench::cublas_products({in->a, input, tg::Order::row_major, in->m, in->k, in->k},
-                                                        {in->b, input, tg::Order::col_major, in->k, in->n, in->k},
+                                                        {in->b, input, of_b, in->k, in->n, ld_b},
                                                         {in->d, output, tg::Order::row_major, in->m, in->n, in->n});
            exists = which < products.size();
            if (exists) products[which](in->a, in->b, nullptr, in->d, in->stream);
          }) &&
          exists;
+}
+
+extern "C" bool cublas_product(const Tensors* in, tg::Type input, unsigned which) {
+  return run_candidate(in, input, which, tg::Order::col_major);
+}
+
+extern "C" bool cublas_product_nn(const Tensors* in, tg::Type input, unsigned which) {
+  return run_candidate(in, input, which, tg::Order::row_major);
 }
 
 // cuBLAS is column-major, so it computes the transposed product.

@@ -22,6 +22,7 @@ enum class Job {
   masked,
   batched,
   fp32,
+  fp32_nn,
   fp32_router,
   pointers
 };
@@ -60,6 +61,9 @@ tg::Status run(const Tensors& in) {
     return tg::gemm(tg::tf32(a_of<float>(in)), tg::tf32(b_of<float>(in)), d_of<float>(in), options);
   } else if constexpr (Which == Job::fp32) {
     return tg::gemm(a_of<float>(in), b_of<float>(in), d_of<float>(in), options);
+  } else if constexpr (Which == Job::fp32_nn) {
+    return tg::gemm(a_of<float>(in), tg::row_major(static_cast<const float*>(in.b), in.k, in.n), d_of<float>(in),
+                    options);
   } else if constexpr (Which == Job::fp32_router) {
     return tg::gemm(a_of<bf16>(in), b_of<float>(in), d_of<float>(in), options);
   } else if constexpr (Which == Job::pointers) {

@@ -56,6 +56,8 @@ JOBS = {
     "batched": BATCHED_SHAPES,
     "pointers": BATCHED_SHAPES,
     "fp32": FP32_SHAPES,
+    "fp32_nn": [Shape(4096, 4096, 4096)],
+    "fp32_wide": [Shape(4096, 4096, 4096)],
     "fp32_router": [Shape(4096, 256, 7168), Shape(64, 256, 7168)],
 }
 
@@ -158,14 +160,15 @@ def beside_cublas(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
     if job == "int8":
         a, b = ((32 * x).round().clamp(-127, 127).to(torch.int8) for x in (a, b))
         d = d.int()
-    peers = [
-        from_library(library, "cublas_product", {"int8": INT8, "tf32": TF32}.get(job, FP32), which)
-        for which in range(16)
-    ]
+    if job == "fp32_wide":
+        # Rows that span 2^60 do not fit planes of f16.
+        a *= torch.randint_like(a, -30, 31).exp2()
+    entry = "cublas_product_nn" if job == "fp32_nn" else "cublas_product"
+    peers = [from_library(library, entry, {"int8": INT8, "tf32": TF32}.get(job, FP32), which) for which in range(16)]
     if job == "fp32_router":
         a, floats = a.bfloat16(), a
         peers = [after_casting(peer, floats) for peer in peers]
-    return Problem(Inputs(shape, a, b, d), a.double() @ b.double().t(), peers)
+    return Problem(Inputs(shape, a, b, d), a.double() @ (b.view(k, n) if job == "fp32_nn" else b.t()).double(), peers)
 
 
 def int4(shape: Shape, library: ctypes.CDLL) -> Problem:
@@ -223,7 +226,7 @@ def make(job: str, shape: Shape, library: ctypes.CDLL) -> Problem:
     torch.manual_seed(1)
     if job.startswith("fp8"):
         return fp8(job, shape)
-    if job in ("int8", "tf32", "fp32", "fp32_router"):
+    if job.startswith(("int8", "tf32", "fp32")):
         return beside_cublas(job, shape, library)
     if job == "int4":
         return int4(shape, library)
@@ -295,7 +298,7 @@ def main() -> None:
     for job in arguments.jobs or JOBS:
         ratios = []
         for shape in JOBS[job]:
-            multiply, problem = from_library(library, f"run_{job}"), make(job, shape, library)
+            multiply, problem = from_library(library, f"run_{job.removesuffix('_wide')}"), make(job, shape, library)
             peer, ours = measure(by_pointers(multiply) if job == "pointers" else multiply, problem, arguments.rounds)
             errors = ""
             if job.startswith("fp32"):

@@ -58,6 +58,9 @@ TILEGEMM_DEVICE void store_global(T* address, T value) {
   *address = value;
 }
 
+// Stores 16 bytes that the kernel will not touch again, so that they push nothing else out of the caches.
+TILEGEMM_DEVICE void store_streaming(uint4* address, uint4 value) { __stcs(address, value); }
+
 // Prefetches the cache line at `address` into L2.
 TILEGEMM_DEVICE void prefetch_global(const void* address) { asm volatile("prefetch.L2 [%0];" ::"l"(address)); }
 

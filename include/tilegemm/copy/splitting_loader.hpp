@@ -20,14 +20,19 @@ struct EightElements {
     else return reinterpret_bits<float>(words[i % 4]);
   }
 
+  // Calls store(plane, chunk) for each plane. Only f16 needs the elements to be scaled.
+  template <Float16 Plane, int Count, class Store>
+  TILEGEMM_DEVICE void split(float scale, const Store& store) const {
+    const auto at = [&](int i) { return std::is_same_v<Plane, __half> ? arch::mul_rn((*this)[i], scale) : (*this)[i]; };
+    const PlanePairs<Plane, Count> x(at(0), at(1)), y(at(2), at(3)), z(at(4), at(5)), w(at(6), at(7));
+    TILEGEMM_UNROLL
+    for (int i = 0; i < Count; ++i) store(i, uint4{x.words[i], y.words[i], z.words[i], w.words[i]});
+  }
+
   template <class Tile>
   TILEGEMM_DEVICE void store_planes(std::uint32_t to) const {
-    using Pairs = PlanePairs<Tile::planes>;
-    const auto& at = *this;
-    const Pairs x(at[0], at[1]), y(at[2], at[3]), z(at[4], at[5]), w(at[6], at[7]);
-    TILEGEMM_UNROLL
-    for (int i = 0; i < Tile::planes; ++i)
-      arch::store_shared(to + i * Tile::Plane::footprint, uint4{x.words[i], y.words[i], z.words[i], w.words[i]});
+    split<typename Tile::Element, Tile::planes>(
+        1, [&](int plane, uint4 chunk) { arch::store_shared(to + plane * Tile::Plane::footprint, chunk); });
   }
 };
 
@@ -70,7 +75,7 @@ TILEGEMM_DEVICE void load_tile(Destination<Tile, Threads> to, const View<T, Stor
                                Coord skipped = {}) {
   using Mine = Walk<Tile, Threads>;
   using Eight = EightElements<std::remove_const_t<T>>;
-  constexpr int chunks = Mine::passes * Tile::panels, at_once = chunks % 2 == 0 ? 2 : 1;
+  constexpr int chunks = Mine::passes * Tile::panels, at_once = chunks % 4 == 0 ? 4 : chunks % 2 == 0 ? 2 : 1;
   const bool is_inside =
       outer_of(StorageOrder, origin.row, origin.col) + Tile::lines <= view.lines() &&
       inner_of(StorageOrder, origin.row, origin.col) + Tile::panels * Mine::per_panel <= view.line_length();

@@ -107,6 +107,8 @@ void store_global(T* address, T value, Site = {}) {
   std::memcpy(static_cast<void*>(address), &value, sizeof(T));
 }
 
+inline void store_streaming(uint4* address, uint4 value, Site = {}) { store_global(address, value); }
+
 inline void prefetch_global(const void* address, Site = {}) { emulation::check_global("a prefetch", address, 1, 1); }
 
 template <bool Transpose>

@@ -41,4 +41,25 @@ TILEGEMM_DEVICE void copy_out(std::uint32_t buffer, const D& d, Coord at, Coord 
   }
 }
 
+// The same in far fewer instructions, if the piece is whole and the view aligned. It returns whether they are.
+template <class Piece, class V>
+TILEGEMM_DEVICE bool copy_out_whole(std::uint32_t buffer, const V& d, Coord at, Coord end) {
+  using Mine = Walk<Piece, warp_size>;
+  static_assert(Piece::panels == 1 && Piece::lines % Mine::lines_at_once == 0);
+  if (at.row + Piece::rows > end.row || at.col + Piece::cols > end.col || !has_aligned_lines(d) ||
+      !is_aligned(&d[at], chunk_bytes))
+    return false;
+  const Mine mine({buffer, lane()});
+  auto* const to = &d[at] + mine.line * d.ld + mine.place;
+  uint4 chunks[Mine::passes];
+  TILEGEMM_UNROLL
+  for (int pass = 0; pass < Mine::passes; ++pass)
+    chunks[pass] = arch::load_shared<uint4>(
+        buffer + Piece::offset(mine.line + pass * Mine::lines_at_once, mine.place * sizeof(*to)));
+  TILEGEMM_UNROLL
+  for (int pass = 0; pass < Mine::passes; ++pass)
+    arch::store_streaming(reinterpret_cast<uint4*>(to + pass * Mine::lines_at_once * d.ld), chunks[pass]);
+  return true;
+}
+
 }  // namespace tilegemm::detail

@@ -208,6 +208,13 @@ class StagedStore {
       if ((Ragged || detail::is_tiled<Target>) && at.col >= end().col) return;
       const std::uint32_t buffer = next_buffer();
       stage_one_from<0>(piece, buffer);
+      // TMA never stores to a list, so its threads need no fence, and usually find whole pieces.
+      if constexpr (detail::TraitsOf<D>::facts.is_listed()) {
+        const auto to = target_.view[matrix()];
+        detail::arch::sync_warp();
+        if (!detail::copy_out_whole<Piece>(buffer, to, at, end())) detail::copy_out<Piece>(buffer, to, at, end());
+        return;
+      }
       publish();
       if (!by_tma_ || (Ragged && !suits_tma(at)))
         detail::copy_out<Piece>(buffer, detail::matrix_of(target_.view, matrix()), at, end());

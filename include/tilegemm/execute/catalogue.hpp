@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/execute/execute.hpp>
+#include <tilegemm/execute/float_kernels.hpp>
 #include <tilegemm/execute/segment_kernels.hpp>
 
 namespace tilegemm::detail {
@@ -31,7 +32,7 @@ static constexpr auto kernels_for() {
     if constexpr (Only == Path::hopper) return SegmentKernels<Types>::hopper();
     else return SegmentKernels<Types>::portable();
   } else if constexpr (Only == Path::hopper) {
-    return hopper_kernels<Listed, IsFast>();
+    return hopper_kernels<Listed, IsFast>() + PresplitKernels<Types>{};
   } else {
     return portable_kernels<Listed, IsFast>();
   }

@@ -8,7 +8,8 @@
 namespace tilegemm::detail {
 
 inline Reading reading_of(const Candidate& kernel) {
-  return {kernel.realigns(Axis::row), kernel.realigns(Axis::col), kernel.passes.before};
+  const Passes passes = kernel.passes;
+  return {passes.splits || kernel.realigns(Axis::row), passes.splits || kernel.realigns(Axis::col), passes.before};
 }
 
 inline std::size_t scratch_bytes(const GemmProblem& problem, Choice choice) {

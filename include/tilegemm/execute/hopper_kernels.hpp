@@ -58,10 +58,9 @@ using PromotedKernels = Configurations<
     Flexible<64, 16, 256, Swap, Paired>, Flexible<64, 32, 256, Swap, Paired>>;
 
 // Threads load wgmma's B, to split it, so the swapped tiles are the ones that stream weights by TMA.
-template <class... More>
 using FloatKernels = Configurations<
-    More..., Large<128, 128, 32>, Flexible<128, 64, 32>, Flexible<128, 64, 32, Swap>, Flexible<64, 32, 64, Swap>,
-    Flexible<64, 16, 64, Swap>>;
+    Flexible<128, 64, 64>, Flexible<128, 64, 64, Swap>, Flexible<128, 32, 64, Swap>, Flexible<128, 16, 64, Swap>,
+    Flexible<64, 32, 64, Swap>, Flexible<64, 16, 64, Swap>>;
 
 using GatedFloatKernels = Configurations<
     Large<128, 128, 32>, Large<64, 128, 32>, Flexible<128, 16, 32, Swap, Warpgroups<1>>>;
@@ -133,8 +132,7 @@ static constexpr auto hopper_kernels() {
   if constexpr (Types::b.is_packed()) return packed_kernels<Types>();
   else if constexpr (is_gated && splits_floats<Types>) return GatedFloatKernels{};
   else if constexpr (is_gated && Types::b.side_block.col == 1) return GatedKernels<k>{};
-  else if constexpr (Types::b.is_fp32 && !Types::a.is_fp32) return FloatKernels<Large<128, 128, 32, Swap>>{};
-  else if constexpr (splits_floats<Types>) return FloatKernels<>{};
+  else if constexpr (splits_floats<Types>) return FloatKernels{};
   else if constexpr (is_gated && promotes) return GatedKernels<k, Large<256, 128, k>>{};
   else if constexpr (is_gated && is_common && Types::b.order == Order::col_major)
     return GatedKernels<k, Large<128, 256>, Large<128, 224>, Large<128, 192, 64, PingPong>, Flexible<128, 160, 64>,
@@ -146,6 +144,8 @@ static constexpr auto hopper_kernels() {
   // leaves the producer no registers to prefetch an epilogue's inputs.
   else if constexpr (cuts_rows(Types::kind) && k == 64 && is_view<typename Types::A> && Types::End::is_identity)
     return FewerKernels<k, Large<128, 256, k, Swap, MinWidth<64>>>{};
+  // Threads look up a listed matrix at every step.
+  else if constexpr (Types::b.is_listed() && k == 64) return FewerKernels<k, Large<128, 128, 2 * k>>{};
   else if constexpr (!is_common) return FewerKernels<k>{};
   // A reduction beside a matrix input would spill in the largest tile.
   else if constexpr (Types::End::Steps::reduces && Types::End::facts.bytes_per_element > 1) return FixedKernels<>{};

@@ -147,40 +147,56 @@ Status bind(InputStaging<Pipe, Input>& input, const auto& epilogue, const Call& 
   return input.is_on ? bind(input.source, matrix, call.device) : Status{};
 }
 
-// `scratch` has the partial sums first, and then the states of the reductions.
-template <int Layers, class Sum, class End, class TileScheduler, class... Rest>
-static Status fill_and_launch(void (*kernel)(GemmArguments<End, TileScheduler, Rest...>), const KernelNeeds* needs,
-                              const Call& call, Choice choice, void* scratch) {
-  const bool swapped = choice.kernel->swapped;
-  const Spread spread = choice.spread;
-  const dim3 cluster(spread.down, spread.across, spread.deep);
-  const SchedulerSetup setup = scheduler_setup(call, choice, scratch);
+inline dim3 cluster_of(Spread spread) { return dim3(spread.down, spread.across, spread.deep); }
 
-  GemmArguments<End, TileScheduler, Rest...> in{restored(std::type_identity<End>{}, call, swapped),
-                                                TileScheduler(setup)};
+// A kernel's arguments, which bind_arguments() completes.
+template <class Arguments>
+Arguments first_arguments(const Call& call, Choice choice, void* scratch) {
+  return {restored(std::type_identity<decltype(Arguments::epilogue)>{}, call, choice.kernel->swapped),
+          decltype(Arguments::scheduler)(scheduler_setup(call, choice, scratch))};
+}
+
+// `scratch` has the partial sums first, and then the states of the reductions.
+template <class End, class... Rest>
+Status bind_arguments(GemmArguments<End, Rest...>& in, const Call& call, Choice choice, void* scratch) {
+  const bool swapped = choice.kernel->swapped;
+  const dim3 cluster = cluster_of(choice.spread);
   place_reductions(in.epilogue.steps, call, reduction_slot(call, choice),
                    static_cast<char*>(scratch) + partial_bytes(call, choice));
   in.constant_a = swapped ? call.options.constant_b : call.options.constant_a;
   in.constant_b = swapped ? call.options.constant_a : call.options.constant_b;
-  const auto [a, b] = operands_for(call, setup.tiling.tile, spread, swapped);
+  const auto [a, b] = operands_for(call, choice.tile(), choice.spread, swapped);
   TILEGEMM_TRY(bind(in.a, a, call.device, &cluster));
   TILEGEMM_TRY(bind(in.b, b, call.device, &cluster));
   if constexpr (End::outputs > 0) {
     OperandDesc d = output_for(call, 0, swapped);
-    d.tile_width = setup.tiling.tile.col;
+    d.tile_width = choice.tile().col;
     TILEGEMM_TRY(bind(in.d, d, call.device));
   }
-  TILEGEMM_TRY(bind(in.input, in.epilogue, call, spread));
+  return bind(in.input, in.epilogue, call, choice.spread);
+}
 
+// Launches a kernel, and those that finish its work. `in` is all of its arguments, or the part that describes the work.
+template <int Layers, class Sum, class All, class End, class TileScheduler, class... Rest>
+static Status launch_bound(void (*kernel)(All), const KernelNeeds* needs, const All& all,
+                           GemmArguments<End, TileScheduler, Rest...>& in, const Call& call, Choice choice) {
   LoadedKernel loaded;
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), needs, call.device, call.options));
-  loaded.parameters.cluster = cluster;
-  TILEGEMM_TRY(arch::launch<decltype(in)>(kernel, loaded.on(in.scheduler.grid(), call.options), in));
+  loaded.parameters.cluster = cluster_of(choice.spread);
+  TILEGEMM_TRY(arch::launch<All>(kernel, loaded.on(in.scheduler.grid(), call.options), all));
   if constexpr (AddsParts<TileScheduler, End>)
     if (const PartialSums& sums = in.scheduler.partial_sums(); sums.parts > 1)
       TILEGEMM_TRY(launch<SumParts>(sum_parts_kernel<End, Layers, Sum, TileScheduler>,
                                     static_cast<unsigned>(sums.pieces()), call.options, in.scheduler, in.epilogue));
   return merge_reductions(in.epilogue.steps, call, reduction_slot(call, choice), call.options);
+}
+
+template <int Layers, class Sum, class Arguments>
+static Status fill_and_launch(void (*kernel)(Arguments), const KernelNeeds* needs, const Call& call, Choice choice,
+                              void* scratch) {
+  auto in = first_arguments<Arguments>(call, choice, scratch);
+  TILEGEMM_TRY(bind_arguments(in, call, choice, scratch));
+  return launch_bound<Layers, Sum>(kernel, needs, in, in, call, choice);
 }
 
 template <class Kernel, Path Only>

@@ -104,6 +104,16 @@ struct Gemm {
         });
   }
 
+  // Each matrix gets a warp of its own, so that their cache misses on the kernel's parameters overlap.
+  static TILEGEMM_DEVICE void prefetch_tensor_maps(const Arguments& in) {
+    switch (threadIdx.x) {
+      case warp_size: return prefetch<OfA::tma_operands>(in.a);
+      case 2 * warp_size: return prefetch<OfB::tma_operands>(in.b);
+      case 3 * warp_size: return in.d.prefetch();
+      default: return;
+    }
+  }
+
  private:
   using OfA = TraitsOf<typename Pipe::SourceA>;
   using OfB = TraitsOf<typename Pipe::SourceB>;
@@ -144,16 +154,6 @@ struct Gemm {
     if constexpr (Count > 0) {
       prefetch<Count - 1>(source, origin...);
       TraitsOf<Source>::tma_operand(source, Count - 1).prefetch(origin...);
-    }
-  }
-
-  // Each matrix gets a warp of its own, so that their cache misses on the kernel's parameters overlap.
-  static TILEGEMM_DEVICE void prefetch_tensor_maps(const Arguments& in) {
-    switch (threadIdx.x) {
-      case warp_size: return prefetch<OfA::tma_operands>(in.a);
-      case 2 * warp_size: return prefetch<OfB::tma_operands>(in.b);
-      case 3 * warp_size: return in.d.prefetch();
-      default: return;
     }
   }
 

@@ -28,7 +28,7 @@ struct SplitInRegisters {};
 
 template <class A, int PlanesB>
 struct OperandTraits<SplitInRegisters<A, PlanesB>> : TraitsOf<A> {
-  using Mma = SplitProducts<typename A::Element, PlanesB>;
+  using Mma = SplitProducts<RegisterPlanes<typename A::Element>, PlanesB>;
 };
 
 // Its tile holds the planes, so threads load it.
@@ -43,7 +43,7 @@ struct OperandTraits<SplitOnLoad<B>> : TraitsOf<B> {
                                             .with(&OperandFacts::uses_threads, true);
 
   template <int Rows, int Cols>
-  using Tile = PlaneTiles<Rows, Cols, B::order, planes>;
+  using Tile = PlaneTiles<__nv_bfloat16, Rows, Cols, B::order, planes>;
   template <class Tile, class Loading>
   using Source = ReadOnly<B>;
 };

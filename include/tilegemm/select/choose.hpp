@@ -19,6 +19,7 @@ inline Estimate named_terms(const Call& call, Choice choice, const Workload& wor
   const Passes passes = choice.kernel->passes;
   if (choice.spread.parts > 1 || passes.any()) terms.finish += unfitted::allocation;
   if (passes.before) terms.copy += pass_time(call, {.before = true});
+  if (passes.splits) terms.copy = presplit_time(call);
   if (passes.after) terms.finish += pass_time(call, {.after = true});
   return terms;
 }
@@ -38,6 +39,8 @@ inline const char* obstacle(const Call& call, Choice choice) {
   if (spread.slices() > 1 && !kernel.splits_k) return "has too large a tile to split K";
   if (spread.slices() > 1 && call.options.batch_invariant && kernel.is_flexible)
     return "splits K, which is not batch-invariant";
+  if (kernel.passes.splits && call.options.batch_invariant && kernel.is_flexible)
+    return "splits floats as all rows allow, which is not batch-invariant";
   if (spread.parts > 1 && !kernel.leaves_parts) return "splits K over clusters, which this kernel cannot";
   if (spread.down * spread.across > 1 && !kernel.config.uses_tma) return "shares loads that TMA does not make";
   if (call.residency->clusters[kernel.blocks_per_sm][spread.cluster_size()] == 0)
@@ -47,7 +50,8 @@ inline const char* obstacle(const Call& call, Choice choice) {
     return "has no room for its partial sums";
   if (kernel.passes.any() && kernel.is_flexible) {
     const Passes allowed = call.can_have_scratch() ? allowed_passes(call) : needed_passes(call);
-    if ((kernel.passes.before && !allowed.before) || (kernel.passes.after && !allowed.after))
+    if ((kernel.passes.before && !allowed.before) || (kernel.passes.after && !allowed.after) ||
+        (kernel.passes.splits && !allowed.splits))
       return "needs more scratch memory than the call may take";
   }
   return nullptr;
@@ -106,15 +110,25 @@ inline bool is_worth_trying(const Candidate& kernel, int width, int cols) {
   return width - step < kernel.min_n || ceil_div(cols, width - step) > ceil_div(cols, width);
 }
 
+// The shapes of cluster over which blocks may share their loads, the most useful first.
+constexpr std::array<Coord, 12> all_patches() {
+  return {{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {3, 1}, {1, 3}, {4, 2}, {2, 4}, {8, 1}, {1, 8}}};
+}
+
+// How many of them a kernel tries.
+inline std::size_t patches_to_try(const Candidate& kernel) {
+  // Only TMA's loads can be shared, and they do not set the pace where threads split floats.
+  if (!kernel.config.uses_tma || (kernel.b.uses_threads && (kernel.a.uses_threads || kernel.b.planes > 1))) return 1;
+  // Packed weights are not multicast, and only a pair of blocks gains by sharing the activations.
+  if (kernel.a.is_packed()) return 2;
+  // The rates of the later patches, of 3 and 8, are known only for the kernels that take a width.
+  return kernel.has_width() ? all_patches().size() : 6;
+}
+
 // Calls visit(Choice) for each way that is possible and could be sensible.
 template <class Visit>
 void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& visit) {
-  constexpr Coord patches[]{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4},
-                            {3, 1}, {1, 3}, {4, 2}, {2, 4}, {8, 1}, {1, 8}};
-  // The rates of the later patches, of 3 and 8, are known only for the kernels that take a width.
-  constexpr std::size_t common_patches = 6;
-  // Packed weights are not multicast, and only a pair of blocks gains by sharing the activations.
-  constexpr std::size_t packed_patches = 2;
+  constexpr auto patches = all_patches();
   for (const Candidate& kernel : catalogue) {
     const Coord extent = kernel.extent(call);
     if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines((kernel.swapped ? call.b : call.a).values))
@@ -126,10 +140,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
         continue;
       }
       const std::int64_t rows = ceil_div(extent.row, kernel.m), cols = ceil_div(extent.col, width);
-      for (const Coord patch : std::span(patches).first(!kernel.config.uses_tma ? 1
-                                                        : kernel.a.is_packed()  ? packed_patches
-                                                        : kernel.has_width()    ? std::size(patches)
-                                                                                : common_patches))
+      for (const Coord patch : std::span(patches).first(patches_to_try(kernel)))
         if (patch.row <= rows && patch.col <= cols)
           for_each_split(call, {&kernel, {patch.row, patch.col}, width}, visit);
     }

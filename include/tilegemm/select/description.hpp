@@ -10,7 +10,8 @@ namespace tilegemm::detail {
 
 inline std::string tile_of(const Candidate& kernel, int width) {
   return text("tile ", kernel.m, "x", width, "x", kernel.k, kernel.swapped ? " swapped" : "",
-              kernel.config.is_ping_pong ? " ping-pong" : "", kernel.config.realigns ? " realigned" : "");
+              kernel.config.is_ping_pong ? " ping-pong" : "", kernel.config.realigns ? " realigned" : "",
+              kernel.passes.splits ? " presplit" : "");
 }
 
 inline std::string description_of(Choice choice) {

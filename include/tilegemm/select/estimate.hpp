@@ -64,6 +64,14 @@ inline double pass_time(const Call& call, Passes pass) {
                            (rates.speed * call.device.memory_bytes_per_nanosecond);
 }
 
+// The time to survey floats and to split them. A block surveys all of K.
+inline double presplit_time(const Call& call) {
+  const auto depth = static_cast<double>(call.depth());
+  const double reading = 4 * depth * static_cast<double>(call.d.rows + call.d.cols) /
+                         (unfitted::copying * call.device.memory_bytes_per_nanosecond);
+  return unfitted::presplit_start + larger(reading, depth * unfitted::surveyed_element) + 2 * reading;
+}
+
 // The time to repack the operands that are not aligned.
 inline double copying_time(const Call& call, const Candidate& kernel) {
   double bytes = 0;

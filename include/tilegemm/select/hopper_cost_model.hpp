@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/select/estimate.hpp>
+#include <tilegemm/select/multiplying_time.hpp>
 
 namespace tilegemm::detail {
 
@@ -80,45 +81,18 @@ class HopperCostModel {
            (kernel_.blocks_per_sm == 1 ? rates_.lone_set_up : 0);
   }
 
-  // The SM has to issue the instructions for all of the tile's slabs, and each warpgroup to get through its own.
-  double dequantizing_step(double products) const {
-    const auto& cost = unfitted::dequantizing;
-    const double slabs = work_.m / slab_rows, promoted = kernel_.mma.promotes ? work_.n * cost.promoting : 0;
-    const double own = cost.per_instruction * kernel_.a.decoding + promoted;
-    const double per_step = 1 + (kernel_.has_width() ? cost.finding_width : 0);
-    const double issuing = slabs * own + kernel_.warpgroups * per_step * cost.per_warpgroup + cost.unhidden * products;
-    const double in_turn =
-        per_step * cost.waiting + (cost.stretch * slabs * own + cost.awaited * products) / kernel_.warpgroups;
-    return smooth_maximum<3>({products * cost.pace, issuing, in_turn * work_.waves / work_.tiles_per_sm}) *
-           (kernel_.stages > 2 ? 1 : cost.drained);
-  }
-
-  // One step's wgmmas, with the work that goes between them.
-  double tensor_step() const {
-    const double products = work_.step_flops() / rates_.sm_flops;
-    if (kernel_.a.is_packed()) return dequantizing_step(products);
-    if (kernel_.mma.transforms_a)
-      return larger(products,
-                    kernel_.m * kernel_.k / unfitted::sm_transforming + unfitted::unhidden_by_transforming * products);
-    const double parts = work_.m / slab_rows / kernel_.warpgroups * kernel_.k / promotion_depth;
-    if (kernel_.mma.promotes && !kernel_.budget.overlaps)
-      return larger(products, products / kernel_.warpgroups + parts * unfitted::promotion +
-                                  (parts == 1 ? unfitted::lone_part : 0));
-    return products * (kernel_.warpgroups == 3 ? 1 + rates_.third_warpgroup : 1);
-  }
-
   // Blocks that share loads wait for each other, unless dequantizing is so slow that the loads are always ahead.
   int stalling_sharers() const { return kernel_.mma.transforms_a ? 1 : spread_.down * spread_.across; }
 
   double step() const {
+    const double tensor_step = multiplying_time(kernel_, work_, rates_);
     const double delay = a_.step_delay + b_.step_delay;
     const double shared_memory = kernel_.a.is_packed() ? 0 : 2 * work_.k * work_.m / rates_.sm_shared;
     const double intake = (a_.step_bytes + b_.step_bytes) / rates_.sm_intake + rates_.unhidden_delay * delay;
     const double round_trip = rates_.load_latency * (1 + rates_.loaded_latency * blocks_at_once() / call_.device.sms) +
-                              rates_.stage_turnaround * (tensor_step() + intake);
+                              rates_.stage_turnaround * (tensor_step + intake);
     const double latency = larger(round_trip / kernel_.stages, rates_.issue_step);
-    return smooth_maximum<3>(
-               {tensor_step(), shared_memory, intake, delay, latency * work_.waves / work_.tiles_per_sm}) +
+    return smooth_maximum<3>({tensor_step, shared_memory, intake, delay, latency * work_.waves / work_.tiles_per_sm}) +
            (spread_.down > 1 && stalling_sharers() > 1 ? rates_.multicast_step : 0);
   }
 

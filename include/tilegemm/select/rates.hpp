@@ -88,7 +88,7 @@ struct Dequantizing {
   double stretch = 0.3;         // The part of a warpgroup's instructions that its products do not hide.
   double finding_width = 1.45;  // What a width taken at launch adds to the fixed costs.
   double pace = 0.98;           // The products' time, relative to those that read A from shared memory.
-  double drained = 0.88;        // A ring of two stages takes the loop that ends each step with a wait.
+  double drained = 0.88;        // For a ring of two stages, whose loop ends each step with a wait.
 };
 inline constexpr Dequantizing dequantizing;
 inline constexpr double promotion = 150;   // Nanoseconds from the end of one part's wgmmas to the start of the next's.
@@ -103,6 +103,11 @@ struct Pass {
   double start, speed;
 };
 inline constexpr Pass pass_before{1500, 0.33}, pass_after{3500, 0.1};
+// Nanoseconds for floats that are split in the kernel: for a step, for each element of A and of B, and for each sum.
+inline constexpr double split_step = 252, split_in_registers = 0.062, split_on_load = 0.139, promoted_sum = 0.041;
+inline constexpr double unhidden_by_splitting = 0.156;
+// Nanoseconds: what the launches before a presplit product add, and what its survey takes at least for each 1 of K.
+inline constexpr double presplit_start = 7000, surveyed_element = 1.5;
 }  // namespace unfitted
 
 }  // namespace tilegemm::detail

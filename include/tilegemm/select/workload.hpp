@@ -57,6 +57,9 @@ struct Workload {
     tiles_per_sm = std::ceil(clusters / clusters_at_once);
     waves = std::ceil(clusters / larger(call.resident(kernel.blocks_per_sm_on(call.device), spread.cluster_size()), 1));
     products = kernel.mma.products;
+    // Planes that TMA loads count as that much more of K.
+    if (const int planes = kernel.a.planes; planes > 1)
+      k *= planes, depth = round_up(call.depth(), 64) * planes, products /= planes;
     density = kernel.a.is_packed() ? kernel.a.packed_bytes / (2 * slab_rows * k)
                                    : 1.0 * kernel.a.element_bytes / kernel.b.element_bytes;
     multiplied_cols = larger(n, kernel.min_n);
