@@ -10,13 +10,14 @@ namespace tilegemm::detail {
 // it works in; and these functions:
 //   load(stage, part, depth_left)   returns the warpgroup's rows of one part of the step, as a RegisterTile
 //   clear_from(stage, end)          is called first where K ends inside the step, so that load() is finite past `end`
-// With two parts it may also have fetch(stage, part), which reads the stage and whose result load() takes as well. Its
-// products then stay in flight from step to step.
+// With two parts, products stay in flight from step to step. It may then also have fetch(stage, part), which reads the
+// stage ahead of time, and whose result load() takes as well.
 // If it `has_factor`, then factor(stage, slab, lower) multiplies the sums of one of the thread's two rows in that slab,
 // and is the same at every step. With `MinCols`, only the tile's first columns are multiplied, and at least that many.
 template <class Transform, int MinCols = 0>
 struct RegisterA {
-  static constexpr MmaFacts facts{.depth = Transform::depth, .transforms_a = true, .narrows = MinCols > 0};
+  static constexpr MmaFacts facts{
+      .depth = Transform::depth, .depth_multiple = 16 * Transform::parts, .transforms_a = true, .narrows = MinCols > 0};
 
   template <int Cols>
     requires(Transform::parts == 2)
@@ -60,18 +61,18 @@ struct RegisterA {
   TILEGEMM_DEVICE auto add_steps(Ring& ring, SumsOf<Ring> sums, StepRange steps, const Read& read,
                                  const Meanwhile& meanwhile) const {
     // A ring of two stages cannot spare one for half of the next step.
-    if constexpr (Transform::parts == 2 && fetches<Ring> && Ring::stages > 2) {
+    if constexpr (Transform::parts == 2 && Ring::stages > 2) {
       return add_without_gaps(ring, std::move(sums), steps, read, meanwhile);
     } else {
       TILEGEMM_NO_UNROLL
       for (int step = 0; step < steps.count; ++step, steps.depth_left -= steps.stride) {
         const auto stage = next_stage(ring, steps, read);
-        auto first = issue(std::move(sums), operands_of(load(stage, 0, steps), stage, 0, steps));
+        auto first = issue(std::move(sums), operands_of(load(stage, 0, steps, fetch(stage, 0)), stage, 0, steps));
         if constexpr (Transform::parts == 1) {
           meanwhile(step);
           sums = std::move(first).wait();
         } else {
-          auto both = std::move(first).chain(operands_of(load(stage, 1, steps), stage, 1, steps));
+          auto both = std::move(first).chain(operands_of(load(stage, 1, steps, fetch(stage, 1)), stage, 1, steps));
           meanwhile(step);
           sums = std::move(both).wait().wait();
         }
@@ -85,7 +86,7 @@ struct RegisterA {
   TILEGEMM_DEVICE auto add_without_gaps(Ring& ring, SumsOf<Ring> sums, StepRange steps, const Read& read,
                                         const Meanwhile& meanwhile) const {
     using Sums = SumsOf<Ring>;
-    using A = decltype(load(ring.acquire(), 0, steps));
+    using A = decltype(load(ring.acquire(), 0, steps, fetch(ring.acquire(), 0)));
     // A small tile has the registers to read the whole step at once, and its products are too short to hide a read.
     constexpr bool fetches_early = Sums::rows == slab_rows && Sums::cols <= 128;
     // The loop is entered with an empty group, so that its body is compiled only once.
@@ -95,13 +96,13 @@ struct RegisterA {
         prepend(Group<Sums, decltype(nothing), true>(std::move(sums), std::move(nothing)), Queue<>{}));
     const auto step = [&](decltype(none) pending, int i) TILEGEMM_INLINE {
       auto stage = next_stage(ring, steps, read);
-      const auto early = transform.fetch(stage, 0);
-      auto late = fetches_early ? transform.fetch(stage, 1) : early;
-      A left = transform.load(stage, 0, steps.depth_left, early);
+      const auto early = fetch(stage, 0);
+      auto late = fetches_early ? fetch(stage, 1) : early;
+      A left = load(stage, 0, steps, early);
       auto first = std::move(pending).chain(operands_of(std::move(left), stage, 0, steps)).wait();
-      if constexpr (!fetches_early) late = transform.fetch(stage, 1);
+      if constexpr (!fetches_early) late = fetch(stage, 1);
       meanwhile(i);
-      A right = transform.load(stage, 1, steps.depth_left, late);
+      A right = load(stage, 1, steps, late);
       steps.depth_left -= steps.stride;
       return std::move(first).chain(operands_of(std::move(right), std::move(stage), 1, steps)).wait();
     };
@@ -117,9 +118,16 @@ struct RegisterA {
   }
 
   template <class Ring>
-  TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int part, StepRange steps) const {
-    if constexpr (!fetches<Ring>) return transform.load(stage, part, steps.depth_left);
-    else return transform.load(stage, part, steps.depth_left, transform.fetch(stage, part));
+  TILEGEMM_DEVICE auto fetch([[maybe_unused]] const Stage<Ring>& stage, [[maybe_unused]] int part) const {
+    if constexpr (fetches<Ring>) return transform.fetch(stage, part);
+    else return Nothing{};
+  }
+
+  template <class Ring, class Fetched>
+  TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int part, StepRange steps,
+                            [[maybe_unused]] const Fetched& fetched) const {
+    if constexpr (fetches<Ring>) return transform.load(stage, part, steps.depth_left, fetched);
+    else return transform.load(stage, part, steps.depth_left);
   }
 
   // The product takes over a stage that is passed with std::move.

@@ -1,6 +1,7 @@
 // An A with a function, as an operand. Its tile is loaded like any other, and the steps run on it in registers.
 #pragma once
 
+#include <tilegemm/epilogue/map.hpp>
 #include <tilegemm/matrix/transformed.hpp>
 #include <tilegemm/mma/register_a.hpp>
 #include <tilegemm/operand/view.hpp>
@@ -14,11 +15,20 @@ TILEGEMM_DEVICE void require_one_value() {
   static_assert(Piece::layers == 1, "tilegemm: the steps of tg::transformed end with one value for each element");
 }
 
-// RegisterA's Transform. A step is one part, so that nothing of this warpgroup's is in flight while a user's function
-// runs, whatever it calls. The other warpgroup has the tensor core meanwhile.
+// Whether steps call none of a user's functions.
+template <class Steps>
+inline constexpr bool are_built_in = false;
+template <class Function, class... Declared>
+inline constexpr bool are_built_in<Map<Function, Declared...>> = std::is_base_of_v<BuiltIn, Function>;
+template <class First, class Second>
+inline constexpr bool are_built_in<Chain<First, Second>> = are_built_in<First> && are_built_in<Second>;
+
+// RegisterA's Transform. The library's own steps run on half of a step, under the product of the half before. With a
+// user's function a step is one part, so that nothing of this warpgroup's is in flight while that runs, whatever it
+// calls. The other warpgroup has the tensor core meanwhile.
 template <class Steps>
 struct RunSteps {
-  static constexpr int depth = 0, parts = 1;
+  static constexpr int depth = 0, parts = are_built_in<Steps> ? 2 : 1;
   // A thread holds the inputs of 16 elements at once, at 4 bytes a register. The cap keeps the widest tiles legal.
   static constexpr int registers = smaller(larger(4 * Steps::bytes_per_element, 32), 40);
   static constexpr bool has_factor = false;
@@ -27,10 +37,13 @@ struct RunSteps {
   Position origin;
   Coord size;
 
+  // It needs no proxy fence, since the product that these reads feed holds the stage.
   template <class Ring>
-  TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int /*part*/, int depth_left) const {
-    auto tile = stage.template load<a_tile>();
-    using Tile = decltype(tile);
+  TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int part, int depth_left) const {
+    using From = typename Ring::template Tile<a_tile>;
+    using Tile = RegisterTile<typename From::Element, SumsOf<Ring>::rows, From::cols / parts>;
+    Tile tile = load_a_tile<From, Tile>(StageAccess::rows_place<a_tile>(stage).address, part * Tile::cols);
+    depth_left -= part * Tile::cols;
     using T = typename Tile::Element;
     constexpr int width = widest_part(Tile::cols, 32), across = Tile::cols / width;
     auto& words = Registers::of(tile);

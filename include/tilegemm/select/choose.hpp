@@ -1,6 +1,7 @@
 // Lists the ways that a catalogue can run a call, and picks the one that the cost model likes best.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <span>

@@ -64,6 +64,24 @@ TILEGEMM_DEVICE uint4 load_a_fragment(std::uint32_t rows_address, int slab, int 
          Order::col_major > (rows_address + matrix_offset<Tile>(thread, slab * slab_rows, col));
 }
 
+// Fills a RegisterTile from the columns of a 16-bit tile that start at `col`.
+template <class From, class To>
+TILEGEMM_DEVICE To load_a_tile(std::uint32_t rows_address, int col) {
+  constexpr int fragments = To::cols / 16;
+  To tile{Uninitialized{}};
+  auto& words = Registers::of(tile);
+  TILEGEMM_UNROLL
+  for (int i = 0; i < To::rows / slab_rows * fragments; ++i) {
+    const int slab = i / fragments, k = i % fragments;
+    const uint4 fragment = load_a_fragment<From>(rows_address, slab, col + 16 * k);
+    words[slab][4 * k] = fragment.x;
+    words[slab][4 * k + 1] = fragment.y;
+    words[slab][4 * k + 2] = fragment.z;
+    words[slab][4 * k + 3] = fragment.w;
+  }
+  return tile;
+}
+
 }  // namespace detail
 
 /// A warpgroup's hold on one filled stage of a ring, as Ring::acquire() returns it. The tiles stay valid while this
@@ -112,19 +130,8 @@ class [[nodiscard]] Stage {
         detail::Float16<typename From::Element> && From::rows % (detail::slab_rows * Ring::warpgroups) == 0 &&
             From::cols % 16 == 0,
         "tilegemm: only a 16-bit tile of 64n rows per warpgroup and 16n columns can be loaded into registers");
-    constexpr int rows = From::rows / Ring::warpgroups, fragments = From::cols / 16;
-    RegisterTile<typename From::Element, rows, From::cols> tile{detail::Uninitialized{}};
-    auto& words = detail::Registers::of(tile);
-    const std::uint32_t address = detail::StageAccess::rows_place<Index>(*this).address;
-    TILEGEMM_UNROLL
-    for (int i = 0; i < rows / detail::slab_rows * fragments; ++i) {
-      const int slab = i / fragments, k = i % fragments;
-      const uint4 fragment = detail::load_a_fragment<From>(address, slab, 16 * k);
-      words[slab][4 * k] = fragment.x;
-      words[slab][4 * k + 1] = fragment.y;
-      words[slab][4 * k + 2] = fragment.z;
-      words[slab][4 * k + 3] = fragment.w;
-    }
+    using To = RegisterTile<typename From::Element, From::rows / Ring::warpgroups, From::cols>;
+    To tile = detail::load_a_tile<From, To>(detail::StageAccess::rows_place<Index>(*this).address, 0);
     // Releasing the stage orders these reads before other threads' writes, but TMA's writes also need a proxy fence.
     detail::arch::fence_proxy_async();
     return tile;
