@@ -3,6 +3,7 @@
 
 import copy
 import ctypes
+import json
 import statistics
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import torch
 from graphs import capture, sustained
 from humming.layer import HummingLayer
+from humming.tune import get_heuristics_config
 from jobs import (
     COLD_BYTES,
     LAUNCHES,
@@ -109,10 +111,17 @@ def humming_layers(job: Job, weights: Tensor) -> list[HummingLayer]:
     return layers * -(-LAUNCHES // len(layers))
 
 
+def humming_options(job: Job, config: object, experts: int) -> dict[str, object]:
+    """Humming compiles a kernel for each range of M in its table, so the ranges that are not timed are left out."""
+    compute = {"gemm_type": "grouped_contiguous" if experts > 1 else "dense"}
+    table = [row for row in get_heuristics_config(config, **compute) if any(row[0] < m <= row[1] for m in job.rows)]
+    return {"compute_config": json.dumps(compute), "tuning_config": json.dumps(table)}
+
+
 def race(
     ours: Callable[[Inputs], Tensor | None],
     m: int,
-    has_fp8_a: bool,
+    job: Job,
     packed: Tensor,
     weights: Tensor,
     layers: list[HummingLayer],
@@ -123,15 +132,15 @@ def race(
     sizes = group_sizes(m, experts)
     offsets = torch.nn.functional.pad(sizes.cumsum(0), (1, 0)).cuda()
     inputs = Inputs(Shape(m, n, k, experts), normal(m, k), packed, normal(m, n), ends=offsets[1:].int())
-    more: dict[str, object] = {}
-    if has_fp8_a:
+    more = humming_options(job, layers[0].humming_config, experts)
+    if job.has_fp8_a:
         inputs.a, inputs.a_scales = inputs.a.to(torch.float8_e4m3fn), torch.rand(m, 1, device="cuda") + 0.5
         more["input_scale"] = inputs.a_scales
     exact = exact_in_groups(inputs.a, weights, sizes) * (1 if inputs.a_scales is None else inputs.a_scales)
     if not is_right(ours, inputs, exact):
         raise SystemExit("our result is wrong")
     if experts > 1:
-        more |= {"expert_layout": offsets, "compute_config": {"gemm_type": "grouped_contiguous"}}
+        more["expert_layout"] = offsets
     if not (layers[0](inputs.a, **more) - exact).norm() < 0.2 * exact.norm():
         raise SystemExit("Humming's result is further off than quantizing explains")
     copies = inputs.copies()
@@ -155,7 +164,7 @@ def run(library: ctypes.CDLL, job: str, rounds: int) -> None:
         layers = humming_layers(JOBS[job], weights)
         for m in JOBS[job].rows:
             multiply = from_library(library, f"quantized_{job}", MULTIPLY)
-            peer, ours = race(multiply, m, JOBS[job].has_fp8_a, packed, weights, layers, rounds)
+            peer, ours = race(multiply, m, JOBS[job], packed, weights, layers, rounds)
             ratios.append(peer / ours)
             print(f"{job:13} {f'{m}x{n}x{k}':24} {peer:9.1f} {ours:9.1f} {peer / ours:6.3f}", flush=True)
     print(f"{job:13} {'geometric mean':44} {statistics.geometric_mean(ratios):6.3f}")
