@@ -4,6 +4,7 @@
 
 #include <tilegemm/arch/wgmma.hpp>
 #include <tilegemm/epilogue/inputs.hpp>
+#include <tilegemm/matrix/transformed.hpp>
 
 namespace tilegemm {
 
@@ -269,6 +270,12 @@ struct Map : StepWithInputs<Declared...> {
     }
   }
 };
+
+template <class Function, class... Declared>
+inline constexpr bool are_built_in<Map<Function, Declared...>> = std::is_base_of_v<BuiltIn, Function>;
+
+template <class First, class Second>
+inline constexpr bool are_built_in<Chain<First, Second>> = are_built_in<First> && are_built_in<Second>;
 
 }  // namespace detail
 

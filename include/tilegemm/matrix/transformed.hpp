@@ -6,6 +6,10 @@
 
 namespace tilegemm::detail {
 
+// Steps that call none of a user's functions.
+template <class Steps>
+inline constexpr bool are_built_in = false;
+
 // `Values` holds elements of type `Stored`, and the results are rounded to `T`.
 template <class Values, class Steps, class Stored = typename Values::Element, class T = Stored>
 struct Transformed {

@@ -6,6 +6,10 @@
 
 namespace tilegemm::detail {
 
+// A part is a whole number of instructions deep.
+template <class Transform, class Ring>
+inline constexpr int parts_of = Ring::template Tile<b_tile>::rows % 32 == 0 ? Transform::parts : 1;
+
 // A Transform has the `depth` of a step, or 0 for any; the 1 or 2 `parts` that it takes a step in; the `registers` that
 // it works in; and these functions:
 //   load(stage, part, depth_left)   returns the warpgroup's rows of one part of the step, as a RegisterTile
@@ -16,8 +20,7 @@ namespace tilegemm::detail {
 // and is the same at every step. With `MinCols`, only the tile's first columns are multiplied, and at least that many.
 template <class Transform, int MinCols = 0>
 struct RegisterA {
-  static constexpr MmaFacts facts{
-      .depth = Transform::depth, .depth_multiple = 16 * Transform::parts, .transforms_a = true, .narrows = MinCols > 0};
+  static constexpr MmaFacts facts{.depth = Transform::depth, .transforms_a = true, .narrows = MinCols > 0};
 
   template <int Cols>
     requires(Transform::parts == 2)
@@ -61,14 +64,14 @@ struct RegisterA {
   TILEGEMM_DEVICE auto add_steps(Ring& ring, SumsOf<Ring> sums, StepRange steps, const Read& read,
                                  const Meanwhile& meanwhile) const {
     // A ring of two stages cannot spare one for half of the next step.
-    if constexpr (Transform::parts == 2 && Ring::stages > 2) {
+    if constexpr (parts_of<Transform, Ring> == 2 && Ring::stages > 2) {
       return add_without_gaps(ring, std::move(sums), steps, read, meanwhile);
     } else {
       TILEGEMM_NO_UNROLL
       for (int step = 0; step < steps.count; ++step, steps.depth_left -= steps.stride) {
         const auto stage = next_stage(ring, steps, read);
         auto first = issue(std::move(sums), operands_of(load(stage, 0, steps, fetch(stage, 0)), stage, 0, steps));
-        if constexpr (Transform::parts == 1) {
+        if constexpr (parts_of<Transform, Ring> == 1) {
           meanwhile(step);
           sums = std::move(first).wait();
         } else {
@@ -134,7 +137,7 @@ struct RegisterA {
   template <class A, class From>
   static TILEGEMM_DEVICE auto operands_of(A a, From&& stage, int part, [[maybe_unused]] StepRange steps) {
     using B = typename std::remove_cvref_t<From>::template Tile<b_tile>;
-    constexpr int depth = B::rows / Transform::parts;
+    constexpr int depth = B::rows / parts_of<Transform, typename std::remove_cvref_t<From>::Ring>;
     using Whole = SharedOperand<B, depth, decltype(hold(std::forward<From>(stage)))>;
     Whole b{StageAccess::place<b_tile>(stage).moved(matrix_offset<B>(0, part * depth, 0)),
             hold(std::forward<From>(stage))};

@@ -1,7 +1,6 @@
 // An A with a function, as an operand. Its tile is loaded like any other, and the steps run on it in registers.
 #pragma once
 
-#include <tilegemm/epilogue/map.hpp>
 #include <tilegemm/matrix/transformed.hpp>
 #include <tilegemm/mma/register_a.hpp>
 #include <tilegemm/operand/view.hpp>
@@ -14,14 +13,6 @@ template <class Piece>
 TILEGEMM_DEVICE void require_one_value() {
   static_assert(Piece::layers == 1, "tilegemm: the steps of tg::transformed end with one value for each element");
 }
-
-// Whether steps call none of a user's functions.
-template <class Steps>
-inline constexpr bool are_built_in = false;
-template <class Function, class... Declared>
-inline constexpr bool are_built_in<Map<Function, Declared...>> = std::is_base_of_v<BuiltIn, Function>;
-template <class First, class Second>
-inline constexpr bool are_built_in<Chain<First, Second>> = are_built_in<First> && are_built_in<Second>;
 
 // RegisterA's Transform. The library's own steps run on half of a step, under the product of the half before. With a
 // user's function a step is one part, so that nothing of this warpgroup's is in flight while that runs, whatever it
@@ -41,7 +32,7 @@ struct RunSteps {
   template <class Ring>
   TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int part, int depth_left) const {
     using From = typename Ring::template Tile<a_tile>;
-    using Tile = RegisterTile<typename From::Element, SumsOf<Ring>::rows, From::cols / parts>;
+    using Tile = RegisterTile<typename From::Element, SumsOf<Ring>::rows, From::cols / parts_of<RunSteps, Ring>>;
     Tile tile = load_a_tile<From, Tile>(StageAccess::rows_place<a_tile>(stage).address, part * Tile::cols);
     depth_left -= part * Tile::cols;
     using T = typename Tile::Element;
