@@ -93,7 +93,7 @@ struct RegisterA {
     // A small tile has the registers to read the whole step at once, and its products are too short to hide a read.
     constexpr bool fetches_early = Sums::rows == slab_rows && Sums::cols <= 128;
     // The loop is entered with an empty group, so that its body is compiled only once.
-    auto nothing = operands_of(A{Uninitialized{}}, StageAccess::none<Stage<Ring>>(), 1, steps);
+    auto nothing = operands_of(A{}, StageAccess::none<Stage<Ring>>(), 1, steps);
     TensorCore::pin(sums);
     auto none = PendingAccess::wrap(
         prepend(Group<Sums, decltype(nothing), true>(std::move(sums), std::move(nothing)), Queue<>{}));
