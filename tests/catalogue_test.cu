@@ -16,10 +16,16 @@ using Cols = tg::ColMajor<T>;
 template <class V>
 using Tokens = tg::BlockScaled<V, 1, 128>;
 
+template <class C, class Types>
+constexpr bool is_legal = GemmFor<C, KernelTypes<C, Types>>::shared_bytes <= max_shared_bytes;
+
+template <class C, class Types>
+constexpr bool is_legal<OnPlanes<C>, Types> =
+    is_legal<C, PlaneTypes<Types, __half>> && is_legal<C, PlaneTypes<Types, bf16>>;
+
 template <class Types, bool IsFast, class... Configs>
 constexpr bool all_fit(Configurations<Configs...>) {
-  return ((GemmFor<Accumulating<Configs, IsFast>, KernelTypes<Configs, Types>>::shared_bytes <= max_shared_bytes) &&
-          ...);
+  return (is_legal<Accumulating<Configs, IsFast>, Types> && ...);
 }
 
 template <class A, class B, class D, GemmKind Kind = GemmKind::single, class C = Automatic, class Fused = Identity>
