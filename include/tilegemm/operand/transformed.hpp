@@ -28,12 +28,13 @@ struct RunSteps {
   Position origin;
   Coord size;
 
-  // It needs no proxy fence, since the product that these reads feed holds the stage.
   template <class Ring>
   TILEGEMM_DEVICE auto load(const Stage<Ring>& stage, int part, int depth_left) const {
     using From = typename Ring::template Tile<a_tile>;
     using Tile = RegisterTile<typename From::Element, SumsOf<Ring>::rows, From::cols / parts_of<RunSteps, Ring>>;
     Tile tile = load_a_tile<From, Tile>(StageAccess::rows_place<a_tile>(stage).address, part * Tile::cols);
+    // TMA refills the stage, so the last read of it needs a proxy fence.
+    if ((part + 1) * Tile::cols == From::cols) arch::fence_proxy_async();
     depth_left -= part * Tile::cols;
     using T = typename Tile::Element;
     constexpr int width = widest_part(Tile::cols, 32), across = Tile::cols / width;
