@@ -6,8 +6,9 @@
 
 namespace tilegemm::detail {
 
-template <int M, int N>
-using PresplitTile = OnPlanes<Flexible<M, N, 64>>;
+// The larger has three sums for each element, which leave no registers to split K.
+using LargePresplit = OnPlanes<Large<128, 128, 64>>;
+using SmallPresplit = OnPlanes<Flexible<128, 64, 64>>;
 
 template <class Types>
 inline constexpr bool can_split_first =
@@ -16,10 +17,10 @@ inline constexpr bool can_split_first =
 
 #ifdef TILEGEMM_QUICK_BUILD
 template <class Types>
-using PresplitKernels = OnlyIf<can_split_first<Types> && Types::End::is_identity, PresplitTile<128, 64>>;
+using PresplitKernels = OnlyIf<can_split_first<Types> && Types::End::is_identity, SmallPresplit>;
 #else
 template <class Types>
-using PresplitKernels = OnlyIf<can_split_first<Types>, PresplitTile<128, 128>, PresplitTile<128, 64>>;
+using PresplitKernels = OnlyIf<can_split_first<Types>, LargePresplit, SmallPresplit>;
 #endif
 
 }  // namespace tilegemm::detail
