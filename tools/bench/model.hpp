@@ -29,7 +29,7 @@ struct Gpu {
 
 template <class Types, class... Configs>
 tg::detail::Catalogue uncompiled(tg::detail::Configurations<Configs...> /*list*/) {
-  static constexpr tg::detail::Candidate kernels[]{tg::detail::uncompiled_candidate<Configs, Types>(true)...};
+  static constexpr tg::detail::Candidate kernels[]{{tg::detail::kernel_facts<Configs, Types>(true)}...};
   return {kernels, sizeof...(Configs)};
 }
 

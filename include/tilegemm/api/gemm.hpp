@@ -50,7 +50,7 @@ std::size_t workspace_bytes(const A& a, const B& b, const D& d, Step epilogue = 
     if constexpr (is_automatic<C>) {
       bytes = most_scratch_bytes(std::move(problem));
     } else {
-      constexpr Candidate own = uncompiled_candidate<C, Types>(false);
+      constexpr Candidate own{kernel_facts<C, Types>(false)};
       bytes = most_scratch_bytes(std::move(problem), &own);
     }
     return Status{};

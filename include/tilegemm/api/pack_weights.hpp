@@ -3,10 +3,7 @@
 
 #include <vector>
 
-#include <tilegemm/checkpoint/awq.hpp>
-#include <tilegemm/checkpoint/compressed_tensors.hpp>
-#include <tilegemm/checkpoint/floats.hpp>
-#include <tilegemm/checkpoint/gptq.hpp>
+#include <tilegemm/checkpoint/tensor_check.hpp>
 #include <tilegemm/kernel/pack_kernel.hpp>
 #include <tilegemm/operand/quantized.hpp>
 #include <tilegemm/problem/describe.hpp>
@@ -38,8 +35,10 @@ inline Status check_destination(std::vector<Argument>& written, const OperandDes
   return check_apart(written[0].name, footprints(weights.values), {&written[1], 1});
 }
 
-template <class Format, class Reader>
-static Status pack(const OperandDesc& weights, const Reader& reader, GateUp order, const Options& options) {
+// Checks the arguments, and returns start(blocks, job), which launches the kernel.
+template <class Tensors, class Start>
+Status pack(const OperandDesc& weights, FormatFacts format, const Tensors& tensors, GateUp order,
+            const Options& options, const Start& start) {
   const int layers = weights.facts.layers;
   const std::int64_t count = weights.values.count, blocks_each = weights.values.view.rows;
   Device device;
@@ -51,42 +50,36 @@ static Status pack(const OperandDesc& weights, const Reader& reader, GateUp orde
     return refuse(Code::invalid_shape, "the weights are ", count, " x ", weights.rows, " x ", layers * weights.cols,
                   ", which is too many for one launch");
   TILEGEMM_TRY(
-      reader.check(TensorCheck{weights.rows, layers * weights.cols, count, Format::group, written, options.stream}));
+      check_tensors(TensorCheck{weights.rows, layers * weights.cols, count, format, written, options.stream}, tensors));
 
   const auto start_of = [](const Buffer& buffer) { return static_cast<char*>(const_cast<void*>(buffer.view.data)); };
   const auto n = static_cast<int>(weights.cols);
   const bool alternates = order == GateUp::alternating;
-  const Pack::Job job{
-      .to = {start_of(weights.values), start_of(weights.second)},
-      .stride = {weights.values.stride, weights.second.stride},
-      .k = static_cast<int>(weights.rows),
-      .n = n,
-      .steps = FastDivisor(static_cast<unsigned>(ceil_div(weights.rows, QuantizedBlock<Format>::depth))),
-      .blocks_each = FastDivisor(static_cast<unsigned>(blocks_each)),
-      .matrices = FastDivisor(static_cast<unsigned>(count)),
-      .col_step = alternates ? 2 : 1,
-      .first_up_col = alternates ? 1 : n};
-  return launch<Pack>(pack_kernel<Format, Reader>, static_cast<unsigned>(layers * count * blocks_each), options, job,
-                      reader);
+  const Pack::Job job{.to = {start_of(weights.values), start_of(weights.second)},
+                      .stride = {weights.values.stride, weights.second.stride},
+                      .k = static_cast<int>(weights.rows),
+                      .n = n,
+                      .steps = FastDivisor(static_cast<unsigned>(ceil_div(weights.rows, block_depth))),
+                      .blocks_each = FastDivisor(static_cast<unsigned>(blocks_each)),
+                      .matrices = FastDivisor(static_cast<unsigned>(count)),
+                      .col_step = alternates ? 2 : 1,
+                      .first_up_col = alternates ? 1 : n};
+  return start(static_cast<unsigned>(layers * count * blocks_each), job);
 }
 
 template <int Layers, class Weights, class Tensors>
 static Status pack_if_suited([[maybe_unused]] const Weights& weights, [[maybe_unused]] const Tensors& tensors,
                              [[maybe_unused]] GateUp order, [[maybe_unused]] const Options& options) {
-  using Format = typename FormatOf<Weights>::type;
-  constexpr bool is_packable =
-      !std::is_void_v<Format> && is_pair<Weights> == (Layers == 2) && !requires { weights.adapter; };
-  static_assert(
-      is_packable,
-      "tilegemm: pack_weights() writes quantized weights or a batch of them, and a tg::gated pair of those if "
-      "and only if it is given a tg::GateUp");
-  if constexpr (is_packable) {
+  if constexpr (can_pack<Layers, Weights, Tensors>()) {
+    using Format = typename FormatOf<Weights>::type;
     using Reader = CheckpointReader<Format, Tensors>;
-    static_assert(Reader::suits,
-                  "tilegemm: these tensors hold another format than the weights that they are packed into");
-    if constexpr (Reader::suits) return pack<Format>(describe(weights), Reader{tensors}, order, options);
+    return pack(describe(weights), format_facts<Format>(), tensors, order, options,
+                [&](unsigned blocks, const Pack::Job& job) {
+                  return launch<Pack>(pack_kernel<Format, Reader>, blocks, options, job, Reader{tensors});
+                });
+  } else {
+    return {};
   }
-  return {};
 }
 
 }  // namespace detail

@@ -135,7 +135,12 @@ class Plan {
 };
 
 struct detail::PlanAccess {
-  static Status make(Plan& result, const CompiledCall& compiled, Catalogue (*catalogue_for)(Path), Call call) {
+  static Status accept(const Plan& plan, Call& call) { return plan.accept(call); }
+  static Status run(const Plan& plan, Call call) { return plan.run_call(std::move(call)); }
+  static Status tune(Plan& plan, Call call) { return plan.tune_call(std::move(call)); }
+
+  template <class CatalogueFor>
+  static Status make(Plan& result, const CompiledCall& compiled, CatalogueFor catalogue_for, Call call) {
     TILEGEMM_TRY(compiled.accept(call));
     Plan plan;
     plan.compiled_ = compiled;

@@ -1,7 +1,7 @@
 // AWQ checkpoints, as AutoAWQ writes them in its version "gemm".
 #pragma once
 
-#include <tilegemm/checkpoint/tensor_check.hpp>
+#include <tilegemm/checkpoint/tensor.hpp>
 #include <tilegemm/format/integer.hpp>
 
 namespace tilegemm {
@@ -19,14 +19,6 @@ namespace detail {
 template <class Format>
 struct CheckpointReader<Format, AwqTensors> : AwqTensors {
   static constexpr bool suits = is_integer_format<Format> && Format::bits == 4;
-
-  Status check(const TensorCheck& check) const {
-    TILEGEMM_TRY(check.group_size(group_size));
-    const std::int64_t groups = check.groups(group_size), words = ceil_div(check.n, 8);
-    TILEGEMM_TRY(check.tensor("qweight", qweight, {Type::s32}, {{check.k, words}}));
-    TILEGEMM_TRY(check.tensor("qzeros", qzeros, {Type::s32}, {{groups, words}}));
-    return check.scales("scales", scales, {{groups, check.n}});
-  }
 
   TILEGEMM_DEVICE unsigned code(Position at) const { return nibble_at(qweight, at); }
 

@@ -1,7 +1,7 @@
 // The integer checkpoints of compressed-tensors.
 #pragma once
 
-#include <tilegemm/checkpoint/tensor_check.hpp>
+#include <tilegemm/checkpoint/tensor.hpp>
 #include <tilegemm/format/integer.hpp>
 
 namespace tilegemm {
@@ -29,29 +29,11 @@ struct IntTensors {
 
 namespace detail {
 
-template <class Tensors>
-Status check_groups(const TensorCheck& check, const Tensors& given) {
-  TILEGEMM_TRY(check.group_size(given.group_size));
-  const TensorCheck::Shape grouped{check.n, check.groups(given.group_size)};
-  TILEGEMM_TRY(
-      check.scales("weight_scale", given.weight_scale, {grouped, {grouped.cols == 1 ? 1 : check.n, grouped.cols}}));
-  return given.weight_g_idx.empty() ? Status{}
-                                    : check.group_index("weight_g_idx", given.weight_g_idx, given.group_size);
-}
-
 // Codes and zero points are both stored with half their range added, which is how the format wants them.
 template <class Format>
 struct CheckpointReader<Format, PackedIntTensors> : PackedIntTensors {
   static constexpr bool suits = is_integer_format<Format>;
   static constexpr int per_word = 32 / Format::bits;
-
-  Status check(const TensorCheck& check) const {
-    TILEGEMM_TRY(check.tensor("weight_packed", weight_packed, {Type::s32}, {{check.n, ceil_div(check.k, per_word)}}));
-    TILEGEMM_TRY(check_groups(check, *this));
-    if (!is_given(weight_zero_point)) return {};
-    return check.tensor("weight_zero_point", weight_zero_point, {Type::s32},
-                        {{ceil_div(check.n, per_word), check.groups(group_size)}});
-  }
 
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<Format::bits, int>(weight_packed, at); }
 
@@ -69,16 +51,6 @@ template <class Format>
 struct CheckpointReader<Format, IntTensors> : IntTensors {
   static constexpr bool suits = is_integer_format<Format>;
   static constexpr int offset = 1 << (Format::bits - 1);
-
-  Status check(const TensorCheck& check) const {
-    if (num_bits < 1 || num_bits > Format::bits)
-      return refuse(Code::invalid_value, "num_bits is ", num_bits, " and the format holds 1 to ", Format::bits);
-    TILEGEMM_TRY(check.tensor("weight", weight, {Type::s8}, {{check.n, check.k}}));
-    TILEGEMM_TRY(check_groups(check, *this));
-    if (!is_given(weight_zero_point)) return {};
-    return check.tensor("weight_zero_point", weight_zero_point, {Type::s8},
-                        {{weight_scale.view.rows, weight_scale.view.cols}});
-  }
 
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<8, std::int8_t>(weight, at) + offset; }
 

@@ -1,7 +1,7 @@
 // Checkpoints of FP8 and FP4 weights, on whose layout all of their producers agree.
 #pragma once
 
-#include <tilegemm/checkpoint/tensor_check.hpp>
+#include <tilegemm/checkpoint/tensor.hpp>
 #include <tilegemm/format/fp8.hpp>
 #include <tilegemm/format/nvfp4.hpp>
 
@@ -31,22 +31,13 @@ struct Nvfp4Tensors {
 
 namespace detail {
 
+inline constexpr int fp8_scale_block = 128;
+
 template <class Format>
 struct CheckpointReader<Format, Fp8Tensors> : Fp8Tensors {
   static constexpr bool suits = std::is_same_v<Format, Fp8Format<typename Format::Element, Format::group>> ||
                                 std::is_same_v<Format, Fp8ChannelFormat<typename Format::Element>>;
-  static constexpr int block = 128;
-
-  Status check(const TensorCheck& check) const {
-    TILEGEMM_TRY(check.tensor("weight", weight, {Type::e4m3}, {{check.n, check.k}}));
-    if constexpr (Format::scales_sums) return check.scales("weight_scale", weight_scale, {{1, 1}, {check.n, 1}});
-    else
-      return check.tensor("weight_scale", weight_scale, {Type::f16, Type::bf16, Type::f32, Type::u8},
-                          {{1, 1},
-                           {check.n, 1},
-                           {check.n, ceil_div(check.k, Format::group)},
-                           {ceil_div(check.n, block), ceil_div(check.k, block)}});
-  }
+  static constexpr int block = fp8_scale_block;
 
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<8, std::uint8_t>(weight, at); }
 
@@ -62,11 +53,6 @@ template <class Format>
 struct CheckpointReader<Format, Mxfp4Tensors> : Mxfp4Tensors {
   static constexpr bool suits = std::is_same_v<Format, Mxfp4Format<typename Format::Element>>;
 
-  Status check(const TensorCheck& check) const {
-    TILEGEMM_TRY(check.tensor("blocks", blocks, {Type::u8}, {{check.n, ceil_div(check.k, 2)}}));
-    return check.tensor("scales", scales, {Type::u8}, {{check.n, ceil_div(check.k, Format::group)}});
-  }
-
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<4, std::uint8_t>(blocks, at); }
 
   TILEGEMM_DEVICE std::uint8_t scale(Position at) const {
@@ -77,16 +63,6 @@ struct CheckpointReader<Format, Mxfp4Tensors> : Mxfp4Tensors {
 template <class Format>
 struct CheckpointReader<Format, Nvfp4Tensors> : Nvfp4Tensors {
   static constexpr bool suits = std::is_same_v<Format, Nvfp4Format<typename Format::Element>>;
-
-  Status check(const TensorCheck& check) const {
-    TILEGEMM_TRY(check.tensor("weight", weight, {Type::u8}, {{check.n, ceil_div(check.k, 2)}}));
-    TILEGEMM_TRY(
-        check.tensor("weight_scale", weight_scale, {Type::e4m3}, {{check.n, ceil_div(check.k, Format::group)}}));
-    if (is_given(weight_scale_2) == is_given(weight_global_scale))
-      return refuse(Code::invalid_value, "NVFP4 weights have either weight_scale_2 or weight_global_scale");
-    return is_given(weight_scale_2) ? check.tensor("weight_scale_2", weight_scale_2, {Type::f32}, {{1, 1}})
-                                    : check.tensor("weight_global_scale", weight_global_scale, {Type::f32}, {{1, 1}});
-  }
 
   TILEGEMM_DEVICE unsigned code(Position at) const { return code_in_row<4, std::uint8_t>(weight, at); }
 

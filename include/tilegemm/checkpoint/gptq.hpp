@@ -1,7 +1,7 @@
 // GPTQ checkpoints, as AutoGPTQ and GPTQModel write them.
 #pragma once
 
-#include <tilegemm/checkpoint/tensor_check.hpp>
+#include <tilegemm/checkpoint/tensor.hpp>
 #include <tilegemm/format/integer.hpp>
 
 namespace tilegemm {
@@ -22,17 +22,6 @@ template <class Format>
 struct CheckpointReader<Format, GptqTensors> : GptqTensors {
   static constexpr bool suits = is_integer_format<Format>;
   static constexpr int per_word = 32 / Format::bits;
-
-  Status check(const TensorCheck& check) const {
-    if (version != 1 && version != 2)
-      return refuse(Code::invalid_value, "version is ", version, R"( and must be 1 for "gptq" or 2 for "gptq_v2")");
-    TILEGEMM_TRY(check.group_size(group_size));
-    const std::int64_t groups = check.groups(group_size);
-    TILEGEMM_TRY(check.tensor("qweight", qweight, {Type::s32}, {{ceil_div(check.k, per_word), check.n}}));
-    TILEGEMM_TRY(check.tensor("qzeros", qzeros, {Type::s32}, {{groups, ceil_div(check.n, per_word)}}));
-    TILEGEMM_TRY(check.scales("scales", scales, {{groups, check.n}}));
-    return check.group_index("g_idx", g_idx, group_size);
-  }
 
   TILEGEMM_DEVICE unsigned code(Position at) const {
     const auto row = static_cast<int>(static_cast<unsigned>(at.row) / per_word);

@@ -1,8 +1,13 @@
 // A checkpoint's tensor, and how a kernel reads its elements.
 #pragma once
 
+#ifdef __CUDACC_RTC__
+#include <cuda/std/span>
+#else
+#include <span>
+#endif
+
 #include <tilegemm/arch/memory.hpp>
-#include <tilegemm/core/status.hpp>
 #include <tilegemm/format/mxfp4.hpp>
 #include <tilegemm/matrix/buffer.hpp>
 
@@ -16,17 +21,11 @@ namespace detail {
 
 // Reads one kind of checkpoint for one Format. Each built-in kind specializes it, with
 //   suits               whether the Format can hold those tensors
-//   check(TensorCheck)  refuses what does not fit the weights
 //   code, scale, factor which the kernel calls for each weight, group and matrix
 // This general form serves a user's own struct, which has the last three itself.
 template <class Format, class Tensors>
 struct CheckpointReader : Tensors {
   static constexpr bool suits = true;
-
-  template <class Check>
-  Status check(const Check& /*check*/) const {
-    return {};
-  }
 };
 
 TILEGEMM_HOST_DEVICE bool is_given(const CheckpointTensor& tensor) {
@@ -61,6 +60,11 @@ TILEGEMM_DEVICE unsigned code_in_row(const CheckpointTensor& codes, Position at)
   constexpr unsigned per_byte = 8 / Bits;
   const auto* const bytes = reinterpret_cast<const std::uint8_t*>(row_of<T>(codes, at.matrix, at.col));
   return arch::load_global(bytes + at.row / per_byte) >> at.row % per_byte * Bits;
+}
+
+// The group of weight `k`. As an unsigned number, a size of -1 is larger than any K.
+TILEGEMM_DEVICE int group_of(int k, int group_size) {
+  return static_cast<int>(static_cast<unsigned>(k) / static_cast<unsigned>(group_size));
 }
 
 // One of the codes in an int, counted from its low end, and around again past its high end.

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <span>
 
-#include <tilegemm/checkpoint/tensor.hpp>
+#include <tilegemm/checkpoint/all.hpp>
 #include <tilegemm/problem/check_memory.hpp>
 
 namespace tilegemm::detail {
@@ -15,7 +15,7 @@ struct TensorCheck {
   };
 
   std::int64_t k, n, count;  // The weights, as the checkpoint holds them.
-  int format_group;
+  FormatFacts format;
   std::span<const Argument> written;
   cudaStream_t stream;
 
@@ -52,11 +52,14 @@ struct TensorCheck {
 
   // The format's groups must each lie within one of the checkpoint's. A size of -1 stands for all of K.
   Status group_size(int size) const {
-    if (size == -1 || size >= k || (size > 0 && size % format_group == 0)) return {};
+    if (size == -1 || size >= k || (size > 0 && size % format.group == 0)) return {};
     return refuse(Code::invalid_value, "group_size is ", size, " and must be -1 or a multiple of the format's group, ",
-                  format_group);
+                  format.group);
   }
   std::int64_t groups(int size) const { return size == -1 ? 1 : ceil_div(k, size); }
+
+  // How many ints hold this many codes.
+  std::int64_t words(std::int64_t codes) const { return ceil_div(codes, 32 / format.bits); }
 
   // Act-order scatters a group's weights over K, which only this tensor shows.
   Status group_index(const char* name, std::span<const int> index, int size) const {
@@ -73,9 +76,82 @@ struct TensorCheck {
   }
 };
 
-// The group of weight `k`. As an unsigned number, a size of -1 is larger than any K.
-TILEGEMM_DEVICE int group_of(int k, int group_size) {
-  return static_cast<int>(static_cast<unsigned>(k) / static_cast<unsigned>(group_size));
+// A user's own struct is not checked.
+template <class Tensors>
+Status check_tensors(const TensorCheck& /*check*/, const Tensors& /*given*/) {
+  return {};
+}
+
+inline Status check_tensors(const TensorCheck& check, const GptqTensors& given) {
+  if (given.version != 1 && given.version != 2)
+    return refuse(Code::invalid_value, "version is ", given.version, R"( and must be 1 for "gptq" or 2 for "gptq_v2")");
+  TILEGEMM_TRY(check.group_size(given.group_size));
+  const std::int64_t groups = check.groups(given.group_size);
+  TILEGEMM_TRY(check.tensor("qweight", given.qweight, {Type::s32}, {{check.words(check.k), check.n}}));
+  TILEGEMM_TRY(check.tensor("qzeros", given.qzeros, {Type::s32}, {{groups, check.words(check.n)}}));
+  TILEGEMM_TRY(check.scales("scales", given.scales, {{groups, check.n}}));
+  return check.group_index("g_idx", given.g_idx, given.group_size);
+}
+
+inline Status check_tensors(const TensorCheck& check, const AwqTensors& given) {
+  TILEGEMM_TRY(check.group_size(given.group_size));
+  const std::int64_t groups = check.groups(given.group_size);
+  TILEGEMM_TRY(check.tensor("qweight", given.qweight, {Type::s32}, {{check.k, check.words(check.n)}}));
+  TILEGEMM_TRY(check.tensor("qzeros", given.qzeros, {Type::s32}, {{groups, check.words(check.n)}}));
+  return check.scales("scales", given.scales, {{groups, check.n}});
+}
+
+template <class Tensors>
+Status check_groups(const TensorCheck& check, const Tensors& given) {
+  TILEGEMM_TRY(check.group_size(given.group_size));
+  const TensorCheck::Shape grouped{check.n, check.groups(given.group_size)};
+  TILEGEMM_TRY(
+      check.scales("weight_scale", given.weight_scale, {grouped, {grouped.cols == 1 ? 1 : check.n, grouped.cols}}));
+  return given.weight_g_idx.empty() ? Status{}
+                                    : check.group_index("weight_g_idx", given.weight_g_idx, given.group_size);
+}
+
+inline Status check_tensors(const TensorCheck& check, const PackedIntTensors& given) {
+  TILEGEMM_TRY(check.tensor("weight_packed", given.weight_packed, {Type::s32}, {{check.n, check.words(check.k)}}));
+  TILEGEMM_TRY(check_groups(check, given));
+  if (!is_given(given.weight_zero_point)) return {};
+  return check.tensor("weight_zero_point", given.weight_zero_point, {Type::s32},
+                      {{check.words(check.n), check.groups(given.group_size)}});
+}
+
+inline Status check_tensors(const TensorCheck& check, const IntTensors& given) {
+  if (given.num_bits < 1 || given.num_bits > check.format.bits)
+    return refuse(Code::invalid_value, "num_bits is ", given.num_bits, " and the format holds 1 to ",
+                  check.format.bits);
+  TILEGEMM_TRY(check.tensor("weight", given.weight, {Type::s8}, {{check.n, check.k}}));
+  TILEGEMM_TRY(check_groups(check, given));
+  if (!is_given(given.weight_zero_point)) return {};
+  const AnyView& scales = given.weight_scale.view;
+  return check.tensor("weight_zero_point", given.weight_zero_point, {Type::s8}, {{scales.rows, scales.cols}});
+}
+
+inline Status check_tensors(const TensorCheck& check, const Fp8Tensors& given) {
+  TILEGEMM_TRY(check.tensor("weight", given.weight, {Type::e4m3}, {{check.n, check.k}}));
+  if (check.format.scales_sums) return check.scales("weight_scale", given.weight_scale, {{1, 1}, {check.n, 1}});
+  const TensorCheck::Shape blocks{ceil_div(check.n, fp8_scale_block), ceil_div(check.k, fp8_scale_block)};
+  return check.tensor("weight_scale", given.weight_scale, {Type::f16, Type::bf16, Type::f32, Type::u8},
+                      {{1, 1}, {check.n, 1}, {check.n, check.groups(check.format.group)}, blocks});
+}
+
+inline Status check_tensors(const TensorCheck& check, const Mxfp4Tensors& given) {
+  TILEGEMM_TRY(check.tensor("blocks", given.blocks, {Type::u8}, {{check.n, ceil_div(check.k, 2)}}));
+  return check.tensor("scales", given.scales, {Type::u8}, {{check.n, check.groups(check.format.group)}});
+}
+
+inline Status check_tensors(const TensorCheck& check, const Nvfp4Tensors& given) {
+  TILEGEMM_TRY(check.tensor("weight", given.weight, {Type::u8}, {{check.n, ceil_div(check.k, 2)}}));
+  TILEGEMM_TRY(
+      check.tensor("weight_scale", given.weight_scale, {Type::e4m3}, {{check.n, check.groups(check.format.group)}}));
+  if (is_given(given.weight_scale_2) == is_given(given.weight_global_scale))
+    return refuse(Code::invalid_value, "NVFP4 weights have either weight_scale_2 or weight_global_scale");
+  return is_given(given.weight_scale_2)
+             ? check.tensor("weight_scale_2", given.weight_scale_2, {Type::f32}, {{1, 1}})
+             : check.tensor("weight_global_scale", given.weight_global_scale, {Type::f32}, {{1, 1}});
 }
 
 }  // namespace tilegemm::detail

@@ -69,4 +69,19 @@ TILEGEMM_HOST void for_each_of(
   (visit(detail::get<Index>(tuple)), ...);
 }
 
+template <class... Types>
+struct TypeList {
+  static constexpr int size = sizeof...(Types);
+
+  // It is `size` for a type that is not in the list.
+  template <class T>
+  static constexpr int index_of = first_true({std::is_same_v<T, Types>..., true});
+
+  template <int Index>
+  using At = TypeAt<Index, Types...>;
+
+  template <template <class> class Wrap>
+  using Wrapped = TypeList<Wrap<Types>...>;
+};
+
 }  // namespace tilegemm::detail

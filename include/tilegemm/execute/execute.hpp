@@ -29,9 +29,9 @@ inline std::size_t most_scratch_bytes(GemmProblem problem, const Candidate* own 
          reduction_bytes(call, least_slot);
 }
 
-// OfA and OfB have the sizes of the operands' elements.
-template <class OfA, class OfB, bool MayTranspose>
-static Status execute(const Call& call, Choice choice) {
+// `start_repack` is as repack() takes it.
+template <class Start>
+Status execute(const Call& call, Choice choice, const Start& start_repack) {
   // The grid counts the patches, and the blocks down each, along its x.
   if (most_patches(call, choice) * choice.spread.down > INT_MAX)
     return refuse(Code::invalid_shape, "D has ", call.count, " x ", call.d.rows, " x ", call.d.cols,
@@ -45,10 +45,19 @@ static Status execute(const Call& call, Choice choice) {
     const std::size_t repacked_bytes = repack_bytes(call, reading);
     if (repacked_bytes == 0) return choice.kernel->launch(call, choice, scratch);
     Call repacked = call;
-    TILEGEMM_TRY(repack<OfA, OfB, MayTranspose>(repacked, scratch, reading));
+    TILEGEMM_TRY(repack(repacked, scratch, reading, start_repack));
     // The kernel just before this one is still writing the copies.
     repacked.options.constant_a = repacked.options.constant_b = false;
     return choice.kernel->launch(repacked, choice, static_cast<char*>(scratch) + repacked_bytes);
+  });
+}
+
+// OfA and OfB have the sizes of the operands' elements.
+template <class OfA, class OfB, bool MayTranspose>
+static Status execute(const Call& call, Choice choice) {
+  return execute(call, choice, [&](Axis side, unsigned blocks, const Repack::Job& first, const Repack::Job& second) {
+    return launch<Repack>(side == Axis::row ? repack_kernel<OfA, MayTranspose> : repack_kernel<OfB, MayTranspose>,
+                          blocks, call.options, first, second);
   });
 }
 

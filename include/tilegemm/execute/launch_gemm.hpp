@@ -1,50 +1,15 @@
 // The kernel of a Config, and the launcher that turns a Call into its arguments.
 #pragma once
 
+#include <tilegemm/epilogue/find_scales.hpp>
+#include <tilegemm/epilogue/split_cols.hpp>
 #include <tilegemm/execute/bind.hpp>
 #include <tilegemm/execute/reductions.hpp>
-#include <tilegemm/kernel/gemm_kernel.hpp>
 #include <tilegemm/kernel/pointwise_kernel.hpp>
 #include <tilegemm/kernel/sum_parts_kernel.hpp>
-#include <tilegemm/schedule/grouped_split_k.hpp>
-#include <tilegemm/schedule/persistent.hpp>
-#include <tilegemm/schedule/split_k.hpp>
 #include <tilegemm/select/candidate.hpp>
 
 namespace tilegemm::detail {
-
-// Packed weights are dequantized in registers, so they have to be wgmma's A.
-template <class C, class Types>
-inline constexpr bool is_swapped = Lookup<C, Swap>::given || Types::b.is_packed();
-
-template <class C, class Types>
-using GroupedSchedulerFor = std::conditional_t<
-    (Find<C, SplitK<1>>::clusters > 1) || (Lookup<C, SplitK<1>>::given && Lookup<C, ForPortablePath>::given),
-    GroupedSplitKScheduler<Types::kind, is_swapped<C, Types>>,
-    GroupedScheduler<Types::kind, is_swapped<C, Types>, Lookup<C, SplitK<1>>::given,
-                     cuts_rows(Types::kind) && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>>;
-
-template <class C, class Types>
-using SchedulerFor =
-    std::conditional_t<Types::kind != GemmKind::single, GroupedSchedulerFor<C, Types>,
-                       std::conditional_t<Lookup<C, SplitK<1>>::given, SplitKScheduler, PersistentScheduler>>;
-
-template <class C, class Types>
-auto gemm_for() {
-  using A = typename Types::A;
-  using B = typename Types::B;
-  using End = typename Types::End;
-  if constexpr (!is_swapped<C, Types>) return std::type_identity<Gemm<C, A, B, End, SchedulerFor<C, Types>>>{};
-  else
-    return std::type_identity<Gemm<C, Transposed<B>, Transposed<A>, typename End::Flipped, SchedulerFor<C, Types>>>{};
-}
-
-template <class C, class Types>
-using GemmFor = typename decltype(gemm_for<C, Types>())::type;
-
-// The second kernel of a split K has pieces that are too narrow for segments.
-template <class TileScheduler, class End>
-concept AddsParts = LeavesPartialSums<TileScheduler> && End::facts.segment == 0;
 
 // What one state of a reduction covers of the caller's D: a warp's rows of one piece.
 inline Coord reduction_slot(const GemmProblem& problem, Choice choice) {
@@ -136,18 +101,33 @@ BoundEpilogue<Step, Flipped, Views...> restored(std::type_identity<BoundEpilogue
   return {steps, {{restored<Views>(output_for(problem, which++, swapped))}...}};
 }
 
-inline Status bind(NoStaging& /*input*/, const auto& /*epilogue*/, const Call& /*call*/, Spread /*spread*/) {
-  return {};
-}
-
-template <class Pipe, class Input>
-Status bind(InputStaging<Pipe, Input>& input, const auto& epilogue, const Call& call, Spread spread) {
-  const OperandDesc matrix = describe(epilogue.stageable());
+// `Staging` has the members of an InputStaging.
+template <class Staging>
+Status bind_input(Staging& input, const OperandDesc& matrix, const Call& call, Spread spread) {
   input.is_on = !matrix.empty() && has_aligned_lines(matrix.values) && spread.slices() == 1;
   return input.is_on ? bind(input.source, matrix, call.device) : Status{};
 }
 
 inline dim3 cluster_of(Spread spread) { return dim3(spread.down, spread.across, spread.deep); }
+
+// `Arguments` has the members of a GemmArguments.
+template <bool HasOutput, class Arguments>
+Status bind_matrices(Arguments& in, const Call& call, Choice choice) {
+  const bool swapped = choice.kernel->swapped;
+  in.constant_a = swapped ? call.options.constant_b : call.options.constant_a;
+  in.constant_b = swapped ? call.options.constant_a : call.options.constant_b;
+  const dim3 cluster = cluster_of(choice.spread);
+  const auto [a, b] = operands_for(call, choice.tile(), choice.spread, swapped);
+  TILEGEMM_TRY(bind(in.a, a, call.device, &cluster));
+  TILEGEMM_TRY(bind(in.b, b, call.device, &cluster));
+  if constexpr (!HasOutput) {
+    return {};
+  } else {
+    OperandDesc d = output_for(call, 0, swapped);
+    d.tile_width = choice.tile().col;
+    return bind(in.d, d, call.device);
+  }
+}
 
 // A kernel's arguments, which bind_arguments() completes.
 template <class Arguments>
@@ -159,21 +139,11 @@ Arguments first_arguments(const Call& call, Choice choice, void* scratch) {
 // `scratch` has the partial sums first, and then the states of the reductions.
 template <class End, class... Rest>
 Status bind_arguments(GemmArguments<End, Rest...>& in, const Call& call, Choice choice, void* scratch) {
-  const bool swapped = choice.kernel->swapped;
-  const dim3 cluster = cluster_of(choice.spread);
   place_reductions(in.epilogue.steps, call, reduction_slot(call, choice),
                    static_cast<char*>(scratch) + partial_bytes(call, choice));
-  in.constant_a = swapped ? call.options.constant_b : call.options.constant_a;
-  in.constant_b = swapped ? call.options.constant_a : call.options.constant_b;
-  const auto [a, b] = operands_for(call, choice.tile(), choice.spread, swapped);
-  TILEGEMM_TRY(bind(in.a, a, call.device, &cluster));
-  TILEGEMM_TRY(bind(in.b, b, call.device, &cluster));
-  if constexpr (End::outputs > 0) {
-    OperandDesc d = output_for(call, 0, swapped);
-    d.tile_width = choice.tile().col;
-    TILEGEMM_TRY(bind(in.d, d, call.device));
-  }
-  return bind(in.input, in.epilogue, call, choice.spread);
+  TILEGEMM_TRY(bind_matrices<(End::outputs > 0)>(in, call, choice));
+  if constexpr (std::is_same_v<decltype(in.input), NoStaging>) return {};
+  else return bind_input(in.input, describe(in.epilogue.stageable()), call, choice.spread);
 }
 
 // Launches a kernel, and those that finish its work. `in` is all of its arguments, or the part that describes the work.

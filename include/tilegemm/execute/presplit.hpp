@@ -1,24 +1,11 @@
 // Runs a product of floats whose operands are first surveyed, and split into scratch memory.
 #pragma once
 
+#include <tilegemm/catalogue/float_kernels.hpp>
 #include <tilegemm/execute/route.hpp>
-#include <tilegemm/kernel/presplit_gemm.hpp>
 #include <tilegemm/kernel/split_kernel.hpp>
 
 namespace tilegemm::detail {
-
-// Takes the place of a Config, which must not Swap.
-template <class C>
-struct OnPlanes {
-  using Inner = C;
-};
-
-template <class C>
-concept SplitsFirst = std::is_same_v<C, OnPlanes<typename C::Inner>>;
-
-template <class Types, Float16 Plane>
-using PlaneTypes = GemmTypes<Presplit<Batch<View<const Plane, Types::a.order>>>,
-                             Presplit<Batch<View<const Plane, Types::b.order>>>, typename Types::End, Types::kind>;
 
 // What the survey leaves, before the planes.
 struct SplitRecord {
@@ -37,9 +24,10 @@ inline Split::Job split_job(const AnyView& from, bool is_k_major, const Buffer& 
           planes.stride / 8};
 }
 
-// Fills `scratch`, and makes the planes the call's operands.
-template <class Surveying, class Splitting>
-static Status split_operands(Call& call, void* scratch) {
+// Fills `scratch`, and makes the planes the call's operands. survey() and split() take a grid and their kernel's
+// arguments.
+template <class StartSurvey, class StartSplit>
+Status split_operands(Call& call, void* scratch, const StartSurvey& survey, const StartSplit& split) {
   auto* const record = static_cast<SplitRecord*>(scratch);
   char* const first = static_cast<char*>(scratch) + split_record_bytes;
   const Buffer of_a = planes_for(call.a, first), of_b = planes_for(call.b, first + bytes_of(of_a));
@@ -48,10 +36,9 @@ static Status split_operands(Call& call, void* scratch) {
   const int resident = call.resident(1, 1) * (call.is_capped() ? 1 : Survey::blocks_per_sm);
   const unsigned surveyors =
       smaller(Survey::strips(a.from) + Survey::strips(b.from), smaller(resident, Survey::most_blocks));
-  TILEGEMM_TRY(launch<Survey>(survey_kernel<Surveying>, surveyors, call.options, a.from, b.from, record->findings));
+  TILEGEMM_TRY(survey(surveyors, a.from, b.from, &record->findings[0]));
   const unsigned splitters = smaller(larger(a.chunks(), b.chunks()) / Split::threads + 1, resident);
-  TILEGEMM_TRY(launch<Split>(split_kernel<Splitting>, splitters, call.options, a, b, record->findings, surveyors,
-                             &record->verdict));
+  TILEGEMM_TRY(split(splitters, a, b, &record->findings[0], surveyors, &record->verdict));
 
   call.a.values = of_a, call.b.values = of_b;
   call.a.side.view.data = call.b.side.view.data = &record->verdict;
@@ -70,7 +57,14 @@ static Status launch_presplit(const Call& call, Choice choice, void* scratch) {
   void* const rest = static_cast<char*>(scratch) + pass_bytes(call, {.splits = true});
   Call split = call;
   // The shapes are made to depend on C, or every file would compile both kernels.
-  TILEGEMM_TRY(split_operands<TypeAt<0, Survey, C>, TypeAt<0, Split, C>>(split, scratch));
+  TILEGEMM_TRY(split_operands(
+      split, scratch,
+      [&](unsigned blocks, auto... in) {
+        return launch<Survey>(survey_kernel<TypeAt<0, Survey, C>>, blocks, call.options, in...);
+      },
+      [&](unsigned blocks, auto... in) {
+        return launch<Split>(split_kernel<TypeAt<0, Split, C>>, blocks, call.options, in...);
+      }));
   typename Kernel::Arguments in{first_arguments<typename OfHalves::Arguments>(split, choice, rest),
                                 first_arguments<typename OfBfloat16s::Arguments>(split, choice, rest)};
   TILEGEMM_TRY(bind_arguments(in.halves, split, choice, rest));
@@ -78,17 +72,9 @@ static Status launch_presplit(const Call& call, Choice choice, void* scratch) {
   return launch_bound<1, float>(gemm_kernel<Kernel, Only>, &needs_of<Kernel>, in, in.halves, split, choice);
 }
 
-// The cost model expects data that allows the fast split.
-template <SplitsFirst C, class Types>
-constexpr Candidate uncompiled_candidate(bool is_flexible) {
-  Candidate kernel = uncompiled_candidate<typename C::Inner, PlaneTypes<Types, __half>>(is_flexible);
-  kernel.passes.splits = true;
-  return kernel;
-}
-
 template <SplitsFirst C, class Types, Path Only = Path::none>
 static constexpr Candidate candidate() {
-  Candidate kernel = uncompiled_candidate<C, Types>(Only != Path::none);
+  Candidate kernel{kernel_facts<C, Types>(Only != Path::none)};
   kernel.launch = launch_presplit<typename C::Inner, Types, Only>;
   return kernel;
 }

@@ -59,25 +59,29 @@ void place_reductions(Step& epilogue, const GemmProblem& problem, Coord slot, vo
   epilogue.for_each_part(OnlyReductions<decltype(place)>{place});
 }
 
+inline Merge::Job merge_job(const Reduction& reduction, const GemmProblem& problem, Coord slot) {
+  const std::int64_t results = reduction.results.view.cols;
+  return {.layout = layout_of(reduction.per, problem, slot),
+          .results_each = static_cast<int>(results),
+          .blocks_each = static_cast<unsigned>(ceil_div(results, Merge::results_per_block(reduction.per))),
+          // The list of a problem with no work is not read.
+          .kind = problem.has_work() ? problem.kind : GemmKind::batch,
+          .list = problem.groups.entries,
+          .groups = static_cast<int>(problem.count),
+          .rows = static_cast<int>(problem.d.rows),
+          .slot_rows = slot.row};
+}
+
 // The epilogue must have been placed with the same `slot`.
 template <class Step>
 static Status merge_reductions(Step& epilogue, const GemmProblem& problem, Coord slot, const Options& options) {
   Status status;
   const Reduction* next = problem.reductions.data();
   const auto merge = [&]<Per Each, class State, class T, class... Declared>(Reduce<Each, State, T, Declared...>& step) {
-    const AnyView& results = next++->results.view;
-    const Merge::Job job{.layout = step.layout,
-                         .results_each = static_cast<int>(results.cols),
-                         .blocks_each = static_cast<unsigned>(ceil_div(results.cols, Merge::results_per_block(Each))),
-                         // The list of a problem with no work is not read.
-                         .kind = problem.has_work() ? problem.kind : GemmKind::batch,
-                         .list = problem.groups.entries,
-                         .groups = static_cast<int>(problem.count),
-                         .rows = static_cast<int>(problem.d.rows),
-                         .slot_rows = slot.row};
+    const Merge::Job job = merge_job(*next, problem, slot);
+    const auto blocks = static_cast<unsigned>(next++->results.view.rows * job.blocks_each);
     if (status.ok())
-      status = launch<Merge>(merge_kernel<Each, State, T>, static_cast<unsigned>(results.rows * job.blocks_each),
-                             options, step.states, job, step.results);
+      status = launch<Merge>(merge_kernel<Each, State, T>, blocks, options, step.states, job, step.results);
   };
   epilogue.for_each_part(OnlyReductions<decltype(merge)>{merge});
   return status;

@@ -68,23 +68,23 @@ inline void place(Repack::Job& job, Buffer& buffer, uint4*& next) {
   if (buffer.stride != 0) buffer.stride = job.chunks_each() * per_chunk;
 }
 
-// Replaces what a kernel cannot read with copies in `scratch`, which has repack_bytes(). OfA and OfB have the
-// sizes of the elements.
-template <class OfA, class OfB, bool MayTranspose>
-static Status repack(Call& call, void* scratch, Reading reading) {
+// Replaces what a kernel cannot read with copies in `scratch`, which has repack_bytes(). start(side, blocks, first,
+// second) launches the kernel for the elements of A (Axis::row) or of B.
+template <class Start>
+Status repack(Call& call, void* scratch, Reading reading, const Start& start) {
   auto* next = static_cast<uint4*>(scratch);
+  const bool shares_launch = call.a.facts.element_bytes == call.b.facts.element_bytes;
   for (const auto which : {&OperandDesc::values, &OperandDesc::second}) {
     auto [first, second] = repack_jobs(call, which, reading);
     place(first, call.a.*which, next);
     place(second, call.b.*which, next);
-    const std::int64_t blocks = first.blocks() + second.blocks();
-    if (blocks > INT_MAX) return refuse(Code::invalid_shape, "A and B have too many matrices to be copied");
-    const auto start = [&](auto kernel, const Repack::Job& one, const Repack::Job& other) {
-      return launch<Repack>(kernel, static_cast<unsigned>(one.blocks() + other.blocks()), call.options, one, other);
+    if (first.blocks() + second.blocks() > INT_MAX)
+      return refuse(Code::invalid_shape, "A and B have too many matrices to be copied");
+    const auto copy = [&](Axis side, const Repack::Job& one, const Repack::Job& other) {
+      return start(side, static_cast<unsigned>(one.blocks() + other.blocks()), one, other);
     };
-    constexpr bool shares_launch = std::is_same_v<OfA, OfB>;
-    TILEGEMM_TRY(start(repack_kernel<OfA, MayTranspose>, first, shares_launch ? second : Repack::Job{}));
-    if constexpr (!shares_launch) TILEGEMM_TRY(start(repack_kernel<OfB, MayTranspose>, second, {}));
+    TILEGEMM_TRY(copy(Axis::row, first, shares_launch ? second : Repack::Job{}));
+    if (!shares_launch) TILEGEMM_TRY(copy(Axis::col, second, {}));
   }
   return {};
 }

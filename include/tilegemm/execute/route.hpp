@@ -1,59 +1,48 @@
-// Compiles a Config into a Candidate: its GEMM kernel, and the pointwise passes that it needs before and after.
+// Compiles a Config into a Candidate, which launches its GEMM kernel and the pointwise passes before and after that.
 #pragma once
 
 #include <tilegemm/execute/launch_gemm.hpp>
-#include <tilegemm/problem/gemm_types.hpp>
 
 namespace tilegemm::detail {
 
-template <class C, class Types>
-constexpr Passes passes_for() {
-  constexpr int segment = Types::End::facts.segment;
-  Passes passes{Types::a.has_function && is_swapped<C, Types>, segment > 0};
-  if constexpr (segment > 0 && !is_swapped<C, Types>) {
-    constexpr KernelSpec spec = spec_of<C, typename Types::A, typename Types::B>();
-    passes.after = spec.n % (segment * spec.b.layers) != 0 || spec.has_width() || spec.config.spread.parts > 1;
-  }
-  return passes;
+// The tiles of a pointwise kernel, over a matrix of this extent for each of the call's problems.
+inline SchedulerSetup pointwise_setup(const Call& call, Coord extent, int threads, int tile_cols) {
+  const int resident = call.resident(1, 1) * (call.is_capped() ? 1 : smaller(2048 / threads, 16));
+  return {.tiling = {extent, {warp_rows, tile_cols}, 0, resident},
+          .problems = static_cast<int>(call.count),
+          .ends = call.groups.entries};
 }
 
-template <class T, bool IsBatch>
-using ScratchMatrix = std::conditional_t<IsBatch, Batch<RowMajor<T>>, RowMajor<T>>;
-
-// The types that the passes leave to the GEMM kernel. Calls that differ only in what a pass does share that kernel.
-template <class Types, bool Before, bool After>
-struct Between {
-  using Element = typename Types::A::Element;
-  static constexpr bool copies_batch = Types::kind == GemmKind::batch;
-  using Sums = ScratchMatrix<float, copies_batch || Types::kind == GemmKind::depth_groups>;
-  using LeavesSums = std::conditional_t<Types::b.layers == 1, BoundEpilogue<Identity, false, Sums>,
-                                        BoundEpilogue<Identity, false, Sums, Sums>>;
-
-  using type = GemmTypes<std::conditional_t<Before, ScratchMatrix<const Element, copies_batch>, typename Types::A>,
-                         typename Types::B, std::conditional_t<After, LeavesSums, typename Types::End>, Types::kind>;
-};
-
-template <class C, class Types>
-using KernelTypes = typename Between<Types, passes_for<C, Types>().before, passes_for<C, Types>().after>::type;
-
-// Runs `end` over a matrix of this extent, for each of the call's problems.
 template <GemmKind Kind, class End, class Source>
 static Status launch_pointwise(const Call& call, Coord extent, const Source& source, const End& end) {
   using Shape = Pointwise<End>;
-  using TileScheduler =
-      std::conditional_t<Kind == GemmKind::single, PersistentScheduler,
-                         GroupedScheduler<cuts_rows(Kind) ? Kind : GemmKind::batch, false, false, false>>;
-  const int resident = call.resident(1, 1) * (call.is_capped() ? 1 : smaller(2048 / Shape::threads, 16));
-  const TileScheduler scheduler({.tiling = {extent, {warp_rows, Shape::tile_cols}, 0, resident},
-                                 .problems = static_cast<int>(call.count),
-                                 .ends = call.groups.entries});
-  return launch<Shape>(pointwise_kernel<End, Source, TileScheduler>, scheduler.grid(), call.options, scheduler, source,
-                       end);
+  const PointwiseScheduler<Kind> scheduler(pointwise_setup(call, extent, Shape::threads, Shape::tile_cols));
+  return launch<Shape>(pointwise_kernel<End, Source, PointwiseScheduler<Kind>>, scheduler.grid(), call.options,
+                       scheduler, source, end);
 }
 
-template <class Matrix>
-OperandDesc describe_scratch(const Buffer& buffer) {
-  return {facts_of<Matrix>(), buffer.view.rows, buffer.view.cols, buffer};
+inline OperandDesc describe_scratch(const Buffer& buffer) {
+  OperandDesc desc = describe(buffer.view);
+  desc.values = buffer, desc.facts.is_batch = buffer.is_batch;
+  return desc;
+}
+
+// Makes a copy in `scratch` the call's A, and returns the A that it had.
+inline OperandDesc redirect_a(Call& call, void* scratch, Type type) {
+  // The kernel just before the GEMM's is still writing the copy.
+  call.options.constant_a = false;
+  return std::exchange(call.a, describe_scratch(copy_of_a(call, scratch, type)));
+}
+
+// Makes floats in the scratch memory that ends at `end` the call's outputs, and returns them.
+template <int Layers>
+PointwiseSource<float, Layers> redirect_d(Call& call, char* end) {
+  PointwiseSource<float, Layers> sums;
+  for (int layer = 0; layer < Layers; ++layer)
+    sums.layers[layer] = layer_of_sums(call, end - (Layers - layer) * bytes_of(layer_of_sums(call)));
+  call.d = describe_scratch(sums.layers[0]);
+  call.further_outputs.assign(Layers - 1, describe_scratch(sums.layers[Layers - 1]));
+  return sums;
 }
 
 // Runs A's function into `scratch`, and makes the copy the call's A.
@@ -62,9 +51,7 @@ static Status pass_before(Call& call, void* scratch) {
   using OfA = TraitsOf<typename Types::A>;
   using Element = typename Types::A::Element;
   using Copy = ScratchMatrix<Element, Types::kind == GemmKind::batch>;
-  const OperandDesc a = std::exchange(call.a, describe_scratch<Copy>(copy_of_a(call, scratch, type_of<Element>)));
-  // The kernel just before the GEMM's is still writing the copy.
-  call.options.constant_a = false;
+  const OperandDesc a = redirect_a(call, scratch, type_of<Element>);
   if (a.empty()) return {};
   return launch_pointwise<Types::kind>(
       call, {static_cast<int>(a.rows), static_cast<int>(a.cols)},
@@ -81,13 +68,7 @@ static Status launch_with_passes(const Call& call, Choice choice, void* scratch)
   if constexpr (!After) {
     return launch_gemm<Kernel, Only>(between, choice, rest);
   } else {
-    using Sums = typename Between<Types, Before, After>::Sums;
-    constexpr int layers = Types::b.layers;
-    PointwiseSource<float, layers> sums;
-    for (int layer = 0; layer < layers; ++layer)
-      sums.layers[layer] = layer_of_sums(call, rest - (layers - layer) * bytes_of(layer_of_sums(call)));
-    between.d = describe_scratch<Sums>(sums.layers[0]);
-    between.further_outputs.assign(layers - 1, describe_scratch<Sums>(sums.layers[layers - 1]));
+    const auto sums = redirect_d<Types::b.layers>(between, rest);
     TILEGEMM_TRY(launch_gemm<Kernel, Only>(between, choice, rest));
 
     auto end = restored(std::type_identity<typename Types::End>{}, call, false);
@@ -98,25 +79,12 @@ static Status launch_with_passes(const Call& call, Choice choice, void* scratch)
   }
 }
 
-// A kernel's numbers without its code, which is all that the cost model needs.
-template <class C, class Types>
-constexpr Candidate uncompiled_candidate(bool is_flexible) {
-  using Inner = KernelTypes<C, Types>;
-  return {GemmFor<C, Inner>::spec,
-          is_swapped<C, Inner>,
-          SchedulerFor<C, Inner>::splits_k,
-          AddsParts<SchedulerFor<C, Inner>, typename Inner::End>,
-          is_flexible,
-          nullptr,
-          passes_for<C, Types>()};
-}
-
 // The plain call's kernels are `Only` for one path, and are flexible.
 template <class C, class Types, Path Only = Path::none>
 static constexpr Candidate candidate() {
   using Kernel = GemmFor<C, KernelTypes<C, Types>>;
   constexpr Passes passes = passes_for<C, Types>();
-  Candidate kernel = uncompiled_candidate<C, Types>(Only != Path::none);
+  Candidate kernel{kernel_facts<C, Types>(Only != Path::none)};
   if constexpr (passes.any()) kernel.launch = launch_with_passes<Kernel, Types, Only, passes.before, passes.after>;
   else kernel.launch = launch_gemm<Kernel, Only>;
   return kernel;

@@ -42,11 +42,29 @@ struct WeightFormat {
 
 namespace detail {
 
+// What a checkpoint's tensors are checked against.
+struct FormatFacts {
+  int bits, group;
+  bool scales_sums;
+};
+
+template <class Format>
+TILEGEMM_HOST_DEVICE constexpr FormatFacts format_facts() {
+  return {Format::bits, Format::group, Format::scales_sums};
+}
+
+inline constexpr int block_cols = 64, block_depth = 128;
+
+// How many blocks hold K x N weights, or 0 for sizes that no call accepts.
+TILEGEMM_HOST_DEVICE constexpr std::int64_t quantized_blocks(std::int64_t k, std::int64_t n) {
+  return k < 0 || n < 0 || k > max_extent || n > max_extent ? 0 : ceil_div(n, block_cols) * ceil_div(k, block_depth);
+}
+
 // The unit of the packing: 64 columns by 128 of K. The codes come first, then a Scale for each column of each group,
 // and then any factor, which takes a whole 32-byte sector so that the next block starts on one.
 template <class Format>
 struct QuantizedBlock {
-  static constexpr int cols = 64, depth = 128, bits = Format::bits;
+  static constexpr int cols = block_cols, depth = block_depth, bits = Format::bits;
   static constexpr int scale_bytes = sizeof(typename Format::Scale), groups = depth / Format::group;
   static constexpr int scales = groups * cols;
   static constexpr int code_bytes = cols * depth * bits / 8, factor_byte = code_bytes + scales * scale_bytes;
@@ -107,9 +125,7 @@ TILEGEMM_HOST_DEVICE constexpr Quantized<Format> quantized_weights(Byte* packed,
 /// @param k, n The size of the weights.
 template <class Format>
 TILEGEMM_HOST_DEVICE constexpr std::size_t quantized_bytes(std::int64_t k, std::int64_t n) {
-  using Block = detail::QuantizedBlock<Format>;
-  if (k < 0 || n < 0 || k > max_extent || n > max_extent) return 0;
-  return ceil_div(n, Block::cols) * ceil_div(k, Block::depth) * Block::bytes;
+  return detail::quantized_blocks(k, n) * detail::QuantizedBlock<Format>::bytes;
 }
 
 namespace detail {

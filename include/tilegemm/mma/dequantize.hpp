@@ -1,6 +1,7 @@
 // Dequantizes a stage's packed weights into the registers of wgmma's A.
 #pragma once
 
+#include <tilegemm/copy/chunk.hpp>
 #include <tilegemm/matrix/quantized.hpp>
 #include <tilegemm/mma/register_a.hpp>
 #include <tilegemm/tile/code_layout.hpp>

@@ -103,6 +103,11 @@ struct QuantizedPipelineRule : std::bool_constant<IsInPlace> {
   static_assert(IsInPlace, "tilegemm: in a Pipeline, quantized weights are A; multiply the transposed problem");
 };
 
+// The memory of K x N weights, as a line of bytes for each block.
+TILEGEMM_HOST_DEVICE AnyView packed_blocks(const void* data, std::int64_t k, std::int64_t n, int block_bytes) {
+  return row_major(static_cast<const std::uint8_t*>(data), quantized_blocks(k, n), block_bytes);
+}
+
 // What one matrix and a batch have in common.
 template <class X, class Format>
 struct QuantizedTraits : OperandDefaults<X> {
@@ -128,11 +133,9 @@ template <class Format, Order StorageOrder>
 struct OperandTraits<Quantized<Format, StorageOrder>> : QuantizedTraits<Quantized<Format, StorageOrder>, Format> {
   using X = Quantized<Format, StorageOrder>;
 
-  // The buffer has a line of bytes for each block.
   static TILEGEMM_HOST_DEVICE OperandDesc describe(const X& weights) {
-    constexpr int block_bytes = QuantizedBlock<Format>::bytes;
-    AnyView blocks =
-        row_major(static_cast<const std::uint8_t*>(weights.data), bytes_of(weights) / block_bytes, block_bytes);
+    AnyView blocks = packed_blocks(weights.data, inner_of(StorageOrder, weights.rows, weights.cols),
+                                   outer_of(StorageOrder, weights.rows, weights.cols), QuantizedBlock<Format>::bytes);
     blocks.writable = weights.writable;
     return {facts_of<X>(), weights.rows, weights.cols, blocks};
   }

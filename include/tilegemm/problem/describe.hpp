@@ -1,12 +1,11 @@
 // Turns a call's typed arguments into a GemmProblem.
 #pragma once
 
-#include <tilegemm/mma/int4_as_fp8.hpp>
-#include <tilegemm/operand/transformed.hpp>
+#include <tilegemm/catalogue/gemm_types.hpp>
+#include <tilegemm/catalogue/operands.hpp>
+#include <tilegemm/catalogue/types_rule.hpp>
 #include <tilegemm/problem/describe_steps.hpp>
-#include <tilegemm/problem/gemm_types.hpp>
 #include <tilegemm/problem/mdspan.hpp>
-#include <tilegemm/problem/types_rule.hpp>
 
 namespace tilegemm::detail {
 
@@ -35,6 +34,18 @@ inline void add_output(GemmProblem& problem, const OperandDesc& output, bool is_
                is_only ? BufferNames{"D", "D's index"} : BufferNames{"an output", "an output's index"}, Use::output);
 }
 
+// The problem has its outputs, and any groups.
+inline void set_kind(GemmProblem& problem, GemmKind kind) {
+  problem.kind = kind;
+  problem.count = (problem.d.facts.is_batch   ? problem.d
+                   : problem.b.facts.is_batch ? problem.b
+                                              : problem.a)
+                      .values.count;
+  if (cuts_rows(kind) || kind == GemmKind::depth_groups)
+    problem.arguments.push_back({kind == GemmKind::masked_rows ? "the list of counts" : "the list of ends",
+                                 problem.groups.entries.memory(problem.count)});
+}
+
 inline GemmProblem describe_plain(const AnyView& a, const AnyView& b, const AnyView& d) {
   GemmProblem problem = describe_product(describe(a), describe(b));
   add_output(problem, describe(d), true);
@@ -57,57 +68,6 @@ static const void* format_marker() {
 }
 
 template <class A>
-const auto& ungrouped(const A& a) {
-  if constexpr (grouping_of<A> == GemmKind::single) return a;
-  else return a.operand;
-}
-
-// The type that weights have beside an FP8 A.
-template <class B>
-struct BesideFp8 {
-  using type = B;
-};
-
-template <class T>
-struct BesideFp8<Quantized<Int4Format<T, promotion_depth>>> {
-  using type = Quantized<Int4AsFp8<T>>;
-};
-
-template <class Each>
-struct BesideFp8<Batch<Each>> {
-  using type = Batch<typename BesideFp8<Each>::type>;
-};
-
-template <class Part>
-struct BesideFp8<Pair<Pairing::gated, Axis::col, Part>> {
-  using type = Pair<Pairing::gated, Axis::col, typename BesideFp8<Part>::type>;
-};
-
-template <class A, class B>
-auto as_multiplied_by(const B& b) {
-  using Seen = typename BesideFp8<B>::type;
-  if constexpr (Float8<typename A::Element> && Transformable<A> && !std::is_same_v<Seen, B>) {
-    Seen seen;
-    TraitsOf<Seen>::bind(seen, describe(b));
-    return seen;
-  } else {
-    return b;
-  }
-}
-
-// Other quantized weights decode to 16 bits, so an FP8 A beside them is widened to their type, which is exact.
-template <class B, class A>
-auto as_multiplied(const A& a) {
-  if constexpr (Float8<typename A::Element> && Transformable<A> && facts_of<B>().is_packed() &&
-                Float16<typename B::Element>) {
-    using Widened = Transformed<ReadOnly<A>, Identity, typename A::Element, typename B::Element>;
-    return Widened{a, typename Widened::Slot(Identity{})};
-  } else {
-    return a;
-  }
-}
-
-template <class A>
 void add_function_of_a([[maybe_unused]] GemmProblem& problem, [[maybe_unused]] const A& a) {
   if constexpr (facts_of<A>().has_function) {
     auto steps = a.slot.steps;
@@ -126,25 +86,12 @@ Status with_problem(const A& a, const B& b, const D& d, const Step& epilogue, co
     auto end = bind_epilogue(epilogue, result);
     using Left = decltype(left);
     using End = decltype(end);
-    constexpr bool is_grouped = grouping_of<A> != GemmKind::single;
-    constexpr bool is_batch =
-        End::outputs > 0 ? End::has_batch : facts_of<Left>().is_batch || facts_of<Right>().is_batch;
-    constexpr bool is_varied = facts_of<Left>().listing == Listing::views;
-    constexpr GemmKind kind = is_grouped  ? grouping_of<A>
-                              : is_varied ? GemmKind::varied
-                              : is_batch  ? GemmKind::batch
-                                          : GemmKind::single;
+    constexpr GemmKind kind = gemm_kind_of<A, Left, Right, End>();
     if constexpr (TypesRule<kind, Left, Right, End>::value) {
       GemmProblem problem = describe_product(describe(left), describe(right));
       detail::for_each_of(end.views, [&](auto view) { add_output(problem, describe(view), End::outputs == 1); });
-      problem.kind = kind;
-      const OperandDesc& counted = End::has_batch ? problem.d : problem.b.facts.is_batch ? problem.b : problem.a;
-      problem.count = counted.values.count;
-      if constexpr (is_grouped) {
-        problem.groups = a.list;
-        problem.arguments.push_back({kind == GemmKind::masked_rows ? "the list of counts" : "the list of ends",
-                                     a.list.entries.memory(problem.count)});
-      }
+      if constexpr (grouping_of<A> != GemmKind::single) problem.groups = a.list;
+      set_kind(problem, kind);
       if constexpr (!End::is_identity) problem.epilogue = {&end.steps, &TypeMarkers::of<typename End::Steps>};
       problem.segment = End::facts.segment;
       if constexpr (facts_of<Right>().is_packed())

@@ -24,17 +24,16 @@ struct AddEpiloguePart {
   template <class T, Order StorageOrder>
   void operator()(const Vector<T, StorageOrder>& vector) const {
     const bool per_col = StorageOrder == Order::row_major;
-    Buffer buffer;
     if constexpr (!is_wide_index<T>)
-      buffer = batched(row_major(vector.data, 1, per_col ? n : m), problem.count, vector.stride);
-    else buffer = {IndexPointer(vector.data).memory(per_col ? n : m), problem.count, packed_stride(2, vector.stride)};
-    problem.arguments.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input", buffer});
+      add_vector(per_col, batched(row_major(vector.data, 1, per_col ? n : m), problem.count, vector.stride));
+    else
+      add_vector(per_col,
+                 {IndexPointer(vector.data).memory(per_col ? n : m), problem.count, packed_stride(2, vector.stride)});
   }
   template <class Matrix>
     requires(is_view<Matrix> || is_batch<Matrix>)
   void operator()(const Matrix& matrix) const {
-    problem.arguments.push_back({"the epilogue's matrix", matrix, is_all_of_d ? Use::elementwise_input : Use::input});
-    require_size(problem.arguments.back(), m, n, is_all_of_d ? "M x N, " : "");
+    add_matrix(matrix);
   }
 
   template <class V, class Entry>
@@ -44,9 +43,7 @@ struct AddEpiloguePart {
 
   template <int Cols, class Rows, bool IsShared>
   void operator()(const Repeated<Cols, Rows, IsShared>& input) const {
-    (*this)(WholeSegments{Cols});
-    add({"the repeated input", "the repeated input's index"}, detail::describe(input.rows), Use::input,
-        IsShared ? 1 : m, Cols);
+    add_repeated(detail::describe(input.rows), Cols, IsShared);
   }
 
   void operator()(WholeSegments segments) const {
@@ -77,11 +74,27 @@ struct AddEpiloguePart {
   }
   template <Per Each, class State, class... Rest>
   void operator()(const Reduce<Each, State, Rest...>& reduction) const {
+    add_reduction(Each, sizeof(State), row_major(reduction.results, 0, 0));
+  }
+
+  // The same parts as values, which is how a call that is compiled at run time has them.
+  void add_vector(bool per_col, const Buffer& values) const {
+    problem.arguments.push_back({per_col ? "the epilogue's per-column input" : "the epilogue's per-row input", values});
+  }
+  void add_matrix(const Buffer& matrix) const {
+    problem.arguments.push_back({"the epilogue's matrix", matrix, is_all_of_d ? Use::elementwise_input : Use::input});
+    require_size(problem.arguments.back(), m, n, is_all_of_d ? "M x N, " : "");
+  }
+  void add_repeated(const OperandDesc& rows, int cols, bool is_shared) const {
+    (*this)(WholeSegments{cols});
+    add({"the repeated input", "the repeated input's index"}, rows, Use::input, is_shared ? 1 : m, cols);
+  }
+  void add_reduction(Per each, int state_bytes, AnyView results) const {
     // Groups of rows share D's rows.
-    const std::int64_t sets = Each == Per::row && cuts_rows(problem.kind) ? smaller(problem.count, 1) : problem.count;
-    const Buffer results = row_major(reduction.results, sets, Each == Per::row ? m : Each == Per::col ? n : 1);
+    results.rows = each == Per::row && cuts_rows(problem.kind) ? smaller(problem.count, 1) : problem.count;
+    results.ld = results.cols = each == Per::row ? m : each == Per::col ? n : 1;
     problem.arguments.push_back({"the reduction's result", results, Use::result});
-    problem.reductions.push_back({Each, sizeof(State), results});
+    problem.reductions.push_back({each, state_bytes, results});
   }
 
  private:

@@ -4,9 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include <tilegemm/catalogue/gemm_types.hpp>
 #include <tilegemm/epilogue/reduce.hpp>
-#include <tilegemm/matrix/groups.hpp>
-#include <tilegemm/operand/description.hpp>
 
 namespace tilegemm::detail {
 
@@ -63,28 +62,6 @@ struct ErasedEpilogue {
   const void* steps = nullptr;
   const void* type = nullptr;  // An address that stands for the type of `steps`.
 };
-
-// Whether an operand is loaded in one order, whatever its own is. wgmma transposes only 16-bit elements, which floats
-// are split into, and whatever is gathered, or cut into groups of rows, must be a line. `side` is the axis that is not
-// K.
-constexpr bool has_fixed_order(OperandFacts operand, Axis side, GemmKind kind) {
-  // A list cannot be copied.
-  if (operand.is_listed()) return false;
-  return (operand.element_bytes != 2 && !operand.is_fp32) || operand.has_index ||
-         (side == Axis::row && cuts_rows(kind));
-}
-
-constexpr Order loaded_order(OperandFacts operand, Axis side, GemmKind kind) {
-  if (!has_fixed_order(operand, side, kind)) return operand.order;
-  return (operand.has_index ? operand.index_axis : side) == Axis::row ? Order::row_major : Order::col_major;
-}
-
-// Where the operands allow it, a column-major D is computed as the transposed problem, and needs no kernels of its own.
-// The `segment` of an epilogue would not lie along the rows then.
-constexpr bool is_solved_transposed(GemmKind kind, OperandFacts a, OperandFacts b, OperandFacts d, int segment) {
-  return kind == GemmKind::single && segment == 0 && d.order == Order::col_major && a.transposes_freely &&
-         b.transposes_freely && d.transposes_freely;
-}
 
 struct GemmProblem {
   OperandDesc a, b;

@@ -18,10 +18,14 @@ inline std::string best_gencode(const Device& device) {
               " (in CMake, ", device.capability, suffix, "-real in CMAKE_CUDA_ARCHITECTURES)");
 }
 
+inline Status check_capability(const Device& device) {
+  if (device.capability >= 80) return {};
+  return refuse(Code::unsupported, "this GPU is sm_", device.capability, ", and sm_80 is the oldest supported");
+}
+
 // Loads a kernel, and explains an image that is missing or too old.
 static inline Status usable_attributes(cudaFuncAttributes& attributes, const void* kernel, const Device& device) {
-  if (device.capability < 80)
-    return refuse(Code::unsupported, "this GPU is sm_", device.capability, ", and sm_80 is the oldest supported");
+  TILEGEMM_TRY(check_capability(device));
   Status status = arch::kernel_attributes(attributes, kernel);
   const cudaError_t error = status.cuda_error();
   if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
@@ -58,6 +62,23 @@ struct Residency {
   bool has_dependent_launch = false;  // Whether the file's kernels can start while the previous one is finishing.
 };
 
+// `marker` is any small kernel.
+template <class Kernel>
+static Status count_clusters(Residency& residency, Kernel marker, Path path, const Device& device) {
+  // Unqualified, these also find the overloads for a kernel that was compiled at run time.
+  using arch::allow_shared_bytes, arch::resident_clusters;
+  TILEGEMM_TRY(allow_shared_bytes(marker, device.shared_bytes));
+  for (int per_sm = 1; per_sm <= Residency::most_per_sm; ++per_sm) {
+    residency.clusters[per_sm][1] = per_sm * device.sms;
+    for (int size = 2; size <= largest_cluster && path == Path::hopper; ++size) {
+      const arch::LaunchParameters launch{dim3(size), 32, device.shared_bytes / per_sm - 1024, dim3(size)};
+      // A small partition of a GPU may refuse the larger sizes. Their counts then stay at zero.
+      static_cast<void>(resident_clusters(residency.clusters[per_sm][size], marker, launch));
+    }
+  }
+  return {};
+}
+
 template <int Instance = 0>
 static Status residency_of(const Residency*& residency, Path path, const Device& device) {
   return cached(residency, device.context, [&](Residency& found) {
@@ -65,16 +86,7 @@ static Status residency_of(const Residency*& residency, Path path, const Device&
     cudaFuncAttributes attributes{};
     TILEGEMM_TRY(arch::kernel_attributes(attributes, marker));
     found.has_dependent_launch = attributes.ptxVersion >= 90;
-    TILEGEMM_TRY(arch::allow_shared_bytes(marker, device.shared_bytes));
-    for (int per_sm = 1; per_sm <= Residency::most_per_sm; ++per_sm) {
-      found.clusters[per_sm][1] = per_sm * device.sms;
-      for (int size = 2; size <= largest_cluster && path == Path::hopper; ++size) {
-        const arch::LaunchParameters launch{dim3(size), 32, device.shared_bytes / per_sm - 1024, dim3(size)};
-        // A small partition of a GPU may refuse the larger sizes. Their counts then stay at zero.
-        static_cast<void>(arch::resident_clusters(found.clusters[per_sm][size], marker, launch));
-      }
-    }
-    return Status{};
+    return count_clusters(found, marker, path, device);
   });
 }
 

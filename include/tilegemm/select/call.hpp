@@ -36,8 +36,9 @@ inline Status check_and_orient(Call& call) {
 }
 
 // Completes a call that has its problem and options. One with no work needs no GPU, and keeps Path::none.
-template <int Instance = 0>
-static Status accept_call(Call& call) {
+// ask_image(call) sets the path and the residency of the kernels that will run.
+template <class AskImage>
+static Status accept_call(Call& call, const AskImage& ask_image) {
   TILEGEMM_TRY(check_and_orient(call));
   Options& options = call.options;
   options.stream = arch::explicit_stream(options.stream);
@@ -45,13 +46,21 @@ static Status accept_call(Call& call) {
   TILEGEMM_TRY(current_device(call.device));
   TILEGEMM_TRY(check_reachable(call, options.stream));
   if (!call.has_work()) return {};
-  TILEGEMM_TRY(loaded_path(call.path, call.device));
-  TILEGEMM_TRY(accept_path(call.path, call.device, options.on_portable));
   int partition = 0;
   TILEGEMM_TRY(arch::partition_sms(partition, options.stream));
   // A green context caps the call as max_sms does, which also keeps its clusters small enough to start there.
   if (partition > 0 && (options.max_sms == 0 || partition < options.max_sms)) options.max_sms = partition;
-  return residency_of(call.residency, call.path, call.device);
+  return ask_image(call);
+}
+
+// For the kernels of the calling file.
+template <int Instance = 0>
+static Status accept_call(Call& call) {
+  return accept_call(call, [](Call& accepted) {
+    TILEGEMM_TRY(loaded_path<Instance>(accepted.path, accepted.device));
+    TILEGEMM_TRY(accept_path(accepted.path, accepted.device, accepted.options.on_portable));
+    return residency_of<Instance>(accepted.residency, accepted.path, accepted.device);
+  });
 }
 
 }  // namespace tilegemm::detail

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <tilegemm/kernel/gemm_spec.hpp>
 #include <tilegemm/schedule/partial_sums.hpp>
 #include <tilegemm/select/call.hpp>
 #include <tilegemm/select/passes.hpp>
@@ -13,13 +12,8 @@ namespace tilegemm::detail {
 
 struct Choice;
 
-struct Candidate : GemmSpec {
-  bool swapped;       // It computes the transposed product, so its M counts D's columns.
-  bool splits_k;      // Its scheduler can split K.
-  bool leaves_parts;  // It can do so over several clusters.
-  bool is_flexible;   // It takes any Spread, and not only that of its Config.
-  Status (*launch)(const Call&, Choice, void* scratch);
-  Passes passes = {};
+struct Candidate : KernelFacts {
+  Status (*launch)(const Call&, Choice, void* scratch) = nullptr;
 
   // What the tiles must cover.
   Coord extent(const GemmProblem& call) const { return call.extent(swapped, call.layers()); }

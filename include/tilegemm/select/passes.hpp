@@ -1,27 +1,10 @@
 // The pointwise passes that do what a GEMM kernel cannot, and the scratch memory that they take.
 #pragma once
 
+#include <tilegemm/catalogue/route.hpp>
 #include <tilegemm/problem/gemm_problem.hpp>
 
 namespace tilegemm::detail {
-
-struct Passes {
-  bool before = false;  // A's function runs first, into a copy. A swapped kernel never has A in registers.
-  bool after = false;   // The kernel leaves its sums, and the epilogue runs on those. Its tile holds no whole segments.
-  bool splits = false;  // Both operands are floats, which are surveyed and split into planes first.
-
-  constexpr bool any() const { return before || after || splits; }
-};
-
-// The widest tile, up to `limit`, that the plain call can have beside these operands with whole segments in it, or 0.
-constexpr int widest_tile_for_segments(OperandFacts a, OperandFacts b, int segment, int limit = 256) {
-  if (b.is_packed()) return 0;
-  const bool has_gated_panels = b.layers > 1 && (b.element_bytes == 2 || b.is_fp32) && b.order == Order::row_major;
-  const int unit = common_multiple(segment * b.layers, has_gated_panels ? 128 : 0);
-  // Partial sums leave no registers for more than 128 columns, except in the widest tile, which promotes in parts.
-  const bool promotes_in_parts = limit == 256 && limit % unit == 0 && b.side_block.col != 1;
-  return (a.is_fp32 || b.is_fp32 || (b.element_bytes == 1 && !promotes_in_parts) ? 128 : limit) / unit * unit;
-}
 
 // A row-major matrix in scratch memory, or a batch of them, whose lines start on 128 bytes.
 inline Buffer scratch_matrix(void* data, Type type, std::int64_t rows, std::int64_t cols, bool is_batch,

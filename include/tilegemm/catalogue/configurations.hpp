@@ -1,8 +1,8 @@
 // A list of Configs, and what the lists ask about a call's types.
 #pragma once
 
+#include <tilegemm/catalogue/gemm_types.hpp>
 #include <tilegemm/kernel/gemm_spec.hpp>
-#include <tilegemm/problem/gemm_types.hpp>
 
 namespace tilegemm::detail {
 

@@ -2,9 +2,9 @@
 // a short D do not, and a pointwise pass runs the epilogue after them.
 #pragma once
 
-#include <tilegemm/execute/hopper_kernels.hpp>
-#include <tilegemm/execute/portable_kernels.hpp>
-#include <tilegemm/select/passes.hpp>
+#include <tilegemm/catalogue/hopper_kernels.hpp>
+#include <tilegemm/catalogue/portable_kernels.hpp>
+#include <tilegemm/catalogue/route.hpp>
 
 namespace tilegemm::detail {
 

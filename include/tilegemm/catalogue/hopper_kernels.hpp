@@ -1,7 +1,7 @@
 // The plain call's kernels on Hopper. Each takes any shape of cluster at launch, and most any split of K.
 #pragma once
 
-#include <tilegemm/execute/configurations.hpp>
+#include <tilegemm/catalogue/configurations.hpp>
 #include <tilegemm/format/integer.hpp>
 
 namespace tilegemm::detail {

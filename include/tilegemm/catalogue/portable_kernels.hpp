@@ -2,7 +2,7 @@
 // stages.
 #pragma once
 
-#include <tilegemm/execute/configurations.hpp>
+#include <tilegemm/catalogue/configurations.hpp>
 
 namespace tilegemm::detail {
 
