@@ -1,5 +1,5 @@
 # Completes tilegemm::tilegemm for this CMake and this CUDA Toolkit, and defines tilegemm::dynamic,
-# tilegemm::emulator, tilegemm_emulate() and tilegemm_verify().
+# tilegemm::jit, tilegemm::emulator, tilegemm_emulate() and tilegemm_verify().
 
 # The user's project may ask for older policies. These last only to the end of this file, and in its functions.
 cmake_policy(VERSION 3.20...3.24)
@@ -40,6 +40,17 @@ function(_tilegemm_define_usage)
     target_compile_features(tilegemm::cxx20 INTERFACE $<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_20>)
   endif()
   target_link_libraries(${library} INTERFACE $<BUILD_INTERFACE:tilegemm::cuda_headers> $<BUILD_INTERFACE:tilegemm::cxx20>)
+
+  # The assembler builds the headers into the program, and does not search the folders of -isystem.
+  add_library(tilegemm::jit INTERFACE IMPORTED GLOBAL)
+  set(assembler "$<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-Xassembler$<COMMA>-I,-Wa$<COMMA>-I>")
+  list(GET headers 0 own_headers)
+  target_compile_options(tilegemm::jit INTERFACE "${assembler}${own_headers}")
+  find_library(TILEGEMM_CUDART cudart_static HINTS ${TILEGEMM_CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
+  # In the emulator a kernel is a shared library, which needs the program's symbols.
+  set(is_emulated "$<IN_LIST:TILEGEMM_EMULATE,$<TARGET_PROPERTY:COMPILE_DEFINITIONS>>")
+  target_link_options(tilegemm::jit INTERFACE $<${is_emulated}:-rdynamic>)
+  target_link_libraries(tilegemm::jit INTERFACE tilegemm::tilegemm $<$<BOOL:${TILEGEMM_CUDART}>:${TILEGEMM_CUDART}> dl rt pthread)
 
   add_library(tilegemm::emulator INTERFACE IMPORTED GLOBAL)
   target_compile_definitions(tilegemm::emulator INTERFACE TILEGEMM_EMULATE)

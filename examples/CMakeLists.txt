@@ -17,6 +17,13 @@ foreach(example ${examples})
   add_dependencies(emulated_examples ${example}_emulated)
 endforeach()
 
+# This one needs no nvcc.
+add_executable(jit jit.cpp)
+add_executable(jit_emulated jit.cpp)
+target_link_libraries(jit PRIVATE tilegemm::jit)
+target_link_libraries(jit_emulated PRIVATE tilegemm::jit tilegemm::emulator)
+add_dependencies(emulated_examples jit_emulated)
+
 # Serialized on purpose, so only built when asked for.
 add_executable(promotion_loop_raw EXCLUDE_FROM_ALL promotion_loop.cu)
 set_target_properties(promotion_loop_raw PROPERTIES CUDA_ARCHITECTURES 90a-real)

@@ -7,7 +7,11 @@
 #include <random>
 #include <vector>
 
+#if defined(__CUDACC__) || defined(TILEGEMM_EMULATE)
 #include <tilegemm/gemm.hpp>
+#else
+#include <tilegemm/jit.hpp>
+#endif
 
 namespace tg = tilegemm;
 

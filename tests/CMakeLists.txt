@@ -48,6 +48,7 @@ set(suite_sources ${long_sources} plain_kernels.cu gemm_test.cpp refusal_test.cp
 
 add_subdirectory(gpu)
 add_subdirectory(emulated)
+add_subdirectory(jit)
 add_subdirectory(compile_fail)
 add_subdirectory(package)
 

@@ -6,6 +6,8 @@
 // After an #error, nothing more should be said.
 #if __cplusplus < 202002L
 #error "tilegemm needs C++20: compile with -std=c++20"
+#elif !defined(__CUDACC__) && !defined(TILEGEMM_EMULATE)
+#error "tilegemm: compile this file with nvcc, or define TILEGEMM_EMULATE; plain C++ can include <tilegemm/dynamic.hpp>"
 #elif defined(__clang__) && defined(__CUDA__) && !defined(__NVCC__) && !defined(__CUDACC_RTC__)
 #error "tilegemm: Clang cannot compile its inline PTX; compile with nvcc, whose host compiler may be Clang (-ccbin)"
 #else

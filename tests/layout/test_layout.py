@@ -19,8 +19,18 @@ LAYERS = [
     "schedule",
     "epilogue",
 ]
-LAYERS += ["kernel", "runtime", "problem", "checkpoint", "select", "execute", "api", "tilegemm"]
+LAYERS += ["kernel", "catalogue", "runtime", "problem", "checkpoint", "select", "execute", "api", "jit", "tilegemm"]
 HEADERS = {path: path.read_text() for path in LIBRARY.rglob("*.hpp")}
+EMBEDDED = LIBRARY / "arch/embedded_headers.hpp"
+
+
+def included_from(*roots):
+    found, pending = set(), list(roots)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += re.findall(r"#include <(tilegemm/[\w/]+)\.hpp>", HEADERS[LIBRARY.parent / f"{name}.hpp"])
+    return found
 
 
 def matching(pattern, outside=()):
@@ -39,7 +49,7 @@ def public_declarations(path):
             scopes.append(opened[1])
         elif line.startswith("}  // namespace"):
             scopes.pop()
-        elif "::".join(scopes) in ("tilegemm", "tilegemm::emulator") and re.match(r"[\w\[]", line):
+        elif "::".join(scopes) in ("tilegemm", "tilegemm::emulator", "tilegemm::jit") and re.match(r"[\w\[]", line):
             starts = previous == "" or previous.startswith("//") or previous.endswith((";", "}"))
             if starts and not re.match(r"namespace |\w+ detail::|inline void Status::", line):
                 yield f"{path.name}: {line}", previous.startswith("///")
@@ -57,12 +67,14 @@ class Layout(unittest.TestCase):
 
     def test_only_arch_knows_the_target(self):
         pattern = r"\basm\b|cuda::ptx|cuda::pipeline|__CUDA_ARCH|TILEGEMM_EMULATE|TILEGEMM_HOPPER"
-        # Except for the macros that tell nvcc's two passes apart.
-        self.assertEqual(matching(pattern, outside=["arch"]), ["core/macros.hpp"])
+        # Except for the macros that tell nvcc's two passes apart, the emulator's command line for a kernel, and the
+        # error for a compiler that has no kernels.
+        exceptions = ["core/macros.hpp", "emulator/compiler.hpp", "tilegemm/device.hpp"]
+        self.assertEqual(sorted(matching(pattern, outside=["arch"])), exceptions)
 
     def test_every_macro_is_prefixed(self):
-        # Except those of CUDA's own that the emulator stands in for.
-        stand_ins = ["emulator/builtins.hpp", "emulator/intrinsics_math.hpp"]
+        # Except those of CUDA's own that the emulator, or a host compiler, needs a stand-in for.
+        stand_ins = ["arch/declarations.hpp", "emulator/builtins.hpp", "emulator/intrinsics_math.hpp"]
         self.assertEqual(sorted(matching(r"#define (?!TILEGEMM_)")), stand_ins)
 
     def test_each_header_opens_with_its_job(self):
@@ -71,13 +83,28 @@ class Layout(unittest.TestCase):
         )
 
     def test_few_headers_know_a_kind_of_operand(self):
+        # The run-time compiler needs each kind as a value, as a layout and as a file.
+        lists = LIBRARY / "jit/matrix.hpp", LIBRARY / "jit/twins.hpp", EMBEDDED
         for kind in r"(?<!u)int4", r"block.?scale", r"indexed.?row|Indexed<":
-            knowing = [path.name for path, text in HEADERS.items() if re.search(kind, text, re.IGNORECASE)]
+            knowing = [
+                path.name
+                for path, text in HEADERS.items()
+                if path not in lists and re.search(kind, text, re.IGNORECASE)
+            ]
             with self.subTest(kind):
                 self.assertIn(len(knowing), range(1, 7), knowing)
 
+    def test_the_run_time_compiler_has_just_the_headers_that_it_includes(self):
+        lines = re.findall(r'"tilegemm_embed ([\w/]+), ([\w ]+)', HEADERS[EMBEDDED])
+        embedded = {f"{folder}/{name}" for folder, names in lines for name in names.split()}
+        self.assertEqual(
+            embedded, included_from("tilegemm/jit/gemm_parts", "tilegemm/jit/pack_parts", "tilegemm/emulator/entry")
+        )
+
     def test_every_public_name_has_a_doc_comment(self):
-        declarations = [found for path in HEADERS for found in public_declarations(path)]
+        declarations = [
+            found for path in HEADERS if path.name != "declarations.hpp" for found in public_declarations(path)
+        ]
         self.assertGreater(len(declarations), 150)
         self.assertEqual([line for line, is_documented in declarations if not is_documented], [])
 

@@ -6,17 +6,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
-HEADERS = list(ROOT.glob("include/**/*.hpp"))
+HEADERS = [path for path in ROOT.glob("include/**/*.hpp") if path.name != "declarations.hpp"]
 COMPILED = {
     "cpp": [
         "examples/*.cu",
-        "examples/*.hpp",
+        "examples/*.[ch]pp",
+        "tests/jit/*_test.c*",
         "tests/manual/*_test.c*",
         "tests/manual/layers.*",
         "tests/plain_kernels.cu",
     ],
     "cmake": ["tests/package/user/**/CMakeLists.txt"],
 }
+HIDDEN = '[[gnu::visibility("hidden")]]'
 COMMENT = {"cpp": "//", "cmake": "#"}
 
 
@@ -42,7 +44,7 @@ def compile_errors():
             yield "".join(re.findall(r'"([^"]*)"', literals))
 
 
-def public_names():
+def public_names(*namespaces):
     """Relies on clang-format: what a namespace declares starts in the first column."""
     for header in HEADERS:
         scopes = []
@@ -51,11 +53,9 @@ def public_names():
                 scopes.append(opened[1])
             elif line.startswith("}  // namespace"):
                 scopes.pop()
-            elif "::".join(scopes) in ("tilegemm", "tilegemm::emulator") and re.match(
-                r"(?!template |namespace )[\w\[]", line
-            ):
+            elif "::".join(scopes) in namespaces and re.match(r"(?!template |namespace |.* operator\W)[\w\[]", line):
                 declared = re.match(r"(?:struct|class|enum class|concept|using) (?:\[\[\w+\]\] )?([\w:]+)", line)
-                name = (declared or re.search(r"([\w:]+)(?:\(| =|\{)", line))[1]
+                name = (declared or re.search(r"([\w:]+)(?:\(| =|\{)", line.removeprefix(HIDDEN)))[1]
                 if "::" not in name:
                     yield name
 
@@ -98,12 +98,20 @@ class Manual(unittest.TestCase):
         self.assertEqual([phrase for phrase in phrases if not any(phrase in error for error in errors)], [])
 
     def test_every_public_name_is_in_the_reference_and_in_use(self):
-        names = set(public_names())
+        names = set(public_names("tilegemm", "tilegemm::emulator"))
         self.assertLessEqual({"gemm", "Status", "relu", "RowMajor", "Epilogue", "last_report"}, names)
         reference = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text()))
         self.assertEqual(names - set(re.findall(r"\w+", reference)), set())
         uses = bare((ROOT / "tests/manual/public_names.cu").read_text().replace(" ", "~"), "cpp")
         self.assertEqual(names - set(re.findall(r"tg::(?:emulator::)?(\w+)", uses)), set())
+
+    def test_every_name_of_the_run_time_compiler_is_in_the_reference_and_in_use(self):
+        names = set(public_names("tilegemm::jit"))
+        self.assertLessEqual({"gemm", "Call", "settings", "relu"}, names)
+        section = (ROOT / "docs/reference.md").read_text().split("(jit.md)")[1].split("\n## ")[0]
+        self.assertEqual(names - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", section)))), set())
+        uses = "".join(file.read_text() for file in ROOT.glob("tests/jit/*_test.c*"))
+        self.assertEqual(names - set(re.findall(r"jit::(\w+)", uses)), set())
 
 
 if __name__ == "__main__":

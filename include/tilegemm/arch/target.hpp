@@ -4,16 +4,15 @@
 #include <tilegemm/core/macros.hpp>
 #include <tilegemm/core/path.hpp>
 
-#if !defined(__CUDACC__) && !defined(TILEGEMM_EMULATE)
-#error "tilegemm: compile this file with nvcc, or define TILEGEMM_EMULATE; plain C++ can include <tilegemm/dynamic.hpp>"
-#endif
-
 #ifdef TILEGEMM_EMULATE
 #include <tilegemm/emulator/target.hpp>
 #else
 
 #ifndef __CUDACC_RTC__
 #include <cuda_runtime.h>
+#endif
+#ifndef __CUDACC__
+#include <tilegemm/arch/declarations.hpp>
 #endif
 
 // These macros drop an instruction that the target lacks. The host never launches an image that would need it.

@@ -27,6 +27,8 @@ enum class Code {
   cuda_error = 10,       ///< The CUDA runtime failed: see cuda_error().
   emulator_report = 11,  ///< The emulator caught a bug in the kernel.
   invalid_value = 12,    ///< An option out of its range, or an element that its format cannot hold.
+  no_compiler = 13,      ///< Compiling at run time needs a part of the CUDA Toolkit that this machine lacks.
+  compile_error = 14,    ///< The source of a call that is compiled at run time has an error.
 };
 
 /// The result of a host call. After a refusal nothing has been launched.

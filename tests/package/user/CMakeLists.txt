@@ -23,6 +23,12 @@ target_link_libraries(app PRIVATE tilegemm::tilegemm)
 add_executable(app_on_cpu main.cpp)
 tilegemm_emulate(app_on_cpu kernels.cu)
 
+# An installed include folder is a system one, which the assembler has to be told of.
+if(WAY STREQUAL find_package)
+  add_executable(server server.cpp)
+  target_link_libraries(server PRIVATE tilegemm::jit)
+endif()
+
 add_library(callers OBJECT main.cpp)
 target_link_libraries(callers PRIVATE tilegemm::dynamic)
 set_target_properties(callers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)

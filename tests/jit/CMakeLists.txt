@@ -1,0 +1,20 @@
+add_executable(jit_host_tests cache_test.cpp compiler_test.cpp)
+target_link_libraries(jit_host_tests PRIVATE tilegemm::jit doctest)
+add_test(NAME jit_cache COMMAND jit_host_tests --source-file=*/cache_test.*)
+if(NOT TILEGEMM_LONG_TESTS)
+  return()
+endif()
+
+set(cubins ${CMAKE_CURRENT_BINARY_DIR}/cubins)
+add_test(NAME jit_compiler COMMAND sh -c "rm -rf \"$1\" && mkdir \"$1\" && TILEGEMM_CUBINS=$1 \"$0\" '--source-file=*/compiler_test.*'"
+         $<TARGET_FILE:jit_host_tests> ${cubins})
+add_test(NAME jit_inspected COMMAND sh -c "find \"$1\" -name '*.cubin' -print0 | xargs -0 -n 1 \"$0\" --check" ${TILEGEMM_INSPECT} ${cubins})
+set_tests_properties(jit_compiler PROPERTIES FIXTURES_SETUP jit_cubins COST 150)
+set_tests_properties(jit_inspected PROPERTIES FIXTURES_REQUIRED jit_cubins)
+
+add_suite(jit_emulated_tests tilegemm::emulator SOURCES jit/jit_test.cu)
+target_link_libraries(jit_emulated_tests PRIVATE tilegemm::jit)
+target_compile_definitions(jit_emulated_tests PRIVATE TILEGEMM_QUICK_BUILD)
+add_test(NAME jit_emulating_sm_90a COMMAND jit_emulated_tests)
+add_test(NAME jit_emulating_sm_86 COMMAND jit_emulated_tests --gpu=sm_86 "--test-case=a function of the user's*")
+set_tests_properties(jit_emulating_sm_90a jit_emulating_sm_86 PROPERTIES ENVIRONMENT TILEGEMM_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache COST 200)
