@@ -39,11 +39,15 @@ add_jobs(quantized.cu quantized KIND int4 mxfp4 nvfp4 fp8 mxfp4_experts int4_fp8
 add_jobs(block.cu block FUSION qkv mlp scaled_a)
 
 add_library(harness OBJECT baseline.cpp shapes.cpp timing.cpp operands.cu device.cu)
-add_executable(tilegemm-bench main.cpp)
+add_executable(tilegemm-bench main.cpp jit.cpp)
+add_executable(tilegemm-first-call first_call.cpp)
 add_executable(tilegemm-survey survey.cu)
 # It needs no GPU.
 add_executable(tilegemm-fit fit.cu)
-foreach(target harness tilegemm-bench tilegemm-survey tilegemm-fit)
+foreach(target tilegemm-bench tilegemm-first-call)
+  target_link_libraries(${target} PRIVATE tilegemm::jit)
+endforeach()
+foreach(target harness tilegemm-bench tilegemm-first-call tilegemm-survey tilegemm-fit)
   target_compile_options(${target} PRIVATE -O2)
   target_link_libraries(${target} PRIVATE tilegemm::tilegemm)
 endforeach()
