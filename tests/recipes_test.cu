@@ -121,7 +121,7 @@ TEST_CASE("a new scheduler runs in the one kernel") {
   using Kernel = Gemm<Small, ReadOnly<Rows>, ReadOnly<Cols>, BoundEpilogue<Identity, false, Floats>, RowScheduler>;
   Call call{describe_plain(*a, *b, *d), quietly};
   REQUIRE(accept_call(call).message() == "ok");
-  const Candidate kernel{Kernel::spec, false, false, false, false, launch_gemm<Kernel, tg::Path::none>};
+  const Candidate kernel{{Kernel::spec, false, false, false, false}, launch_gemm<Kernel, tg::Path::none>};
   REQUIRE(kernel.launch(call, {&kernel, {}, kernel.n}, nullptr).message() == "ok");
   CHECK(difference(d, product_of(a, b)) == "");
 }
