@@ -7,9 +7,8 @@
 
 namespace tilegemm::detail {
 
-// As much as a kernel's parameters can be on any GPU and driver.
 struct ArgumentBytes {
-  alignas(128) char bytes[4096];
+  alignas(128) char bytes[most_argument_bytes];
 };
 
 // Returns use(twin), where `twin` is a new object at `place` whose type is the one that `member` names.

@@ -53,6 +53,8 @@ template <class C, class Types>
 constexpr GemmLayout gemm_layout() {
   using Kernel = GemmFor<C, KernelTypes<C, Types>>;
   using In = typename Kernel::Arguments;
+  // Floats that are split first have two of them.
+  static_assert(2 * sizeof(In) <= most_argument_bytes);
   GemmLayout layout{sizeof(In), epilogue_layout<typename Kernel::End>()};
   Placer placer;
   placer.skip<typename Kernel::End>();

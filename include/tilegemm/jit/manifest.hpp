@@ -12,8 +12,8 @@ struct Signature {
   char bytes[32] = "\x7f a manifest of tilegemm's ends";
 };
 
-// A kernel's parameters have 4 KiB, and floats that are split first have two epilogues.
-inline constexpr int most_slots = 16;
+// The host builds a kernel's arguments on its stack.
+inline constexpr int most_slots = 16, most_argument_bytes = 8192;
 
 // What a call's types say. Its binary has only small kernels.
 struct CallManifest {
