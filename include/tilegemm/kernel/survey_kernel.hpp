@@ -164,8 +164,10 @@ static __global__ void __launch_bounds__(Shape::threads, Shape::blocks_per_sm)
   for (int strip = static_cast<int>(blockIdx.x); strip < all; strip += static_cast<int>(gridDim.x)) {
     const FloatLines& operand = strip < of_a ? a : b;
     const int which = strip < of_a ? strip : strip - of_a;
+    // NOLINTBEGIN(misc-redundant-expression): clang-tidy overlooks the template arguments
     const Exponents more = operand.is_k_major ? Shape::template survey<true>(operand, which)
                                               : Shape::template survey<false>(operand, which);
+    // NOLINTEND(misc-redundant-expression)
     found = found.merged(strip < of_a ? BothExponents{more, {}} : BothExponents{{}, more});
   }
   found = Shape::template merge_block<1>(found);
