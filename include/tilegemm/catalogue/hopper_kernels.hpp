@@ -89,8 +89,8 @@ template <class Types>
 static constexpr auto packed_kernels() {
   using End = typename Types::End;
   constexpr bool is_fp8 = Types::b.element_bytes == 1;
-  // Large inputs, or 8-bit codes in short groups, do not fit in the 80 registers of FourToAnSm.
-  constexpr bool is_light = End::facts.bytes_per_element <= 1 && !End::Steps::reduces &&
+  // Large inputs, a float D, or 8-bit codes in short groups do not fit in the 80 registers of FourToAnSm.
+  constexpr bool is_light = End::facts.bytes_per_element <= 1 && End::facts.output_bytes <= 2 && !End::Steps::reduces &&
                             Types::b.packed_bytes <= QuantizedBlock<Int8Format<__half, 128>>::bytes;
   using Short =
       std::conditional_t<is_light, Configurations<FourToAnSm<32>, FourToAnSm<16>>,
