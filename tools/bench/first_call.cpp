@@ -1,8 +1,9 @@
-// Times the first result of calls that are compiled at run time: from an empty cache, and then from the disk cache. Each
-// is a new process, whose clock starts once CUDA has.
+// Times the first result of calls that are compiled at run time: from an empty cache, and then from the disk cache.
+// Each is a new process, whose clock starts once CUDA has.
 #include <sys/wait.h>
 
 #include <chrono>
+
 #include <tilegemm/jit.hpp>
 
 #include "bench.hpp"
@@ -28,18 +29,22 @@ jit::Call linear(std::int64_t m, Type type = Type::bf16, jit::Step epilogue = {}
 }
 
 jit::Call with_mish() {
-  const jit::Definition mish{"Mish", "struct Mish { float operator()(float x) const { return x * tanhf(log1pf(expf(x))); } };"};
+  const jit::Definition mish{"Mish",
+                             "struct Mish { float operator()(float x) const { return x * tanhf(log1pf(expf(x))); } };"};
   return linear(size, Type::bf16, jit::bias({matrix(Type::f32, 1).data, Type::f32}) | jit::map(mish));
 }
 
 jit::Call with_block_scales() {
-  return {jit::block_scaled({1, 128}, matrix(Type::e4m3, size), matrix(Type::f32, size / 128).transposed()),
-          jit::block_scaled({128, 128}, matrix(Type::e4m3, size).transposed(), matrix(Type::f32, size / 128, size / 128)),
-          matrix(Type::bf16, size)};
+  return {
+      jit::block_scaled({1, 128}, matrix(Type::e4m3, size), matrix(Type::f32, size / 128).transposed()),
+      jit::block_scaled({128, 128}, matrix(Type::e4m3, size).transposed(), matrix(Type::f32, size / 128, size / 128)),
+      matrix(Type::bf16, size)};
 }
 
 jit::Call with_int4() {
-  return {matrix(Type::bf16, 16), jit::quantized_weights(jit::int4_format(Type::bf16, 128), matrix(Type::u8, size).data, size, size), matrix(Type::bf16, 16)};
+  return {matrix(Type::bf16, 16),
+          jit::quantized_weights(jit::int4_format(Type::bf16, 128), matrix(Type::u8, size).data, size, size),
+          matrix(Type::bf16, 16)};
 }
 
 // Prints the milliseconds that work(call) takes in a new process, and returns whether it succeeded.
@@ -68,23 +73,28 @@ bool time_in_child(const std::function<jit::Call()>& describe, const std::functi
 int main() {
   std::string folder = std::filesystem::temp_directory_path() / "tilegemm-first-call-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return std::perror(folder.c_str()), 1;
-  const std::pair<const char*, std::function<jit::Call()>> calls[]{
-      {"bf16, M = 16", [] { return linear(16); }}, {"bf16, M = 4096", [] { return linear(size); }}, {"bias and Mish", with_mish},
-      {"FP8, block scales", with_block_scales}, {"int4, M = 16", with_int4}, {"fp32", [] { return linear(size, Type::f32); }}};
+  const std::pair<const char*, std::function<jit::Call()>> calls[]{{"bf16, M = 16", [] { return linear(16); }},
+                                                                   {"bf16, M = 4096", [] { return linear(size); }},
+                                                                   {"bias and Mish", with_mish},
+                                                                   {"FP8, block scales", with_block_scales},
+                                                                   {"int4, M = 16", with_int4},
+                                                                   {"fp32", [] { return linear(size, Type::f32); }}};
   bool ok = true;
   std::printf("%-20s %10s %10s\n", "N = K = 4096", "empty, ms", "disk, ms");
   for (const auto& [name, describe] : calls) {
     jit::settings().cache = std::filesystem::path(folder) / name;
     std::printf("%-20s", name);
-    for (int run = 0; run < 2; ++run) ok &= time_in_child(describe, [](const jit::Call& call) { jit::gemm(call).check(); });
+    for (int run = 0; run < 2; ++run)
+      ok &= time_in_child(describe, [](const jit::Call& call) { jit::gemm(call).check(); });
     std::printf("\n");
   }
   jit::settings().cache.clear();
-  ok &= time_in_child([] { return linear(1); }, [](const jit::Call& call) {
-    jit::warm_up(call, 1, 8192, {}, [](int ready, int count) {
-      if (ready == 0) std::printf("%2d kernels to warm up for M up to 8192, ms", count);
-    }).check();
-  });
+  ok &= time_in_child([] { return linear(1); },
+                      [](const jit::Call& call) {
+                        jit::warm_up(call, 1, 8192, {}, [](int ready, int count) {
+                          if (ready == 0) std::printf("%2d kernels to warm up for M up to 8192, ms", count);
+                        }).check();
+                      });
   std::printf("\n");
   std::filesystem::remove_all(folder);
   return ok ? 0 : 1;

@@ -20,11 +20,13 @@ jit::Call call_of(const bench::Operands& in, int copy) {
 bench::Contender compiled_at_run_time(const bench::Operands& in) {
   jit::Plan plan;
   jit::make_plan(plan, call_of(in, 0)).check();
-  return {[&in](int copy, cudaStream_t stream) { jit::gemm(call_of(in, copy), {.stream = stream}).check(); }, plan.description()};
+  return {[&in](int copy, cudaStream_t stream) { jit::gemm(call_of(in, copy), {.stream = stream}).check(); },
+          plan.description()};
 }
 
 [[maybe_unused]] const bool added = [] {
-  for (const char* problem : {"nn", "nt", "tn", "tt", "gelu", "add", "swiglu"}) bench::kernels()["jit"][problem] = compiled_at_run_time;
+  for (const char* problem : {"nn", "nt", "tn", "tt", "gelu", "add", "swiglu"})
+    bench::kernels()["jit"][problem] = compiled_at_run_time;
   return true;
 }();
 

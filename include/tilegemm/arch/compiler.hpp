@@ -17,12 +17,12 @@
 
 namespace tilegemm::detail::arch {
 
-#define TILEGEMM_NVRTC_FUNCTIONS(X)                                                                \
-  X(nvrtcVersion)                                                                                  \
-  X(nvrtcCreateProgram)                                                                            \
-  X(nvrtcDestroyProgram)                                                                           \
-  X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
-      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName) X(nvrtcGetErrorString)
+// clang-format off
+#define TILEGEMM_NVRTC_FUNCTIONS(X)                                                                             \
+  X(nvrtcVersion) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcCompileProgram) \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName)  \
+  X(nvrtcGetErrorString)
+// clang-format on
 
 struct Nvrtc {
 #define TILEGEMM_DECLARE(name) decltype(&::name) name = nullptr;
