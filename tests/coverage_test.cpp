@@ -11,7 +11,8 @@ TEST_CASE("the subjects cover every type, layout and width") {
   for (const Subject& subject : subjects()) {
     if (subject.is_plain()) continue;
     kinds.insert(subject.name.substr(0, subject.name.find(',')) + subject.name.substr(subject.name.find(" for ")));
-    if (subject.d == tg::Order::row_major && !subject.name.starts_with("swapped"))
+    if (subject.d == tg::Order::row_major && !subject.name.starts_with("swapped") &&
+        !subject.name.starts_with("realigning"))
       widths.insert(subject.tile_n), heights.insert(subject.tile_m);
   }
   CHECK(kinds.size() >= 3 * 2 * 3 * 8);

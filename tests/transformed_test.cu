@@ -23,7 +23,8 @@ struct With : Way<Floats, Kernel...> {
 using Plain = With<Rows>;
 using Split = With<ColMajor<__half>, Config<Tile<256, 40, 48>, tg::SplitK<2, 2>, Stages<3>>>;
 using Alternating = With<Rows, Config<Tile<64, 64, 32>, tg::PingPong, tg::Cluster<2, 1>, Stages<2>>>;
-using Gapless = With<ColMajor<bf16>, Config<Tile<128, 24, 32>, Stages<3>>>;
+using Gapless = With<ColMajor<bf16>, Config<Tile<128, 24, 64>, Stages<3>>>;
+using ThreePanels = With<Rows, Config<Tile<64, 16, 96>, Stages<3>>>;
 using Swapped = With<ColMajor<bf16>, Config<Tile<64, 16, 32>, tg::Swap, Stages<2>>>;
 
 struct Shifted {
@@ -101,7 +102,8 @@ TEST_CASE_TEMPLATE("a pure function's results on the padding of K add nothing", 
   CHECK(difference(d, Reference(15, 74)) == "");
 }
 
-TEST_CASE_TEMPLATE("each group scales its gathered rows by its own vector", W, Alternating, Gapless, Swapped) {
+TEST_CASE_TEMPLATE("each group scales its gathered rows by its own vector", W, Alternating, Gapless, ThreePanels,
+                   Swapped) {
   for (const Case& with : cases()) {
     INFO(with.ends.size(), " groups in ", with.total);
     const std::int64_t count = std::ssize(with.ends);

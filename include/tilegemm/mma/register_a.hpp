@@ -6,9 +6,13 @@
 
 namespace tilegemm::detail {
 
-// A part is a whole number of instructions deep.
+// Each half of a B tile must be a whole number of instructions deep, and lie within one panel or fill whole ones.
+template <class B>
+inline constexpr bool can_halve =
+    B::rows % 32 == 0 && (B::order == Order::row_major || B::panels == 1 || B::panels % 2 == 0);
+
 template <class Transform, class Ring>
-inline constexpr int parts_of = Ring::template Tile<b_tile>::rows % 32 == 0 ? Transform::parts : 1;
+inline constexpr int parts_of = can_halve<typename Ring::template Tile<b_tile>> ? Transform::parts : 1;
 
 // A Transform has the `depth` of a step, or 0 for any; the 1 or 2 `parts` that it takes a step in; the `registers` that
 // it works in; and these functions:

@@ -153,6 +153,18 @@ struct TensorCore {
     }
   }
 
+  // An operand that is shallower than a panel may start inside one. wgmma swizzles that start, and so must this.
+  template <class B>
+  static TILEGEMM_DEVICE std::uint32_t address_in(const B& b, std::uint32_t offset) {
+    using Tile = typename B::Tile;
+    if constexpr (Tile::order == Order::row_major || B::rows * sizeof(typename B::Element) >= Tile::panel_width) {
+      return b.place.address + offset;
+    } else {
+      const std::uint32_t inside = b.place.address % Tile::panel_width;
+      return b.place.address - inside + (offset ^ inside);
+    }
+  }
+
   template <class D, class A, class B>
   static TILEGEMM_DEVICE void multiply_now(D& d, A& a, const B& b) {
     using Tile = typename B::Tile;
@@ -169,7 +181,7 @@ struct TensorCore {
         const bool both = col + 16 <= B::cols;
         const std::uint32_t offset = matrix_offset<Tile>(matrix_lane_offset<Tile>(both ? lane() : lane() % 16), k, col);
         const uint4 cols =
-            rounded<typename B::Element>(arch::ldmatrix < Tile::order == Order::row_major > (b.place.address + offset));
+            rounded<typename B::Element>(arch::ldmatrix < Tile::order == Order::row_major > (address_in(b, offset)));
         TILEGEMM_UNROLL
         for (int slab = 0; slab < slabs; ++slab) {
           mma<typename A::Element, typename B::Element>(&words[slab][col / 2], rows[slab], {cols.x, cols.y});
