@@ -98,8 +98,8 @@ static constexpr auto packed_kernels() {
   if constexpr (Types::b.layers > 1) return GatedPackedKernels<is_fp8 ? 96 : 128>{};
   else if constexpr (is_fp8)
     return PackedKernels<Flexible<256, 64, 128>, Flexible<128, 32, 128>, Flexible<128, 16, 128>>{};
-  // An adapter's loads leave a warpgroup no registers for a second slab.
-  else if constexpr (Types::b.continues_k)
+  // An adapter's loads, or a user's format, may leave a warpgroup no registers for a second slab.
+  else if constexpr (Types::b.continues_k || !requires { FormatOf<typename Types::B>::type::number; })
     return PackedKernels<Large<128, 256, 128>, Flexible<192, 128, 128>, Flexible<128, 32, 128>,
                          Flexible<128, 16, 128>>{};
   // Beside three warpgroups, the producer has no registers to prefetch an epilogue's inputs.
