@@ -62,6 +62,7 @@ TILEGEMM_DEVICE void load_tile(Destination<UnalignedTile<T, Rows, Cols, StorageO
   TILEGEMM_UNROLL_FOUR
   for (unsigned i = to.thread; i < Tile::lines * across; i += Threads) {
     const Chunk chunk = chunk_at(static_cast<int>(i / across), static_cast<int>(i % across) + 1);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address was rounded down
     arch::cp_async_16(chunk.to, reinterpret_cast<const T*>(chunk.count > 0 ? chunk.from : first - first % chunk_bytes),
                       chunk.count > 0 ? smaller(chunk.count, per_chunk) * sizeof(T) : 0);
   }
@@ -69,6 +70,7 @@ TILEGEMM_DEVICE void load_tile(Destination<UnalignedTile<T, Rows, Cols, StorageO
   TILEGEMM_NO_UNROLL
   for (int line = to.thread; line < Tile::lines; line += Threads) {
     const Chunk chunk = chunk_at(line, 0);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address was rounded down
     copy_chunk(chunk.to, reinterpret_cast<const T*>(chunk.from), true, chunk.count,
                chunk.from < first ? static_cast<int>((first - chunk.from) / sizeof(T)) : 0);
   }
