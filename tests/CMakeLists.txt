@@ -41,7 +41,7 @@ set(all_parts 0 1 2 3 4 5)
 set(long_sources views_test.cpp plan_kinds_test.cu realign_test.cu width_test.cu group_test.cu ping_pong_test.cu
                  staged_input_test.cu filler_test.cu quantized_test.cu checkpoint_test.cu produced/produced_test.cu
                  index_test.cu grouped_reduction_test.cu eight_bit_test.cu segment_test.cu transformed_test.cu
-                 quantized_fusion_test.cu manual/fusions_test.cu fp32_test.cu list_test.cu)
+                 quantized_fusion_test.cu manual/fusions_test.cu fp32_test.cu list_test.cu chunk_test.cu)
 set(suite_sources ${long_sources} plain_kernels.cu gemm_test.cpp refusal_test.cpp pipeline_test.cu ownership_test.cu plan_test.cu
                   epilogue_test.cu pair_test.cu typed_kernels.cu types_test.cu batch_test.cu recipes_test.cu format_test.cu
                   catalogue_test.cu manual/kernels_test.cu manual/calls_test.cu manual/layers.cu manual/declared_test.cpp)

@@ -94,6 +94,30 @@ TEST_CASE_FIXTURE(Call, "refuses a workspace that will not do") {
   }
 }
 
+TEST_CASE_FIXTURE(Call, "asks an allocator for scratch memory only if it needs some") {
+  struct Pool {
+    std::shared_ptr<void> memory = device_memory(4096);
+    std::vector<std::size_t> asked = {};
+  } pool;
+  const auto allocate = [](void* context, std::size_t bytes) {
+    Pool& given = *static_cast<Pool*>(context);
+    return given.asked.push_back(bytes), given.memory.get();
+  };
+  options.allocator = {allocate, &pool};
+  SUBCASE("that has it") {
+    REQUIRE(tg::dynamic_gemm(a, b, d, options).message() == "ok");
+    CHECK(pool.asked.empty());
+    a.cols = b.rows = a.ld = 63;
+    REQUIRE(tg::dynamic_gemm(a, b, d, options).message() == "ok");
+    CHECK(pool.asked == std::vector<std::size_t>{4096});
+  }
+  SUBCASE("that has none") {
+    a.cols = b.rows = a.ld = 63;
+    pool.memory = nullptr;
+    refused(tg::Code::workspace, "the allocator did not give 4096 bytes");
+  }
+}
+
 TEST_CASE_FIXTURE(Call, "refuses a combination that was not compiled") {
   d.type = tg::Type::f16;
   refused(tg::Code::unsupported, "add Combination<RowMajor<__nv_bfloat16>, ColMajor<__nv_bfloat16>, RowMajor<__half>>");

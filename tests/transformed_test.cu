@@ -24,6 +24,7 @@ using Plain = With<Rows>;
 using Split = With<ColMajor<__half>, Config<Tile<256, 40, 48>, tg::SplitK<2, 2>, Stages<3>>>;
 using Alternating = With<Rows, Config<Tile<64, 64, 32>, tg::PingPong, tg::Cluster<2, 1>, Stages<2>>>;
 using Gapless = With<ColMajor<bf16>, Config<Tile<128, 24, 64>, Stages<3>>>;
+using Narrowed = With<Rows, Config<Tile<64, 64, 64>, tg::MinWidth<16>, Stages<3>>>;
 using ThreePanels = With<Rows, Config<Tile<64, 16, 96>, Stages<3>>>;
 using Swapped = With<ColMajor<bf16>, Config<Tile<64, 16, 32>, tg::Swap, Stages<2>>>;
 
@@ -100,6 +101,18 @@ TEST_CASE_TEMPLATE("a pure function's results on the padding of K add nothing", 
   Typed<Floats> d(3, 5);
   REQUIRE(W::gemm(tg::transformed(*a, tg::map(Reciprocal{})), *b, *d, quietly).message() == "ok");
   CHECK(difference(d, Reference(15, 74)) == "");
+}
+
+TEST_CASE("built-in steps on A go with a width that is taken at launch") {
+  constexpr int m = 70, n = 100, k = 200;
+  std::mt19937 engine(1);
+  const Typed<Rows> a(m, k, engine);
+  const Typed<Weights> b(k, n, engine);
+  const Line<float> factors(1, k, engine);
+  Typed<Floats> d(m, n);
+  REQUIRE(Narrowed::gemm(tg::transformed(*a, tg::scale_cols(factors.data())), *b, *d, quietly).message() == "ok");
+  const auto scaled = matrix_of(m, k, [&](auto i, auto j) { return a.at(i, j) * factors.at(0, j); });
+  CHECK(difference(d, product_of(scaled, b)) == "");
 }
 
 TEST_CASE_TEMPLATE("each group scales its gathered rows by its own vector", W, Alternating, Gapless, ThreePanels,

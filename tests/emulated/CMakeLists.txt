@@ -3,11 +3,13 @@ set_source_files_properties(../epilogue_test.cu ../pair_test.cu ../typed_kernels
                             ../group_test.cu ../quantized_test.cu ../plan_kinds_test.cu ../manual/calls_test.cu ../manual/layers.cu
                             ../index_test.cu ../eight_bit_test.cu ../segment_test.cu ../transformed_test.cu
                             ../quantized_fusion_test.cu ../manual/fusions_test.cu ../fp32_test.cu ../list_test.cu
+                            ../chunk_test.cu
                             PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 # Many kernels on tiny problems.
 set_source_files_properties(../manual/calls_test.cu ../manual/kernels_test.cu ../manual/layers.cu ../manual/fusions_test.cu
                             ../index_test.cu ../grouped_reduction_test.cu ../eight_bit_test.cu ../segment_test.cu
                             ../transformed_test.cu ../quantized_fusion_test.cu ../fp32_test.cu ../list_test.cu
+                            ../chunk_test.cu
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 # One part has every layout and loader, and all six every type and width.

@@ -5,10 +5,10 @@ string(REGEX MATCH "^GPU" has_gpu "${gpus}")
 add_compile_options(-O2)
 # These files' many plain calls need no whole catalogue each.
 set_source_files_properties(../manual/calls_test.cu ../manual/layers.cu ../manual/fusions_test.cu ../plan_kinds_test.cu
-                            ../jit/jit_test.cu
+                            ../jit/jit_test.cu ../chunk_test.cu
                             PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
 add_suite(gpu_tests tilegemm::tilegemm PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu
-          jit/jit_test.cu)
+          gpu/overlap_test.cu jit/jit_test.cu)
 target_link_libraries(gpu_tests PRIVATE tilegemm::jit)
 
 # The other element types alone, for a target whose instructions for them differ.

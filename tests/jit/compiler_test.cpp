@@ -86,6 +86,7 @@ TEST_CASE_FIXTURE(Compiling, "a kernel of each family compiles without a warning
        90,
        [](const KernelFacts& kernel) { return kernel.swapped && kernel.leaves_parts; }},
       {"portable", {cols(Type::f16), rows(Type::f16), cols(Type::f32), jit::bias(floats) | jit::gelu()}, 80},
+      {"chunked", {jit::chunked_rows(rows(), {}), cols(), rows()}},
       {"added",
        {jit::batched(rows(), 0), cols(), jit::batched(rows(), 0),
         jit::add(jit::batched(rows(), 0)) | jit::reduce_all({"AbsMax"}, floats)}},

@@ -201,6 +201,19 @@ TEST_CASE("groups of K have a D each") {
       });
 }
 
+TEST_CASE("chunked rows are awaited and reported") {
+  constexpr int m = 200, n = 40, k = 72;
+  std::mt19937 engine(1);
+  const Typed<Rows> a(m, k, engine);
+  const Typed<Cols> b(k, n, engine);
+  Typed<Rows> d(m, n);
+  const OnDevice<unsigned> words({1, 1, 5, 6, 0, 0});
+  const tg::Chunks chunks{128, 1, words.data(), words.data() + 2, words.data() + 4};
+  REQUIRE(jit::gemm({jit::chunked_rows(*a, chunks), *b, *d}).message() == "ok");
+  CHECK(difference(d, product_of(a, b)) == "");
+  CHECK(words.download() == std::vector<unsigned>{0, 0, 6, 7, 0, 0});
+}
+
 TEST_CASE("masked rows of FP8 have block scales") {
   constexpr int m = 128, n = 136, k = 256;
   std::mt19937 engine(1);

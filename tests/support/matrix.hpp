@@ -50,6 +50,7 @@ class Matrix {
   void download();
   double at(std::int64_t row, std::int64_t col) const { return values_[row * view_.cols + col]; }
   const std::vector<unsigned char>& bytes() const { return host_; }
+  std::size_t first_byte() const { return first_byte_; }
   bool canaries_intact() const;
   bool untouched() const;
 

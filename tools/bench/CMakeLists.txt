@@ -7,7 +7,8 @@ find_library(CUBLASLT cublasLt HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQ
 find_library(CUBLAS cublas HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
 
 # The plain call is the slowest to compile, so each layout and each fused job has a file to itself.
-foreach(part "kernels;LAYOUT=0" "kernels;LAYOUT=1" "kernels;LAYOUT=2" "kernels;LAYOUT=3" "fused;JOB=gelu" "fused;JOB=add" "fused;JOB=swiglu" "int4;JOB=int4")
+foreach(part "kernels;LAYOUT=0" "kernels;LAYOUT=1" "kernels;LAYOUT=2" "kernels;LAYOUT=3" "fused;JOB=gelu" "fused;JOB=add" "fused;JOB=swiglu" "int4;JOB=int4"
+             "chunked;JOB=chunked")
   list(GET part 0 source)
   list(GET part 1 definition)
   string(MAKE_C_IDENTIFIER bench_${definition} name)

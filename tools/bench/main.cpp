@@ -20,7 +20,8 @@ With no group or shape, runs the whole suite.
   --count COUNT    of the shapes of each later --random, in place of 40
   --llama SEED     Llama-3-8B's four linear layers, at 12 random values of M from 65 to 3000
   --kernel NAME    may be repeated: plain (the default), tuned (an autotuned plan), invariant (batch-invariant),
-                   constant-b, jit (compiled at run time), or the 128x256 tile with tma or cp-async
+                   constant-b, jit (compiled at run time), chunked (with flags and counters; nt only), or the
+                   128x256 tile with tma or cp-async
   --rounds COUNT   of each kernel, in place of 3
   --shared-kib KIB on the portable path, use no more shared memory for a block than this
   --csv FILE       also write the table to a new file
@@ -93,6 +94,8 @@ Request parse(const std::vector<std::string>& arguments) {
     for (const std::string& kernel : request.kernels)
       if (shape.job != Job::product && !kernels()[kernel].contains(shape.group))
         throw std::invalid_argument("the group " + shape.group + " has no kernel '" + kernel + "'");
+      else if (shape.job == Job::product && !kernels()[kernel].contains(shape.layout))
+        throw std::invalid_argument("the layout " + shape.layout + " has no kernel '" + kernel + "'");
   return request;
 }
 

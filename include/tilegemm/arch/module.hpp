@@ -18,7 +18,6 @@ struct ModuleKernel {
 struct ModuleDriver {
   decltype(&cuModuleLoadData) load = nullptr;
   decltype(&cuModuleGetFunction) find = nullptr;
-  decltype(&cuFuncSetAttribute) set_attribute = nullptr;
   decltype(&cuOccupancyMaxActiveClusters) resident_clusters = nullptr;
   decltype(&cuLaunchKernelEx) launch = nullptr;
 };
@@ -27,7 +26,6 @@ inline Status find_driver(const ModuleDriver*& driver) {
   return cached(driver, 0, [](ModuleDriver& found) {
     TILEGEMM_TRY(find_driver_function("cuModuleLoadData", found.load));
     TILEGEMM_TRY(find_driver_function("cuModuleGetFunction", found.find));
-    TILEGEMM_TRY(find_driver_function("cuFuncSetAttribute", found.set_attribute));
     TILEGEMM_TRY(find_driver_function("cuOccupancyMaxActiveClusters", found.resident_clusters));
     return find_driver_function("cuLaunchKernelEx", found.launch);
   });
@@ -47,7 +45,7 @@ inline Status load_module(std::vector<ModuleKernel>& kernels, const Binary& bina
 }
 
 inline Status allow_shared_bytes(ModuleKernel kernel, int bytes) {
-  const ModuleDriver* driver = nullptr;
+  const Driver* driver = nullptr;
   TILEGEMM_TRY(find_driver(driver));
   return driver_status("cuFuncSetAttribute",
                        driver->set_attribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));

@@ -117,5 +117,10 @@ TILEGEMM_DEVICE void cp_async_bulk_wait_group_read() {
   TILEGEMM_ON_HOPPER(::cuda::ptx::cp_async_bulk_wait_group_read(::cuda::ptx::n32_t<Newest>{});)
 }
 
+// Waits until all of this thread's groups have finished writing global memory too.
+TILEGEMM_DEVICE void cp_async_bulk_wait_group() {
+  TILEGEMM_ON_HOPPER(::cuda::ptx::cp_async_bulk_wait_group(::cuda::ptx::n32_t<0>{});)
+}
+
 }  // namespace tilegemm::detail::arch
 #endif

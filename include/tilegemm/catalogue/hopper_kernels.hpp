@@ -127,7 +127,7 @@ static constexpr auto hopper_kernels() {
   else return Configurations<Flexible<128, 128, k>, Flexible<64, 16, 2 * k, Swap, Paired>>{};
 #else
   constexpr bool promotes = promotes_sums<Types, IsFast>;
-  constexpr bool is_common = Types::kind == GemmKind::single && !has_fixed_order(Types::a, Axis::row, Types::kind) &&
+  constexpr bool is_common = is_one_product(Types::kind) && !has_fixed_order(Types::a, Axis::row, Types::kind) &&
                              !Types::b.has_index && !Types::a.has_function;
   if constexpr (Types::b.is_packed()) return packed_kernels<Types>();
   else if constexpr (is_gated && splits_floats<Types>) return GatedFloatKernels{};

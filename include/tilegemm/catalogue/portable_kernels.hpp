@@ -61,7 +61,7 @@ static constexpr auto portable_kernels() {
   else return Configurations<Square, Portable<64, 16, 2 * k, Swap>>{};
 #else
   // Only a single 16-bit product leaves registers for a tile of 256 rows.
-  constexpr bool is_common = k == 64 && Types::kind == GemmKind::single && !Types::a.has_function;
+  constexpr bool is_common = k == 64 && is_one_product(Types::kind) && !Types::a.has_function;
   constexpr bool promotes = promotes_sums<Types, IsFast>;
   constexpr bool fits_producer =
       Types::End::facts.output_bytes == 2 && Types::a.order == Order::row_major && Types::b.order == Order::col_major;

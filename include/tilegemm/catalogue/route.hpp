@@ -39,9 +39,10 @@ using GroupedSchedulerFor = std::conditional_t<
                      cuts_rows(Types::kind) && is_swapped<C, Types> && Lookup<C, MinWidth<0>>::given>>;
 
 template <class C, class Types>
-using SchedulerFor =
-    std::conditional_t<Types::kind != GemmKind::single, GroupedSchedulerFor<C, Types>,
-                       std::conditional_t<Lookup<C, SplitK<1>>::given, SplitKScheduler, PersistentScheduler>>;
+using SchedulerFor = std::conditional_t<
+    !is_one_product(Types::kind), GroupedSchedulerFor<C, Types>,
+    std::conditional_t<Types::kind == GemmKind::chunked, ChunkedScheduler<is_swapped<C, Types>>,
+                       std::conditional_t<Lookup<C, SplitK<1>>::given, SplitKScheduler, PersistentScheduler>>>;
 
 template <class C, class Types>
 auto gemm_for() {
@@ -92,7 +93,7 @@ using KernelTypes = typename Between<Types, passes_for<C, Types>().before, passe
 
 template <GemmKind Kind>
 using PointwiseScheduler =
-    std::conditional_t<Kind == GemmKind::single, PersistentScheduler,
+    std::conditional_t<is_one_product(Kind), PersistentScheduler,
                        GroupedScheduler<cuts_rows(Kind) ? Kind : GemmKind::batch, false, false, false>>;
 
 // A kernel's numbers without its code, which is all that the cost model needs.

@@ -34,7 +34,7 @@ struct SegmentKernels {
     return Configurations<Large<128, narrow, k>, Short<16>>{};
 #else
     // Such an epilogue is long, and the other warpgroup's product hides it.
-    constexpr bool takes_turns = Types::kind == GemmKind::single && is_view<typename Types::A> && k == 64;
+    constexpr bool takes_turns = is_one_product(Types::kind) && is_view<typename Types::A> && k == 64;
     return Configurations<Large<128, wide, k>, Flexible<64, narrow, k == 64 && narrow <= 128 ? 2 * k : k>, Short<16>,
                           Short<32>>{} +
            OnlyIf<narrow != wide, Flexible<128, narrow, k>>{} +

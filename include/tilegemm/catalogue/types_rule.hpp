@@ -26,6 +26,7 @@ struct OutputsRule {
 constexpr bool suits_kind(GemmKind kind, OperandFacts a, OperandFacts b, int outputs, int batched_outputs) {
   switch (kind) {
     case GemmKind::single: return !a.is_batch && !b.is_batch;
+    case GemmKind::chunked: return !a.is_batch && !b.is_batch && batched_outputs == 0;
     case GemmKind::varied: return true;
     case GemmKind::batch: return batched_outputs == outputs;
     case GemmKind::row_groups:
@@ -44,6 +45,8 @@ struct KindRule : std::bool_constant<suits_kind(Kind, facts_of<A>(), facts_of<B>
   static constexpr bool suits = KindRule::value;
   static_assert(suits || (Kind != GemmKind::single && Kind != GemmKind::batch),
                 "tilegemm: where A, B or an output is a batch, every output must be one");
+  static_assert(suits || Kind != GemmKind::chunked,
+                "tilegemm: tg::chunked_rows is for one product, and takes no batch");
   static_assert(suits || !cuts_rows(Kind),
                 "tilegemm: tg::group_rows takes one A, with any scales for single rows, a batch of B, and one D; so "
                 "does tg::masked_rows");

@@ -22,6 +22,14 @@ struct Workspace {
   std::size_t bytes = 0;
 };
 
+/// Where a call gets its scratch memory from, for a program that has an allocator of its own.
+struct Allocator {
+  /// Is called at most once for each call, and only if that needs scratch memory. It returns that many bytes of device
+  /// memory on a 16-byte boundary, or null, and must not throw. Free them in stream order once the call has returned.
+  void* (*allocate)(void* context, std::size_t bytes) = nullptr;
+  void* context = nullptr;  ///< Is passed on to that function.
+};
+
 /// How a call runs. Fields are only ever added at the end, so designated initializers keep compiling.
 struct Options {
   cudaStream_t stream = nullptr;  ///< Null is the default stream of the file that holds the kernels.
@@ -32,6 +40,7 @@ struct Options {
   bool batch_invariant = false;  ///< Makes a row's bits depend neither on M nor on where the row is.
   bool constant_a = false;       ///< Promises that no earlier work in the stream still writes A, so it is prefetched.
   bool constant_b = false;       ///< The same for B.
+  Allocator allocator = {};      ///< Serves where the workspace is empty.
 };
 
 }  // namespace tilegemm

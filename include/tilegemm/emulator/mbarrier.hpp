@@ -150,11 +150,11 @@ inline void mbarrier_wait(std::uint32_t address, std::uint32_t parity, const cha
   self().clock.join(barrier.released);
 }
 
-// The emulator does not model scopes, so the wait has already acquired everything.
 inline void mbarrier_wait_idly(std::uint32_t address, std::uint32_t parity, const char* purpose, Site = {}) {
   mbarrier_wait(address, parity, purpose);
 }
 
+// The emulator does not model scopes, so the wait has already acquired everything.
 inline void mbarrier_acquire_cluster(std::uint32_t /*address*/, std::uint32_t /*parity*/) {}
 
 }  // namespace arch

@@ -193,6 +193,8 @@ TILEGEMM_RUNTIME cudaError_t cudaFree(void* data) {
   return set_error(data == nullptr || heap().release(data) ? cudaSuccess : cudaErrorInvalidValue);
 }
 TILEGEMM_RUNTIME cudaError_t cudaMallocManaged(void** data, size_t bytes, unsigned) { return cudaMalloc(data, bytes); }
+TILEGEMM_RUNTIME cudaError_t cudaMallocHost(void** data, size_t bytes) { return cudaMalloc(data, bytes); }
+TILEGEMM_RUNTIME cudaError_t cudaFreeHost(void* data) { return cudaFree(data); }
 TILEGEMM_RUNTIME cudaError_t cudaMallocAsync(void** data, size_t bytes, cudaStream_t) {
   return cudaMalloc(data, bytes);
 }

@@ -159,5 +159,8 @@ void cp_async_bulk_wait_group_read(Site = {}) {
   }
 }
 
+// An emulated store writes as it reads.
+inline void cp_async_bulk_wait_group(Site = {}) { cp_async_bulk_wait_group_read<0>(); }
+
 }  // namespace arch
 }  // namespace tilegemm::detail

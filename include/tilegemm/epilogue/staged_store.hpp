@@ -155,6 +155,9 @@ class StagedStore {
     next_ = pieces;
   }
 
+  // Whether no piece is left.
+  TILEGEMM_DEVICE bool is_idle() const { return next_ >= pieces; }
+
  private:
   // Where TMA sends the pieces of a product.
   struct Route {

@@ -32,6 +32,12 @@ class TileWriter {
     if constexpr (When == Storing::deferred) store_.catch_up();
   }
 
+  // Whether all pieces are on their way.
+  TILEGEMM_DEVICE bool is_idle() const { return When != Storing::deferred || store_.is_idle(); }
+
+  // Returns once the pieces that this thread has sent are in global memory.
+  static TILEGEMM_DEVICE void wait_for_stores() { arch::cp_async_bulk_wait_group(); }
+
   // `staged` is the product's InputPlace, or Nothing.
   template <class Result, class Staged>
   TILEGEMM_DEVICE void finish(Result product, Staged staged) {

@@ -18,6 +18,7 @@ inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogu
       return refuse(Code::unsupported,
                     "autotuning writes a copy of D, so it cannot take a D that is listed on the device");
   std::vector<Trial> trials = shortlist(call, catalogue, finalists);
+  if (trials.empty()) return refuse(Code::unsupported, "no kernel of this plan can run the call");
   std::size_t workspace_bytes = 0;
   for (const Trial& trial : trials) workspace_bytes = larger(workspace_bytes, scratch_bytes(call, trial.choice));
   Rehearsal rehearsal(call, 3 * static_cast<std::size_t>(call.device.l2_bytes), workspace_bytes);

@@ -32,6 +32,7 @@ inline std::size_t most_scratch_bytes(GemmProblem problem, const Candidate* own 
 // `start_repack` is as repack() takes it.
 template <class Start>
 Status execute(const Call& call, Choice choice, const Start& start_repack) {
+  if (const char* reason = obstacle_to_chunks(call, choice)) return refuse(Code::unsupported, "this Config ", reason);
   // The grid counts the patches, and the blocks down each, along its x.
   if (most_patches(call, choice) * choice.spread.down > INT_MAX)
     return refuse(Code::invalid_shape, "D has ", call.count, " x ", call.d.rows, " x ", call.d.cols,

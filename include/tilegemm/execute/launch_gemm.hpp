@@ -38,7 +38,8 @@ inline SchedulerSetup scheduler_setup(const Call& call, Choice choice, void* wor
           call.groups.entries,
           workspace,
           listed_sizes(call.a),
-          listed_sizes(call.d)};
+          listed_sizes(call.d),
+          call.groups.chunks};
 }
 
 struct KernelOperands {

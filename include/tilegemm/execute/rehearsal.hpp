@@ -9,12 +9,14 @@
 namespace tilegemm::detail {
 
 // Replaces everything that a call writes, and makes enough copies of A and B that L2 never holds the next one. Operands
-// that are too large for L2 anyway are used as they are, and so are indices and the epilogue's inputs.
+// that are too large for L2 anyway are used as they are, and so are indices and the epilogue's inputs. Chunks are
+// neither awaited nor reported.
 class Rehearsal {
  public:
   // `cold_bytes` is how much traffic empties L2.
   Rehearsal(Call call, std::size_t cold_bytes, std::size_t workspace_bytes)
       : call_(std::move(call)), filler_bytes_(cold_bytes), workspace_bytes_(workspace_bytes) {
+    call_.groups.chunks = {call_.groups.chunks.rows, call_.groups.chunks.first};
     for_each_operand(call_, [&](const Buffer& operand) { operand_bytes_ += room_for(operand); });
     if (operand_bytes_ > 0 && operand_bytes_ < cold_bytes) copies_ = smaller(ceil_div(cold_bytes, operand_bytes_), 64);
     for_each_output([&](Buffer& output) {

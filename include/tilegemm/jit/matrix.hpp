@@ -174,6 +174,13 @@ inline Matrix masked_rows(Matrix a, detail::IndexPointer counts, std::int64_t ex
   return detail::grouped("tg::masked_rows", std::move(a), ", {}, 1", {counts, expected_count});
 }
 
+/// Lets one product run while its A is still arriving, and while the finished part of its D is taken away.
+/// @param a The whole M x K operand.
+/// @param chunks How it is cut, and the flags and counters.
+inline Matrix chunked_rows(Matrix a, const Chunks& chunks) {
+  return detail::grouped("tg::chunked_rows", std::move(a), ", {}", {{}, 0, chunks});
+}
+
 /// Cuts K into groups, each of which has its own matrix of D.
 /// @param a The whole M x K operand.
 /// @param ends Where each group ends, on the device.

@@ -88,8 +88,9 @@ template <GemmKind Kind, bool Swapped>
 using GroupedTwins = TypeList<GroupedScheduler<Kind, Swapped, false, false>,
                               GroupedScheduler<Kind, Swapped, true, false>, GroupedSplitKScheduler<Kind, Swapped>>;
 template <GemmKind... Kinds>
-using SchedulerTwinsFor = decltype((TypeList<PersistentScheduler, SplitKScheduler>{} + ... +
-                                    (GroupedTwins<Kinds, false>{} + GroupedTwins<Kinds, true>{})));
+using SchedulerTwinsFor =
+    decltype((TypeList<PersistentScheduler, SplitKScheduler, ChunkedScheduler<false>, ChunkedScheduler<true>>{} + ... +
+              (GroupedTwins<Kinds, false>{} + GroupedTwins<Kinds, true>{})));
 using SchedulerTwins =
     SchedulerTwinsFor<GemmKind::batch, GemmKind::row_groups, GemmKind::depth_groups, GemmKind::masked_rows>;
 

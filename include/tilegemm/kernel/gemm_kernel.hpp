@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/core/path.hpp>
+#include <tilegemm/kernel/chunk_signals.hpp>
 #include <tilegemm/kernel/gemm_spec.hpp>
 #include <tilegemm/kernel/input_staging.hpp>
 #include <tilegemm/pipeline/dependent_launch.hpp>
@@ -39,6 +40,7 @@ struct Gemm {
       std::conditional_t<spec.has_launch_width(), TiledTarget<typename End::First>, StoreTarget<typename End::First>>;
   using Writer = TileWriter<End, Target, spec.storing, spec.store_rows, spec.store_cols, spec.store_buffers,
                             spec.epilogue_registers, TileScheduler::is_ragged>;
+  using Signals = ChunkSignals<TileScheduler, Pipe, spec.config.has_producer, spec.config.is_ping_pong>;
   using Input = decltype(std::declval<End>().stageable());
   // A warpgroup that skips a tile would have to release the input's stages too.
   using Staging =
@@ -47,7 +49,10 @@ struct Gemm {
   static_assert(spec.config.spread.parts == 1 || std::is_base_of_v<Schedule, TileScheduler> ||
                     (spec.config.spread.cluster_size() == 1 && !spec.has_width()),
                 "tilegemm: batches and groups split K over several blocks only with no cluster and no tg::MinWidth");
-  static_assert(!spec.has_width() || ((std::is_base_of_v<Schedule, TileScheduler> || sets_widths<TileScheduler>) &&
+  static_assert(!has_chunks<TileScheduler> || spec.config.spread.slices() == 1,
+                "tilegemm: tg::chunked_rows takes no split of K");
+  static_assert(!spec.has_width() || ((std::is_base_of_v<Schedule, TileScheduler> || has_chunks<TileScheduler> ||
+                                       sets_widths<TileScheduler>) &&
                                       !decltype(End::steps)::reduces),
                 "tilegemm: tg::MinWidth is for one product, or for groups of rows with tg::Swap, and for no reduction");
 
@@ -77,7 +82,11 @@ struct Gemm {
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
             // Load.
             loader.load(
-                a_of(in, work), b_of(in, work), work.origin, work.steps, [] { wait_for_previous_grid(); },
+                a_of(in, work), b_of(in, work), work.origin, work.steps,
+                [&]() TILEGEMM_INLINE {
+                  wait_for_previous_grid();
+                  Signals::before_loading(in.scheduler, work);
+                },
                 crop_of(in, work));
             // The epilogue's inputs come last, or the operands would push them out of L2 again. Beside TMA's loads of
             // a staged one, the prefetches would cost more than they save.
@@ -88,19 +97,28 @@ struct Gemm {
         },
         [&](Multiplier multiplier) TILEGEMM_INLINE {
           Writer writer(shared.writers[multiplier.warpgroup()], in.epilogue, in.d);
+          Signals signals;
           wait_for_previous_grid();
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
             if (!multiplier.take_turn(a_of(in, work), work.steps) || skips(in, multiplier, work)) return;
+            signals.before_product(in.scheduler, work, multiplier, writer);
             // Multiply, and store the previous tile meanwhile.
             Result product = multiplier.multiply(
-                a_of(in, work), b_of(in, work), work.origin, work.steps, [&]() TILEGEMM_INLINE { writer.advance(); },
+                a_of(in, work), b_of(in, work), work.origin, work.steps,
+                [&]() TILEGEMM_INLINE {
+                  writer.advance();
+                  signals.under_product(in.scheduler, writer);
+                },
                 crop_of(in, work));
             product.extent = extent_of(in, work);
             writer.catch_up();
+            signals.settle(in.scheduler, writer);
             // Reduce, and finish.
             if (in.scheduler.reduce(multiplier, product))
               writer.finish(std::move(product), in.input.acquire(multiplier).place());
+            signals.after_finishing(in.scheduler, work, writer);
           });
+          signals.settle(in.scheduler, writer);
         });
   }
 

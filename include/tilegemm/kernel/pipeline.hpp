@@ -166,6 +166,9 @@ class Pipeline {
       return pipe_.turns_.take(pipe_.ring_, Loop::count_of(a, steps));
     }
 
+    // Whether the next tile's first step has arrived. It is for any tile but the first.
+    TILEGEMM_DEVICE bool is_loaded() const { return pipe_.ring_.is_next_filled(); }
+
     /// Returns this warpgroup's rows of one tile of a * b.
     /// @param a, b The operands.
     /// @param origin The tile's first element in D, which must not be negative. Along packed weights, or where 128

@@ -1,7 +1,8 @@
-// An A that is cut into groups by offsets on the device.
+// An A that is cut into groups by offsets on the device, or into chunks that arrive one by one.
 #pragma once
 
 #include <tilegemm/matrix/block_scaled.hpp>
+#include <tilegemm/matrix/chunks.hpp>
 #include <tilegemm/matrix/index_pointer.hpp>
 #include <tilegemm/matrix/pair.hpp>
 
@@ -16,7 +17,12 @@ enum class GemmKind {
   depth_groups,  // Each group of K has its own D.
   masked_rows,   // As row_groups, but every group has the same capacity, and may use only its first rows.
   varied,        // Each problem has its own M, N and K.
+  chunked,       // One problem, whose rows are awaited and reported in chunks.
 };
+
+TILEGEMM_HOST_DEVICE constexpr bool is_one_product(GemmKind kind) {
+  return kind == GemmKind::single || kind == GemmKind::chunked;
+}
 
 TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {
   return kind == GemmKind::row_groups || kind == GemmKind::masked_rows;
@@ -26,6 +32,7 @@ TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {
 struct GroupList {
   IndexPointer entries;            // On the device: where each group ends, or for masked rows how many it has.
   std::int64_t expected_rows = 0;  // The caller's guess of the mean of those counts.
+  Chunks chunks = {};
 };
 
 template <class Matrix, GemmKind Kind>
@@ -69,6 +76,11 @@ using MaskedRows = detail::Grouped<A, detail::GemmKind::masked_rows>;
 template <class A>
 using GroupedCols = detail::Grouped<A, detail::GemmKind::depth_groups>;
 
+/// What chunked_rows() makes.
+/// @tparam A The type of the whole A.
+template <class A>
+using ChunkedRows = detail::Grouped<A, detail::GemmKind::chunked>;
+
 /// Cuts A into groups of rows, to go beside a batch of B: the rows from ends[g - 1] to ends[g] are multiplied by B[g].
 /// D's rows after the last group are left alone.
 /// @param a The whole M x K operand.
@@ -98,8 +110,16 @@ TILEGEMM_HOST_DEVICE constexpr auto group_cols(const A& a, detail::IndexPointer 
   return detail::make_groups<detail::GemmKind::depth_groups>(a, {ends});
 }
 
+/// Lets one product run while its A is still arriving, and while the finished part of its D is taken away.
+/// @param a The whole M x K operand. It is read where it lies, so its lines must start on 16 bytes.
+/// @param chunks How many rows a chunk has, which one comes first, and the flags and counters.
+template <class A>
+TILEGEMM_HOST_DEVICE constexpr auto chunked_rows(const A& a, const Chunks& chunks) {
+  return detail::make_groups<detail::GemmKind::chunked>(a, {{}, 0, chunks});
+}
+
 /// Makes grouped floats an operand, as tf32() does a view.
-/// @param grouped What group_rows(), masked_rows() or group_cols() made.
+/// @param grouped What group_rows() or the like made.
 template <class A, detail::GemmKind Kind>
 TILEGEMM_HOST_DEVICE auto tf32(const detail::Grouped<A, Kind>& grouped) {
   return detail::make_groups<Kind>(tilegemm::tf32(grouped.operand), grouped.list);
@@ -107,7 +127,7 @@ TILEGEMM_HOST_DEVICE auto tf32(const detail::Grouped<A, Kind>& grouped) {
 
 /// Gives grouped FP8 values their block scales.
 /// @tparam BlockRows, BlockCols As for a view.
-/// @param grouped What group_rows(), masked_rows() or group_cols() made.
+/// @param grouped What group_rows() or the like made.
 /// @param scales The scales of the whole matrix, whatever its groups are.
 template <int BlockRows, int BlockCols, class A, detail::GemmKind Kind, class Scales>
 TILEGEMM_HOST_DEVICE auto block_scaled(const detail::Grouped<A, Kind>& grouped, const Scales& scales) {

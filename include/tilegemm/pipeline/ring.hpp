@@ -144,6 +144,11 @@ class Ring {
     if (Team::commits_groups()) publish<0>(0);
   }
 
+  // Whether acquire() would return at once. The whole warp calls it, and gets one answer.
+  TILEGEMM_DEVICE bool is_next_filled() const {
+    return detail::arch::warp_uniform(detail::arch::mbarrier_try_wait_parity(full(tail_.slot), tail_.phase)) != 0;
+  }
+
   /// Waits for the next stage to be filled, and returns it. All consumers call it, once for each load().
   TILEGEMM_DEVICE Stage<Ring> acquire(detail::arch::Site = {}) {
     const Cursor at = tail_;

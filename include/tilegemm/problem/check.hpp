@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/problem/check_memory.hpp>
+#include <tilegemm/runtime/tensor_map.hpp>
 
 namespace tilegemm::detail {
 
@@ -49,6 +50,26 @@ inline Status check_masks(const GemmProblem& problem) {
   if (problem.groups.expected_rows < 1)
     return refuse(Code::invalid_value, "the expected count is ", problem.groups.expected_rows,
                   " and must be at least 1");
+  return {};
+}
+
+inline Status check_chunks(const GemmProblem& problem) {
+  if (problem.kind != GemmKind::chunked || problem.a.rows == 0) return {};
+  const Chunks& chunks = problem.groups.chunks;
+  if (chunks.rows < 1 || chunks.rows % 128 != 0)
+    return refuse(Code::invalid_value, "a chunk has ", chunks.rows, " rows, and must have a multiple of 128");
+  if (chunks.first < 0 || chunks.first >= problem.chunk_count())
+    return refuse(Code::invalid_value, "the first chunk is ", chunks.first, ", but there are ", problem.chunk_count());
+  if (chunks.tallies == nullptr && (chunks.ready != nullptr || chunks.completed != nullptr))
+    return refuse(Code::invalid_pointer, "chunks with flags or counters need tallies too");
+  if (problem.d.cols == 0 || problem.depth() == 0)
+    return refuse(Code::invalid_shape, "N is ", problem.d.cols, " and K is ", problem.depth(),
+                  "; with chunks, neither may be 0");
+  const Order order = loaded_order(problem.a.facts, Axis::row, problem.kind);
+  for (const Buffer* part : {&problem.a.values, &problem.a.second})
+    if (part->distinct() > 0 && (part->view.order != order || !has_aligned_lines(*part)))
+      return refuse(Code::unsupported, "a chunked A cannot be copied first, so it must be ",
+                    order == Order::row_major ? "row" : "column", "-major, with every line on a 16-byte boundary");
   return {};
 }
 
@@ -103,7 +124,8 @@ inline Status check_problem(const GemmProblem& problem) {
   TILEGEMM_TRY(check_side("A", problem.a));
   TILEGEMM_TRY(check_side("B", problem.b));
   TILEGEMM_TRY(check_masks(problem));
-  return check_arguments(problem);
+  TILEGEMM_TRY(check_arguments(problem));
+  return check_chunks(problem);
 }
 
 inline Status check_reachable(const GemmProblem& problem, cudaStream_t stream) {

@@ -16,7 +16,7 @@ inline bool are_alike(const OperandDesc& x, const OperandDesc& y) {
 // Such as "128 x 256 x 64 in RowMajor<__half>, ...", with the matrices as the caller gave them.
 inline std::string sizes_and_types_of(GemmProblem problem) {
   if (problem.is_transposed) problem.transpose();
-  return text(problem.kind == GemmKind::single ? "" : text(problem.count, " problems of "), problem.d.rows, " x ",
+  return text(is_one_product(problem.kind) ? "" : text(problem.count, " problems of "), problem.d.rows, " x ",
               problem.d.cols, " x ", problem.depth(), " in ", type_name_of(problem.a.values.view), ", ",
               type_name_of(problem.b.values.view), ", ", type_name_of(problem.d.values.view));
 }

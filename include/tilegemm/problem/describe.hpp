@@ -34,6 +34,15 @@ inline void add_output(GemmProblem& problem, const OperandDesc& output, bool is_
                is_only ? BufferNames{"D", "D's index"} : BufferNames{"an output", "an output's index"}, Use::output);
 }
 
+inline void list_chunk_arrays(GemmProblem& problem) {
+  const Chunks& chunks = problem.groups.chunks;
+  for (const auto& [name, words] :
+       {std::pair{"ready", chunks.ready}, {"completed", chunks.completed}, {"tallies", chunks.tallies}})
+    if (words != nullptr)
+      problem.arguments.push_back(
+          {name, row_major(reinterpret_cast<int*>(words), 1, problem.chunk_count()), Use::side_output});
+}
+
 // The problem has its outputs, and any groups.
 inline void set_kind(GemmProblem& problem, GemmKind kind) {
   problem.kind = kind;
@@ -44,6 +53,7 @@ inline void set_kind(GemmProblem& problem, GemmKind kind) {
   if (cuts_rows(kind) || kind == GemmKind::depth_groups)
     problem.arguments.push_back({kind == GemmKind::masked_rows ? "the list of counts" : "the list of ends",
                                  problem.groups.entries.memory(problem.count)});
+  if (kind == GemmKind::chunked) list_chunk_arrays(problem);
 }
 
 inline GemmProblem describe_plain(const AnyView& a, const AnyView& b, const AnyView& d) {

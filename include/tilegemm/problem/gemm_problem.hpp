@@ -86,6 +86,9 @@ struct GemmProblem {
   std::int64_t busy_rows() const {
     return kind == GemmKind::masked_rows ? smaller(smaller(groups.expected_rows, d.rows) * count, d.rows) : d.rows;
   }
+  std::int64_t chunk_count() const {
+    return a.rows > 0 && groups.chunks.rows > 0 ? (a.rows - 1) / groups.chunks.rows + 1 : 0;
+  }
   int layers() const { return b.facts.layers; }
   std::int64_t depth() const { return a.cols + a.second_cols; }
   int steps(int tile_k) const { return static_cast<int>(ceil_div(a.cols, tile_k) + ceil_div(a.second_cols, tile_k)); }

@@ -1,4 +1,4 @@
-// Scratch memory: the caller's workspace if there is one, and otherwise a stream-ordered allocation.
+// Scratch memory: from the caller's workspace or allocator if there is one, and otherwise a stream-ordered allocation.
 #pragma once
 
 #include <cstddef>
@@ -31,10 +31,15 @@ inline Status allocate_scratch(void*& scratch, std::size_t bytes, const Device& 
           status.cuda_error()};
 }
 
-// Returns use(scratch), with `bytes` of the caller's workspace or else of a stream-ordered allocation.
+// Returns use(scratch), with `bytes` of the caller's workspace or allocator, or else of a stream-ordered allocation.
 template <class Use>
 Status with_scratch(std::size_t bytes, const Device& device, const Options& options, const Use& use) {
   if (bytes == 0 || options.workspace.data != nullptr) return use(options.workspace.data);
+  if (const Allocator& allocator = options.allocator; allocator.allocate != nullptr) {
+    void* const given = allocator.allocate(allocator.context, bytes);
+    if (given != nullptr && is_aligned(given, chunk_bytes)) return use(given);
+    return refuse(Code::workspace, "the allocator did not give ", bytes, " bytes on a 16-byte boundary");
+  }
   const arch::AllowBesideCaptures allowed;
   void* scratch = nullptr;
   TILEGEMM_TRY(allocate_scratch(scratch, bytes, device, options.stream));

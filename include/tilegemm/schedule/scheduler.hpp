@@ -1,6 +1,7 @@
 // What a way to share out a GEMM's work must provide.
 #pragma once
 
+#include <tilegemm/matrix/chunks.hpp>
 #include <tilegemm/matrix/index_pointer.hpp>
 #include <tilegemm/matrix/list.hpp>
 #include <tilegemm/schedule/schedule.hpp>
@@ -34,6 +35,7 @@ struct SchedulerSetup {
   IndexPointer ends = {};     // Where each group ends, or its count if rows are masked, in device memory.
   void* workspace = nullptr;  // The memory for partial sums.
   ListedSizes sizes_of_a = {}, sizes_of_d = {};  // If each problem has its own. These are not transposed.
+  Chunks chunks = {};
 };
 
 // A Scheduler is plain data, which the host builds and passes to the kernel. Beside the members below, it has
@@ -59,5 +61,9 @@ concept LeavesPartialSums = requires(const S& scheduler) { scheduler.partial_sum
 // Whether each work tile's extent gives it a width of its own.
 template <class S>
 inline constexpr bool sets_widths = false;
+
+// Whether it has await() and report(), which ChunkSignals calls.
+template <class S>
+inline constexpr bool has_chunks = false;
 
 }  // namespace tilegemm::detail

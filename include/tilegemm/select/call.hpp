@@ -5,6 +5,7 @@
 
 #include <tilegemm/problem/check.hpp>
 #include <tilegemm/runtime/image.hpp>
+#include <tilegemm/select/passes.hpp>
 
 namespace tilegemm::detail {
 
@@ -19,7 +20,9 @@ struct Call : GemmProblem {
     const int all = residency->clusters[blocks_per_sm][cluster_size];
     return is_capped() ? smaller(all, options.max_sms / cluster_size) : all;
   }
-  bool can_have_scratch() const { return device.has_memory_pools || options.workspace.data != nullptr; }
+  bool can_have_scratch() const {
+    return device.has_memory_pools || options.workspace.data != nullptr || options.allocator.allocate != nullptr;
+  }
   bool is_capped() const { return options.max_sms > 0 && options.max_sms < device.sms; }
 };
 
@@ -28,6 +31,8 @@ inline Status check_and_orient(Call& call) {
   TILEGEMM_TRY(check_problem(call));
   Options& options = call.options;
   if (options.max_sms < 0) return refuse(Code::invalid_value, "max_sms is ", options.max_sms, "; 0 means all of them");
+  if (call.kind == GemmKind::chunked && needed_passes(call).any())
+    return refuse(Code::unsupported, "these operands and steps need a second kernel, which cannot go chunk by chunk");
   if (is_solved_transposed(call.kind, call.a.facts, call.b.facts, call.d.facts, call.segment)) {
     call.transpose();
     std::swap(options.constant_a, options.constant_b);

@@ -56,6 +56,16 @@ inline double most_patches(const GemmProblem& call, Choice choice) {
   return down * across;
 }
 
+// Why a choice cannot run a call's chunks, or null if it can, or if there are none.
+inline const char* obstacle_to_chunks(const GemmProblem& call, Choice choice) {
+  if (call.kind != GemmKind::chunked) return nullptr;
+  if (choice.kernel->passes.any()) return "needs a second kernel, which cannot go chunk by chunk";
+  const int patch_rows =
+      choice.kernel->swapped ? choice.tile().col * choice.spread.across : choice.tile().row * choice.spread.down;
+  return call.groups.chunks.rows % patch_rows == 0 ? nullptr
+                                                   : "has tiles or clusters that do not divide a chunk's rows";
+}
+
 // The kernels that a call may choose from, and how to run one, all from one source file.
 struct Catalogue {
   const Candidate* first = nullptr;

@@ -41,7 +41,7 @@ inline const char* obstacle(const Call& call, Choice choice) {
   if (spread.slices() > 1 && call.options.batch_invariant && kernel.is_flexible)
     return "splits K, which is not batch-invariant";
   if (kernel.passes.splits && call.options.batch_invariant && kernel.is_flexible)
-    return "splits floats as all rows allow, which is not batch-invariant";
+    return "picks its split of floats from all of A's rows, which is not batch-invariant";
   if (spread.parts > 1 && !kernel.leaves_parts) return "splits K over clusters, which this kernel cannot";
   if (spread.down * spread.across > 1 && !kernel.config.uses_tma) return "shares loads that TMA does not make";
   if (call.residency->clusters[kernel.blocks_per_sm][spread.cluster_size()] == 0)
@@ -55,7 +55,7 @@ inline const char* obstacle(const Call& call, Choice choice) {
         (kernel.passes.splits && !allowed.splits))
       return "needs more scratch memory than the call may take";
   }
-  return nullptr;
+  return obstacle_to_chunks(call, choice);
 }
 
 // A cluster starts only when one GPC has room for all of it, and under a cap the free SMs may be scattered. Blocks that
@@ -135,9 +135,13 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
     if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines((kernel.swapped ? call.b : call.a).values))
       continue;
     for (int width = kernel.min_n; width <= kernel.n; width += 8) {
-      if (kernel.has_launch_width() ? !is_worth_trying(kernel, width, extent.col) : width < kernel.n) continue;
+      // A width must divide a chunk, so none of those that do is passed over.
+      const bool cuts_chunks = call.kind == GemmKind::chunked && kernel.swapped;
+      if (kernel.has_launch_width() ? !cuts_chunks && !is_worth_trying(kernel, width, extent.col) : width < kernel.n)
+        continue;
       if (!kernel.is_flexible) {
-        visit(Choice{&kernel, own_spread(kernel, call.path), width});
+        const Choice own{&kernel, own_spread(kernel, call.path), width};
+        if (obstacle_to_chunks(call, own) == nullptr) visit(own);
         continue;
       }
       const std::int64_t rows = ceil_div(extent.row, kernel.m), cols = ceil_div(extent.col, width);
@@ -179,7 +183,9 @@ inline constexpr std::size_t finalists = 32;
 
 inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
   const std::vector<Trial> trials = shortlist(call, catalogue, is_surveyed(call) ? finalists : 1);
-  return trials.empty() ? Choice{} : trials.front().choice;
+  if (!trials.empty()) return trials.front().choice;
+  // This one has an obstacle, which the refusal will name.
+  return {catalogue.first, own_spread(*catalogue.first, call.path), catalogue.first->n};
 }
 
 // Remembers its latest answers, since going through the catalogue takes longer than a launch.
@@ -188,7 +194,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
   struct Question {
     const Candidate* catalogue = nullptr;
     unsigned long long context = 0;
-    std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0, busy_rows = 0;
+    std::int64_t m = 0, n = 0, k = 0, depth = 0, count = 0, busy_rows = 0, chunk_rows = 0;
     int max_sms = 0;
     bool batch_invariant = false, is_a_aligned = false, is_b_aligned = false, can_have_scratch = false;
     bool operator==(const Question&) const = default;
@@ -206,6 +212,7 @@ static Choice choose(const Call& call, const Catalogue& catalogue) {
                           call.depth(),
                           call.count,
                           call.busy_rows(),
+                          call.groups.chunks.rows,
                           call.options.max_sms,
                           call.options.batch_invariant,
                           has_aligned_lines(call.a.values),

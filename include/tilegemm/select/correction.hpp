@@ -17,7 +17,7 @@ inline bool is_surveyed(const Call& call) {
   const auto is_plain = [](const OperandFacts& operand) {
     return operand.transposes_freely && operand.element_bytes == 2;
   };
-  return call.path == Path::hopper && call.kind == GemmKind::single && !call.is_capped() && is_plain(call.a.facts) &&
+  return call.path == Path::hopper && is_one_product(call.kind) && !call.is_capped() && is_plain(call.a.facts) &&
          is_plain(call.b.facts) && call.segment == 0 && larger(call.d.rows, call.d.cols) >= 256 &&
          call.depth() >= 256 && 2.0 * call.d.rows * call.d.cols * call.depth() <= most_flops;
 }

@@ -1,0 +1,78 @@
+// A GEMM kernel's side of chunked rows: when it waits for a chunk of A, and when it reports a tile of D.
+#pragma once
+
+#include <tilegemm/schedule/chunked.hpp>
+
+namespace tilegemm::detail {
+
+// One thread's. This form serves a scheduler with no chunks, and does nothing.
+template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
+struct ChunkSignals {
+  static TILEGEMM_DEVICE void before_loading(const TileScheduler& /*scheduler*/, const Work& /*work*/) {}
+  template <class... Arguments>
+  TILEGEMM_DEVICE void before_product(const Arguments&... /*arguments*/) {}
+  template <class... Arguments>
+  TILEGEMM_DEVICE void under_product(const Arguments&... /*arguments*/) {}
+  template <class... Arguments>
+  TILEGEMM_DEVICE void settle(const Arguments&... /*arguments*/) {}
+  template <class... Arguments>
+  TILEGEMM_DEVICE void after_finishing(const Arguments&... /*arguments*/) {}
+};
+
+// A report waits for the tile's stores and for a fence, so where it can it goes under the next tile's product.
+template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
+  requires(has_chunks<TileScheduler>)
+struct ChunkSignals<TileScheduler, Pipe, HasProducer, IsPingPong> {
+  static TILEGEMM_DEVICE void before_loading(const TileScheduler& scheduler, const ChunkWork& work) {
+    scheduler.await(work.chunk);
+  }
+
+  // The next chunk may come only in answer to this report, so a warp that is about to wait makes it first.
+  template <class Writer>
+  TILEGEMM_DEVICE void before_product(const TileScheduler& scheduler, const ChunkWork& work,
+                                      const typename Pipe::Multiplier& multiplier, Writer& writer) {
+    if constexpr (!HasProducer) scheduler.await(work.chunk);
+    if constexpr (defers) {
+      if (chunk_ != none && !multiplier.is_loaded()) settle(scheduler, writer);
+      steps_to_wait_ = (multiplier.warpgroup() + 1) * steps_between_warpgroups;
+    }
+  }
+
+  template <class Writer>
+  TILEGEMM_DEVICE void under_product(const TileScheduler& scheduler, Writer& writer) {
+    if constexpr (defers)
+      if (chunk_ != none && writer.is_idle() && --steps_to_wait_ == 0) report(scheduler, writer);
+  }
+
+  // Makes the report that is due, if there is one.
+  template <class Writer>
+  TILEGEMM_DEVICE void settle(const TileScheduler& scheduler, Writer& writer) {
+    writer.catch_up();
+    if (chunk_ != none) report(scheduler, writer);
+  }
+
+  template <class Writer>
+  TILEGEMM_DEVICE void after_finishing(const TileScheduler& scheduler, const ChunkWork& work, Writer& writer) {
+    chunk_ = work.chunk;
+    if constexpr (!defers) settle(scheduler, writer);
+  }
+
+ private:
+  // With ping-pong, the other warpgroup's product hides the report.
+  static constexpr bool defers = HasProducer && !IsPingPong;
+  // While one warpgroup reports, the others keep the tensor cores busy.
+  static constexpr int steps_between_warpgroups = 4;
+  static constexpr int none = -1;
+
+  template <class Writer>
+  TILEGEMM_DEVICE void report(const TileScheduler& scheduler, Writer& writer) {
+    writer.wait_for_stores();
+    scheduler.report(chunk_, 4 * (IsPingPong ? 1 : Pipe::warpgroups));
+    chunk_ = none;
+  }
+
+  int chunk_ = none;  // That of the tile which is finished and not yet reported.
+  int steps_to_wait_ = 0;
+};
+
+}  // namespace tilegemm::detail
