@@ -654,6 +654,14 @@ TYPED(batch_into_one, Input) { return tg::gemm<Small>(tg::batched(in, 2), in, EI
 TYPED(groups_of_one_b, Input) { return tg::gemm<Small>(tg::group_rows(in, ints.data), EITHER((tg::batched(in, 2)), (in)), out); }
 #endif
 
+#if TWINS || chunks_of_a_batch  // is for one product
+TYPED(chunks_of_a_batch, Input) { return tg::gemm<Small>(tg::chunked_rows(in, {}), EITHER((in), (tg::batched(in, 2))), out); }
+#endif
+
+#if TWINS || chunks_with_a_split  // takes no split of K
+TYPED(chunks_with_a_split, Input) { return tg::gemm<tg::Config<tg::Tile<64, 8, 16>, tg::SplitK<EITHER((1), (2))>>>(tg::chunked_rows(in, {}), in, out); }
+#endif
+
 #if TWINS || bare_descriptors  // is described by a tg::Config
 FUSED(bare_descriptors) { return tg::gemm<EITHER((Small), (tg::Tile<64, 8, 16>, tg::Stages<2>))>(in, in, out); }
 #endif

@@ -86,6 +86,8 @@ void wrappers(A a, B& b, D& d, const int* list) {
   RETURNS(tg::indexed_rows(a, list, 2), tg::IndexedRows<A>);
   RETURNS(tg::group_rows(a, list), tg::GroupedRows<A>);
   RETURNS(tg::masked_rows(a, list, 1), tg::MaskedRows<A>);
+  const tg::Chunks chunks{.rows = 128, .first = 0, .ready = nullptr, .completed = nullptr, .tallies = nullptr};
+  RETURNS(tg::chunked_rows(a, chunks), tg::ChunkedRows<A>);
   RETURNS(tg::group_cols(a, list), tg::GroupedCols<A>);
   RETURNS(tg::gated(b, b), tg::Gated<B>);
   RETURNS(tg::side_by_side(a, a), tg::SideBySide<A>);
@@ -100,7 +102,8 @@ tg::Status calls(A a, B b, D d, tg::Plan& plan) try {
                             .max_sms = 0,
                             .batch_invariant = false,
                             .constant_a = false,
-                            .constant_b = false};
+                            .constant_b = false,
+                            .allocator = tg::Allocator{.allocate = nullptr, .context = nullptr}};
   static_assert(tg::OnPortable::allow != tg::OnPortable::refuse && tg::Path::hopper != tg::Path::portable);
   RETURNS(tg::gemm(a, b, d, options), decltype(tg::gemm<Small>(a, b, d, tg::relu, options)));
   RETURNS(tg::gemm<tg::FastAccumulation>(a, b, d), tg::Status);

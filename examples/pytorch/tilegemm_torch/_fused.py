@@ -1,0 +1,56 @@
+"""The operator whose epilogue is the user's own source."""
+
+from torch import Tensor
+
+from . import _native
+from ._dense import linear
+from ._operator import Operator, Result
+from ._sharding import WHOLE, leading
+
+
+def _input(call: _native.Call, tensor: Tensor, name: str, shape: tuple[int, ...]) -> _native.Input:
+    """Reads a tensor that broadcasts to the result's shape by the cheapest means."""
+    try:
+        whole = tensor.expand(shape)
+    except RuntimeError as error:
+        raise ValueError(f"{name} is {tuple(tensor.shape)}, which does not broadcast to {shape}") from error
+    if tensor.numel() == 1:
+        return _native.Input(call.scalar(tensor.float(), name))
+    if tensor.shape[-1] == 1:
+        return _native.per_row(call.per_row(whole[..., 0], name))
+    if tensor.numel() == tensor.shape[-1]:
+        return _native.per_col(call.per_col(tensor.flatten(), name))
+    return _native.Input(call.rows(whole, name))
+
+
+class _FusedLinear(Operator):
+    name = "fused_linear"
+    parameters = "Tensor x, Tensor weight, str source, Tensor[] inputs"
+
+    @staticmethod
+    def result(x: Tensor, weight: Tensor, source: str, inputs: list[Tensor]) -> Result:
+        return linear.result(x, weight, None, "none")
+
+    @staticmethod
+    def compute(call: _native.Call, x: Tensor, weight: Tensor, source: str, inputs: list[Tensor]) -> None:
+        values = [f"value{i}" for i in range(1 + len(inputs))]
+        # It comes last, so that an error in the source has the user's own line.
+        functor = f"""
+struct Epilogue {{
+  float operator()(float {", float ".join(values)}) const {{ return ::epilogue({", ".join(values)}); }}
+}};"""
+        shape = (*x.shape[:-1], weight.shape[0])
+        read = [_input(call, tensor, f"input {i}", shape) for i, tensor in enumerate(inputs)]
+        call.gemm(call.rows(x, "x"), call.weight(weight, "weight"), _native.map("Epilogue", source + functor, read))
+
+    @staticmethod
+    def dimensions(x: Tensor, weight: Tensor, source: str, inputs: list[Tensor]) -> str:
+        result = leading(x, 1) + "n"
+        broadcast = [
+            "".join(WHOLE if size == 1 else result[i - len(each.shape)] for i, size in enumerate(each.shape))
+            for each in inputs
+        ]
+        return " ".join([result[:-1] + WHOLE, "n_", *broadcast, "->", result])
+
+
+fused_linear = _FusedLinear()
