@@ -29,11 +29,17 @@ inline constexpr int threads = tg::Pipeline<tg::Config<Descriptors...>, Input, I
 #define EITHER(right, wrong) UNWRAP wrong
 #endif
 
+// The README shows this one.
 #if TWINS || read_in_flight  // still in flight
 KERNEL(read_in_flight) {
   RING;
-  auto pending = tg::issue(tg::fresh, NEXT);
-  out(0, 0) = EITHER((std::move(pending).wait()), (pending)).get(0);
+  auto product = tg::issue(tg::fresh, tg::operands(ring.acquire()));
+#if TWINS
+  float first = std::move(product).wait().get(0);
+#else
+  float first = product.get(0);
+#endif
+  out(0, 0) = first;
 }
 #endif
 

@@ -5,12 +5,13 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 HEADERS = [path for path in ROOT.glob("include/**/*.hpp") if path.name != "declarations.hpp"]
 COMPILED = {
     "cpp": [
         "examples/*.cu",
         "examples/*.[ch]pp",
+        "tests/compile_fail/mistakes.cu",
         "tests/jit/*_test.c*",
         "tests/manual/*_test.c*",
         "tests/manual/layers.*",
@@ -96,6 +97,10 @@ class Manual(unittest.TestCase):
         errors = list(compile_errors())
         self.assertEqual([error for error in errors if not any(phrase in error for phrase in phrases)], [])
         self.assertEqual([phrase for phrase in phrases if not any(phrase in error for error in errors)], [])
+
+    def test_the_readme_quotes_a_real_error(self):
+        quoted = re.search(r'(?s)static assertion failed with "(.*?)"', (ROOT / "README.md").read_text())[1]
+        self.assertIn(" ".join(quoted.split()), list(compile_errors()))
 
     def test_every_public_name_is_in_the_reference_and_in_use(self):
         names = set(public_names("tilegemm", "tilegemm::emulator"))

@@ -109,7 +109,7 @@ def test_compressed_checkpoint(model, scheme, tmp_path):
     model.load_state_dict(
         save_quantized(copy.deepcopy(model), QuantizationArgs(**SCHEMES[scheme]), tmp_path), strict=False
     )
-    ours = transformers.AutoModelForCausalLM.from_config(model.config, dtype=torch.bfloat16).to(DEVICE_TYPE)
+    ours = transformers.AutoModelForCausalLM.from_config(model.config, dtype=torch.bfloat16)
     tg.load_compressed(ours, tmp_path)
     assert sum(type(module) is tg.QuantizedLinear for module in ours.modules()) == 7 * len(ours.model.layers)
     assert_as_accurate(ours, model)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ._modules import Model, QuantizedLinear, swap_layers
+from ._operator import DEVICE_TYPE
 from ._packing import pack_fp8, pack_int, pack_mxfp4, pack_nvfp4
 from ._quantized import QuantizedWeight
 
@@ -62,7 +63,6 @@ def _quantized_layer(
 ) -> QuantizedLinear:
     if not isinstance(layer, nn.Linear):
         raise NotImplementedError(f"{name} is quantized, and is a {type(layer).__name__}; only linear layers can be")
-    tensors = {key: tensor.to(layer.weight.device) for key, tensor in tensors.items()}
     try:
         weight = _packed(layer, tensors, schemes)
     except (TypeError, ValueError) as error:
@@ -86,25 +86,27 @@ def _check_rest(model: nn.Module, rest: dict[str, Tensor], quantized: set[str]) 
         raise ValueError(f"the checkpoint lacks the model's {', '.join(missing[:5])}")
 
 
-def load_compressed(model: Model, folder: str | os.PathLike[str]) -> Model:
+def load_compressed(model: Model, folder: str | os.PathLike[str], device: torch.device | str = DEVICE_TYPE) -> Model:
     """Loads a compressed-tensors checkpoint, with a QuantizedLinear for each quantized layer, and returns the model.
 
-    `model` has the checkpoint's architecture, in float16 or bfloat16, and is on the device already. All its weights are
-    replaced, and its other layers are swapped as by swap_layers(). `folder` has config.json and the safetensors files.
-    If the checkpoint is refused, the model is unchanged.
+    `model` has the checkpoint's architecture, in float16 or bfloat16. All its weights are replaced, its other layers
+    are swapped as by swap_layers(), and it ends on `device`. If it starts on the CPU, the device never holds the 16-bit
+    weights of a quantized layer. `folder` has config.json and the safetensors files. If the checkpoint is refused, the
+    model is unchanged.
     """
     folder = Path(folder)
     schemes, index = _weight_schemes(folder), folder / "model.safetensors.index.json"
     files = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else {"model.safetensors"}
     rest = {key: value for file in sorted(files) for key, value in safetensors.torch.load_file(folder / file).items()}
-    rest = {key: value for key, value in rest.items() if not key.endswith(_UNUSED)}
+    rest = {key: value for key, value in rest.items() if key.rpartition(".")[2] not in _UNUSED}
     layers = {}
     for name, module in model.named_modules():
         if f"{name}.weight_scale" in rest:
             own = [key for key in rest if key.rpartition(".")[0] == name]
-            layers[name] = _quantized_layer(name, module, {key[len(name) + 1 :]: rest.pop(key) for key in own}, schemes)
+            tensors = {key[len(name) + 1 :]: rest.pop(key).to(device) for key in own}
+            layers[name] = _quantized_layer(name, module, tensors, schemes)
     _check_rest(model, rest, set(layers))
     model.load_state_dict(rest, strict=False)
     for name, layer in layers.items():
         model.set_submodule(name, layer)
-    return swap_layers(model)
+    return swap_layers(model.to(device))

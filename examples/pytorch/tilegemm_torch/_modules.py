@@ -40,12 +40,13 @@ class QuantizedLinear(nn.Module):
     def extra_repr(self) -> str:
         return f"{self.in_features}, {self.out_features}, {self.format}, {self.dtype}"
 
-    def get_extra_state(self) -> str:
-        return self.extra_repr()
+    def get_extra_state(self) -> Tensor:
+        """The format as text, in a tensor, which is all that safetensors can store."""
+        return torch.tensor(list(self.extra_repr().encode()), dtype=torch.uint8, device="cpu")
 
     def set_extra_state(self, state: Any) -> None:
-        if state != self.extra_repr():
-            raise ValueError(f"the stored weights are {state}, and this layer's are {self.extra_repr()}")
+        if (stored := bytes(state.tolist()).decode()) != self.extra_repr():
+            raise ValueError(f"the stored weights are {stored}, and this layer's are {self.extra_repr()}")
 
 
 def _has_hooks(module: nn.Module) -> bool:
@@ -101,7 +102,8 @@ def _gating_of(module: nn.Module) -> Any:
     children = dict(module.named_children())
     if children.keys() != {"gate_proj", "up_proj", "down_proj", "act_fn"} or isinstance(module, GatedMLP):
         return None
-    if "forward" in module.__dict__ or list(children["act_fn"].parameters()):
+    # A class that only inherits its forward, as FSDP's do, adds something that a new class would lose.
+    if "forward" in module.__dict__ or "forward" not in type(module).__dict__ or list(children["act_fn"].parameters()):
         return None
     try:
         *_, output = _ChildrenTracer().trace(module).nodes
