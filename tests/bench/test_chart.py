@@ -13,12 +13,12 @@ ROWS = "square,nt,512,512,512,plain,3.26,3.17,1.028,0.51\ntrain,nn,8192,768,3072
 CLEAN = HEADER + ROWS
 
 
-def chart(text, encoding="utf-8"):
+def chart(text, encoding="utf-8", options=()):
     """The picture's labels and values, or None if there is no picture, and what was said."""
     with tempfile.TemporaryDirectory() as directory:
         table, picture = Path(directory, "in.csv"), Path(directory, "out.svg")
         table.write_bytes(text.encode(encoding))
-        command = [sys.executable, ROOT / "tools/bench/chart.py", table, picture]
+        command = [sys.executable, ROOT / "tools/bench/chart.py", table, picture, *options]
         result = subprocess.run(command, capture_output=True, text=True)
         assert picture.exists() == (result.returncode == 0), result.stderr
         texts = re.findall(r">([^<]+)</text>", picture.read_text(encoding="utf-8"))[1:] if picture.exists() else None
@@ -70,6 +70,14 @@ class Chart(unittest.TestCase):
                 self.assertEqual((bars, len(said.splitlines())), (None, 1))
                 self.assertIn(cause, said)
         self.assertIn("not UTF-8", chart(CLEAN, "utf-16")[1])
+
+    def test_speed_against_m_has_a_panel_for_each_layer_with_several(self):
+        more = "square,nt,4096,512,512,plain,10,5,2,1\n"
+        texts, said = chart(CLEAN + more, options=["--against-m"])
+        self.assertEqual(([text for text in texts if "K =" in text], said), (["nt, N = 512, K = 512"], ""))
+        # The faster of the two makes 429 TFLOP/s.
+        self.assertEqual([text for text in texts if text in ("400", "600", "800")], ["400", "600"])
+        self.assertIn("several values of M", chart(CLEAN, options=["--against-m"])[1])
 
     def test_the_published_suite_has_a_bar_for_each_row(self):
         text = (ROOT / "docs/suite.csv").read_text()

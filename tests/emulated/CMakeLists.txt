@@ -1,4 +1,5 @@
 add_compile_options(-O1)
+add_support(emulated_support tilegemm::emulator)
 set_source_files_properties(../epilogue_test.cu ../pair_test.cu ../typed_kernels.cu ../types_test.cu ../batch_test.cu
                             ../group_test.cu ../quantized_test.cu ../plan_kinds_test.cu ../manual/calls_test.cu ../manual/layers.cu
                             ../index_test.cu ../eight_bit_test.cu ../segment_test.cu ../transformed_test.cu
@@ -19,7 +20,7 @@ if(TILEGEMM_LONG_TESTS)
 else()
   list(REMOVE_ITEM suite_sources ${long_sources})
 endif()
-add_suite(emulated_tests tilegemm::emulator PARTS ${parts}
+add_suite(emulated_tests emulated_support PARTS ${parts}
           SOURCES emulated/pipeline_mistakes_test.cpp emulated/report_test.cpp emulated/mutation_test.cpp emulated/machine_test.cpp
                   emulated/choice_test.cpp ${suite_sources})
 foreach(source ${suite_sources})
@@ -46,9 +47,10 @@ if(TILEGEMM_LONG_TESTS)
 endif()
 
 # Part of the suite under the sanitizers: `cmake --build . --target sanitized_tests`.
-add_suite(sanitized_tests tilegemm::emulator SOURCES emulated/sanitized_kernels.cu pipeline_test.cu ownership_test.cu)
+add_support(sanitized_support tilegemm::emulator)
+add_suite(sanitized_tests sanitized_support SOURCES emulated/sanitized_kernels.cu pipeline_test.cu ownership_test.cu)
 set_target_properties(sanitized_tests PROPERTIES EXCLUDE_FROM_ALL ON)
-target_compile_options(sanitized_tests PRIVATE -O0 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_compile_options(sanitized_support PUBLIC -O0 -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_link_options(sanitized_tests PRIVATE -fsanitize=address,undefined)
 
 set_source_files_properties(../conformance/conformance.cu PROPERTIES LANGUAGE CXX)

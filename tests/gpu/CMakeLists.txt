@@ -3,16 +3,17 @@ string(REGEX MATCH "^GPU" has_gpu "${gpus}")
 
 # The host's reference results take most of a run.
 add_compile_options(-O2)
+add_support(gpu_support tilegemm::tilegemm)
 # These files' many plain calls need no whole catalogue each.
 set_source_files_properties(../manual/calls_test.cu ../manual/layers.cu ../manual/fusions_test.cu ../plan_kinds_test.cu
                             ../jit/jit_test.cu ../chunk_test.cu
                             PROPERTIES COMPILE_DEFINITIONS TILEGEMM_QUICK_BUILD)
-add_suite(gpu_tests tilegemm::tilegemm PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu
+add_suite(gpu_tests gpu_support PARTS ${all_parts} SOURCES ${suite_sources} gpu/host_program_test.cu gpu/hazard_test.cu
           gpu/overlap_test.cu jit/jit_test.cu)
 target_link_libraries(gpu_tests PRIVATE tilegemm::jit)
 
 # The other element types alone, for a target whose instructions for them differ.
-add_suite(typed_gpu_tests tilegemm::tilegemm SOURCES typed_kernels.cu types_test.cu)
+add_suite(typed_gpu_tests gpu_support SOURCES typed_kernels.cu types_test.cu)
 set_target_properties(typed_gpu_tests PROPERTIES EXCLUDE_FROM_ALL ON)
 
 add_executable(conformance ../conformance/conformance.cu)

@@ -12,7 +12,7 @@ add_test(NAME jit_inspected COMMAND sh -c "find \"$1\" -name '*.cubin' -print0 |
 set_tests_properties(jit_compiler PROPERTIES FIXTURES_SETUP jit_cubins COST 150)
 set_tests_properties(jit_inspected PROPERTIES FIXTURES_REQUIRED jit_cubins)
 
-add_suite(jit_emulated_tests tilegemm::emulator SOURCES jit/jit_test.cu)
+add_suite(jit_emulated_tests emulated_support SOURCES jit/jit_test.cu)
 target_link_libraries(jit_emulated_tests PRIVATE tilegemm::jit)
 target_compile_definitions(jit_emulated_tests PRIVATE TILEGEMM_QUICK_BUILD)
 add_test(NAME jit_emulating_sm_90a COMMAND jit_emulated_tests)
