@@ -38,10 +38,17 @@ def microseconds(work: Work, times: int) -> float:
     return (time.perf_counter() - start) * 1e6 / times
 
 
-def race(name: str, stock: Work, ours: Work, rounds: int) -> None:
-    """Each round is 120 ms untimed and as long again timed, in random order."""
+def race(name: str, stock: Work, ours: Work, rounds: int, is_host_bound: bool = False) -> None:
+    """Each round is 120 ms untimed and as long again timed, in random order.
+
+    The host's speed drifts, and no clock has to settle for it, so it gets ten times as many rounds of a tenth as long.
+    """
+    rounds, length = (10 * rounds, 12e3) if is_host_bound else (rounds, 120e3)
     times: dict[Work, list[float]] = {stock: [], ours: []}
-    counts = {work: max(3, round(120e3 / min(microseconds(work, 2) for _ in range(2)))) for work in times}
+    counts = {
+        work: max(1 if is_host_bound else 3, round(length / min(microseconds(work, 2) for _ in range(2))))
+        for work in times
+    }
     for _ in range(rounds):
         for work in random.sample(list(times), 2):
             microseconds(work, counts[work])
@@ -110,7 +117,7 @@ def main() -> None:
             for shape in [(1, 16, 1024), (1024, 1024)]
         )
         calls = (partial(linear, x, weight) for linear in (nn.functional.linear, tg.linear))
-        race("host, with gradients" if requires_grad else "host", next(calls), next(calls), rounds)
+        race("host, with gradients" if requires_grad else "host", next(calls), next(calls), rounds, is_host_bound=True)
 
     torch.manual_seed(1)
     with torch.device("cuda"):
@@ -121,7 +128,7 @@ def main() -> None:
         expected, found = (model(tokens(1, 16)).logits.float() for model in (stock, ours))
         if not (found - expected).norm() < 0.05 * expected.norm():
             raise SystemExit("our logits are wrong")
-        race("decode step, eager", theirs, mine, rounds)
+        race("decode step, eager", theirs, mine, rounds, is_host_bound=True)
         graphed = replaying(theirs)
         race("decode step, graphed", graphed, replaying(mine), rounds)
         race("decode step, graphed, int4", graphed, replaying(decoding(with_int4_weights(stock))), rounds)

@@ -52,16 +52,21 @@ JOBS = {
 }
 
 
+def coarse_scales(rows: int, cols: int) -> Tensor:
+    """With four bits each, a code times its scale is exact in bf16, whether or not a kernel rounds it."""
+    return (torch.rand(rows, cols, device="cuda") + 0.5).to(torch.float8_e4m3fn)
+
+
 def random_checkpoint(job: str, rows: int, k: int) -> tuple[Tensor, Tensor, Tensor]:
     """The codes and scales of normal weights, as a checkpoint holds them, and those weights in bf16."""
     if job == "fp8":
-        codes, scales = normal(rows, k, dtype=torch.float8_e4m3fn), torch.rand(rows, 1, device="cuda") + 0.5
+        codes, scales = normal(rows, k, dtype=torch.float8_e4m3fn), coarse_scales(rows, 1).float()
         return codes, scales, (codes.float() * scales).bfloat16()
     values = 2.5 * normal(rows, k)
     if job.startswith("int4"):
         nibbles = (values + 8).round().clamp(0, 15).byte()
         values = nibbles.bfloat16() - 8
-        factors = scales = (torch.rand(rows, k // 128, device="cuda") + 0.5).bfloat16()
+        factors = scales = coarse_scales(rows, k // 128).bfloat16()
     else:
         table = values.new_tensor(E2M1)
         nibbles = (
@@ -69,7 +74,7 @@ def random_checkpoint(job: str, rows: int, k: int) -> tuple[Tensor, Tensor, Tens
         ).byte()
         values = table[nibbles.int()]
         if job == "nvfp4":
-            scales = (torch.rand(rows, k // 16, device="cuda") + 0.5).to(torch.float8_e4m3fn)
+            scales = coarse_scales(rows, k // 16)
             factors = scales.bfloat16()
         else:
             scales = torch.randint(126, 128, (rows, k // 32), dtype=torch.uint8, device="cuda")

@@ -49,14 +49,19 @@ class OnDevice {
 class Call {
  public:
   // `out` is the tensor that is written.
-  explicit Call(nb::handle out) : out_(out, "out") {
+  explicit Call(nb::handle out) : Call(Tensor(out, "out")) {
     if (!out_.object.is(out)) out_.refuse("not be a negated view");
+  }
+
+  explicit Call(Tensor out) : out_(std::move(out)) {
     if ((out_.device < 0) != emulated)
       throw nb::value_error(emulated ? "this build runs CPU tensors in the emulator" : "the tensors must be on a GPU");
   }
 
-  jit::Matrix operand(nb::handle given, const char* name, Reading reading, tg::Order usual) {
-    const Tensor tensor = take(given, name);
+  nb::object out() const { return out_.object; }
+
+  jit::Matrix operand(const Tensor& tensor, Reading reading, tg::Order usual) {
+    hold(tensor);
     const std::optional view = view_of(tensor, reading, usual);
     return matrix_of(view ? *view : *view_of(keep(tensor.contiguous()), reading, usual));
   }
@@ -129,13 +134,18 @@ class Call {
     return *view;
   }
 
+  void hold(const Tensor& tensor) {
+    if (tensor.device != out_.device)
+      throw nb::value_error(text(tensor.name, " is on ", shown(tensor.object.attr("device")), " and the result on ",
+                                 shown(out_.object.attr("device")))
+                                .c_str());
+    kept_.push_back(tensor.object);
+  }
+
   Tensor take(nb::handle given, const char* name) {
     Tensor tensor(given, name);
-    if (tensor.device != out_.device)
-      throw nb::value_error(text(name, " is on ", nb::str(given.attr("device")).c_str(), " and the result on ",
-                                 nb::str(out_.object.attr("device")).c_str())
-                                .c_str());
-    return keep(std::move(tensor));
+    hold(tensor);
+    return tensor;
   }
 
   Tensor keep(Tensor tensor) {
@@ -172,7 +182,7 @@ class Call {
     Call& call = *static_cast<Call*>(self);
     try {
       const nb::handle uint8 = torch->types[static_cast<int>(tg::Type::u8)];
-      return call.keep({call.out_.object.attr("new_empty")(bytes, nb::arg("dtype") = uint8), "scratch"}).data;
+      return call.keep({call.out_.object.attr(torch->new_empty)(bytes, nb::arg("dtype") = uint8), "scratch"}).data;
     } catch (const nb::python_error&) {
       call.failure_ = std::current_exception();
       return nullptr;

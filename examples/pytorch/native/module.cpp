@@ -90,13 +90,27 @@ void bind_checkpoint(nb::module_& module, nb::class_<Call>& call, const char* na
   call.def("pack", &Call::pack<Tensors>);
 }
 
+// A model makes this call most often, and composing it in Python would take as long as the launch. It returns None
+// unless both have one 16-bit type.
+nb::object linear(nb::handle given_x, nb::handle given_weight, nb::handle bias, const jit::Step& activation) {
+  const Tensor x(given_x, "x"), weight(given_weight, "weight");
+  if (x.rank() == 0 || weight.rank() == 0 || !x.dtype.is(weight.dtype) ||
+      tg::detail::facts_of(type_of(x.dtype, x.name)).bytes != 2)
+    return nb::none();
+  Call call(x.with_cols(weight.dimensions[0].size));
+  call.gemm(call.operand(x, Reading::rows, tg::Order::row_major),
+            call.operand(weight, Reading::weight, tg::Order::col_major),
+            bias.is_none() ? activation : jit::bias(call.per_col(bias, "bias")) | activation, false);
+  return call.out();
+}
+
 void bind_call(nb::module_& module) {
   const nb::class_<Stored> stored(module, "CheckpointTensor");
   const nb::class_<HostInts> host_ints(module, "HostInts");
   nb::class_<Call> call(module, "Call");
   const auto add_reading = [&](const char* method, Reading reading, tg::Order usual) {
     call.def(method, [=](Call& self, nb::handle tensor, const char* name) {
-      return self.operand(tensor, name, reading, usual);
+      return self.operand({tensor, name}, reading, usual);
     });
   };
   add_reading("rows", Reading::rows, tg::Order::row_major);
@@ -108,6 +122,7 @@ void bind_call(nb::module_& module) {
   call.def("stored", &Call::stored, nb::arg().none(), nb::arg()).def("on_host", &Call::on_host);
   call.def("gemm", &Call::gemm, nb::arg("a"), nb::arg("b"), nb::arg("epilogue") = jit::Step{},
            nb::arg("is_batch") = false);
+  module.def("linear", linear, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   bind_checkpoint<tg::GptqTensors, Stored, Stored, Stored, HostInts, int, int>(module, call, "GptqTensors");
   bind_checkpoint<tg::AwqTensors, Stored, Stored, Stored, int>(module, call, "AwqTensors");
   bind_checkpoint<tg::PackedIntTensors, Stored, Stored, Stored, HostInts, int>(module, call, "PackedIntTensors");

@@ -4,7 +4,9 @@
 #include <nanobind/nanobind.h>
 
 #include <optional>
+#include <ranges>
 #include <span>
+#include <utility>
 
 #include <tilegemm/jit.hpp>
 
@@ -20,7 +22,8 @@ struct Torch {
   static nb::handle member(const char* name) { return nb::getattr(nb::module_::import_("torch"), name).release(); }
 
   nb::handle data_ptr = interned("data_ptr"), shape = interned("shape"), stride = interned("stride"),
-             dtype = interned("dtype"), get_device = interned("get_device"), is_neg = interned("is_neg");
+             dtype = interned("dtype"), get_device = interned("get_device"), is_neg = interned("is_neg"),
+             new_empty = interned("new_empty");
   // In the order of tg::Type.
   nb::handle types[8]{member("float16"),     member("bfloat16"), member("float32"), member("float8_e4m3fn"),
                       member("float8_e5m2"), member("int8"),     member("uint8"),   member("int32")};
@@ -29,10 +32,12 @@ struct Torch {
 
 inline const Torch* torch = nullptr;
 
+inline std::string shown(const nb::object& object) { return nb::str(nb::handle(object)).c_str(); }
+
 inline tg::Type type_of(nb::handle dtype, const char* name) {
   for (std::size_t i = 0; i < std::size(torch->types); ++i)
     if (dtype.is(torch->types[i])) return static_cast<tg::Type>(i);
-  throw nb::type_error(text(name, " is ", nb::str(dtype).c_str(), ", which tilegemm has no type for").c_str());
+  throw nb::type_error(text(name, " is ", shown(nb::borrow(dtype)), ", which tilegemm has no type for").c_str());
 }
 
 struct Dimension {
@@ -72,13 +77,27 @@ struct Tensor {
       dimensions[i] = {nb::cast<std::int64_t>(sizes[i]), nb::cast<std::int64_t>(strides[i])};
   }
 
+  // A new tensor of the same type and sizes, but with `cols` as its last.
+  Tensor with_cols(std::int64_t cols) const {
+    Tensor made = *this;
+    nb::list sizes;
+    made.dimensions.back().size = cols;
+    for (const Dimension& each : made.dimensions) sizes.append(each.size);
+    std::int64_t stride = 1;
+    for (Dimension& each : made.dimensions | std::views::reverse)
+      each.stride = std::exchange(stride, stride * each.size);
+    made.object = object.attr(torch->new_empty)(sizes);
+    made.data = PyLong_AsVoidPtr(made.object.attr(torch->data_ptr)().ptr());
+    return made;
+  }
+
   int rank() const { return static_cast<int>(dimensions.size()); }
   Tensor contiguous() const { return {object.attr("contiguous")(), name}; }
 
   // `wanted` completes "... and must ".
   [[noreturn]] void refuse(const std::string& wanted) const {
-    const nb::str sizes(nb::tuple(object.attr(torch->shape)));
-    throw nb::value_error(text(name, " is ", sizes.c_str(), " and must ", wanted).c_str());
+    throw nb::value_error(
+        text(name, " is ", shown(nb::tuple(object.attr(torch->shape))), " and must ", wanted).c_str());
   }
 };
 

@@ -69,6 +69,11 @@ class _Linear(Operator):
         rows, k = leading(x, 1), SUMMED if activation == "none" else WHOLE
         return f"{rows}{k} n{k}{'' if bias is None else ' n'} -> {rows}n"
 
+    def run(self, *arguments: Any) -> Tensor:
+        x, weight, bias, activation = arguments
+        result = _native.linear(x, weight, bias, activation_named(activation).step)
+        return super().run(*arguments) if result is None else result
+
 
 class _GatedLinear(Operator):
     name = "gated_linear"

@@ -82,7 +82,7 @@ class Operator:
         self._apply: Callable[..., Tensor] = function.apply  # type: ignore[attr-defined]
 
         device = DEVICE_TYPE.upper()
-        _LIBRARY.impl(self.op, self._completing(self._run), device)
+        _LIBRARY.impl(self.op, self._completing(self.run), device)
         _LIBRARY.impl(self.op, self._completing(self._with_autograd), "Autograd")
         _LIBRARY.impl(self.out_op, self._completing(self._run_into, first=1), device)
         if self.autocasts:
@@ -109,8 +109,8 @@ class Operator:
                     break
             else:
                 if requires_grad and torch.is_grad_enabled():
-                    return self.differentiable(self._run, *arguments)
-                return self._run(*arguments)
+                    return self.differentiable(self.run, *arguments)
+                return self.run(*arguments)
         result: Tensor = self.op(*arguments)
         return result
 
@@ -134,7 +134,8 @@ class Operator:
         result: Tensor = arguments[0].new_empty(shape, dtype=dtype)
         return result
 
-    def _run(self, *arguments: Any) -> Tensor:
+    def run(self, *arguments: Any) -> Tensor:
+        """Computes a new result, below every mode."""
         out = self._allocate(*arguments)
         self.compute(_native.Call(out), *arguments)
         return out

@@ -1,7 +1,7 @@
 // The memory through which a running product is told of its A, and tells of its D.
 #pragma once
 
-#include <cstdint>
+#include <tilegemm/core/std.hpp>
 
 namespace tilegemm {
 
