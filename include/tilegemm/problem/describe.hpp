@@ -36,11 +36,12 @@ inline void add_output(GemmProblem& problem, const OperandDesc& output, bool is_
 
 inline void list_chunk_arrays(GemmProblem& problem) {
   const Chunks& chunks = problem.groups.chunks;
-  for (const auto& [name, words] :
-       {std::pair{"ready", chunks.ready}, {"completed", chunks.completed}, {"tallies", chunks.tallies}})
+  const auto list = [&](const char* name, unsigned* words) {
     if (words != nullptr)
       problem.arguments.push_back(
           {name, row_major(reinterpret_cast<int*>(words), 1, problem.chunk_count()), Use::side_output});
+  };
+  list("ready", chunks.ready), list("completed", chunks.completed), list("tallies", chunks.tallies);
 }
 
 // The problem has its outputs, and any groups.
