@@ -90,7 +90,7 @@ void bind_checkpoint(nb::module_& module, nb::class_<Call>& call, const char* na
   call.def("pack", &Call::pack<Tensors>);
 }
 
-// A model makes this call most often, and composing it in Python would take as long as the launch. It returns None
+// A model makes this call most often, and composing it in Python would add a third to its time. It returns None
 // unless both have one 16-bit type.
 nb::object linear(nb::handle given_x, nb::handle given_weight, nb::handle bias, const jit::Step& activation) {
   const Tensor x(given_x, "x"), weight(given_weight, "weight");

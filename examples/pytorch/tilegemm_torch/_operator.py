@@ -77,7 +77,7 @@ class Operator:
         _LIBRARY.define(f"{self.name}_out(Tensor(a!) out, {self.parameters}) -> ()", tags=torch.Tag.pt2_compliant_tag)
         self.op = getattr(torch.ops.tilegemm, self.name).default
         self.out_op = getattr(torch.ops.tilegemm, f"{self.name}_out").default
-        # Function.apply spends a fifth of a call's time on asking for modes that __call__ has ruled out.
+        # Function.apply would only ask again for the modes that __call__ has ruled out.
         function = super(torch.autograd.Function, self.gradients or _NoGradient)
         self._apply: Callable[..., Tensor] = function.apply  # type: ignore[attr-defined]
 
@@ -92,7 +92,7 @@ class Operator:
         _sharding.register(self.op, self._completing(self.dimensions))
 
     def __call__(self, *arguments: Any, out: Tensor | None = None) -> Tensor:
-        """A plain eager call goes past the dispatcher, which would take as long as all the rest."""
+        """A plain eager call goes past the dispatcher, since its Python kernels cost host time."""
         if out is not None:
             if _is_differentiated((*arguments, out)):
                 raise RuntimeError(f"tilegemm::{self.name}: out= does not go with automatic differentiation")
