@@ -4,7 +4,6 @@
 #include <nanobind/nanobind.h>
 
 #include <optional>
-#include <ranges>
 #include <span>
 #include <utility>
 
@@ -84,8 +83,8 @@ struct Tensor {
     made.dimensions.back().size = cols;
     for (const Dimension& each : made.dimensions) sizes.append(each.size);
     std::int64_t stride = 1;
-    for (Dimension& each : made.dimensions | std::views::reverse)
-      each.stride = std::exchange(stride, stride * each.size);
+    for (auto each = made.dimensions.rbegin(); each != made.dimensions.rend(); ++each)
+      each->stride = std::exchange(stride, stride * each->size);
     made.object = object.attr(torch->new_empty)(sizes);
     made.data = PyLong_AsVoidPtr(made.object.attr(torch->data_ptr)().ptr());
     return made;
