@@ -62,7 +62,7 @@ struct Tensor {
   int device;  // It is -1 on the CPU.
   std::vector<Dimension> dimensions;
 
-  // Some views only note that they are negated.
+  // PyTorch may negate a view lazily, by a flag, so such a view is made real first.
   Tensor(nb::handle given, const char* name)
       : name(name),
         object(nb::cast<bool>(given.attr(torch->is_neg)()) ? given.attr("resolve_neg")() : nb::borrow(given)),

@@ -5,7 +5,7 @@
 
 namespace tilegemm::detail {
 
-// One thread's. This form serves a scheduler with no chunks, and does nothing.
+// Each consumer thread keeps one of these. This form serves a scheduler with no chunks, and does nothing.
 template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
 struct ChunkSignals {
   static TILEGEMM_DEVICE void before_loading(const TileScheduler& /*scheduler*/, const Work& /*work*/) {}
@@ -19,7 +19,8 @@ struct ChunkSignals {
   TILEGEMM_DEVICE void after_finishing(const Arguments&... /*arguments*/) {}
 };
 
-// A report waits for the tile's stores and for a fence, so where it can it goes under the next tile's product.
+// To report a tile is to count it in its chunk's tally. That waits for the tile's stores and for a fence, so where
+// possible it is done while the next tile is multiplied.
 template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
   requires(has_chunks<TileScheduler>)
 struct ChunkSignals<TileScheduler, Pipe, HasProducer, IsPingPong> {
@@ -27,7 +28,8 @@ struct ChunkSignals<TileScheduler, Pipe, HasProducer, IsPingPong> {
     scheduler.await(work.chunk);
   }
 
-  // The next chunk may come only in answer to this report, so a warp that is about to wait makes it first.
+  // The sender may hold the next chunk back until this one is complete, so a warp reports its last tile before it
+  // waits for a stage that has not arrived.
   template <class Writer>
   TILEGEMM_DEVICE void before_product(const TileScheduler& scheduler, const ChunkWork& work,
                                       const typename Pipe::Multiplier& multiplier, Writer& writer) {
@@ -71,7 +73,7 @@ struct ChunkSignals<TileScheduler, Pipe, HasProducer, IsPingPong> {
     chunk_ = none;
   }
 
-  int chunk_ = none;  // That of the tile which is finished and not yet reported.
+  int chunk_ = none;  // The chunk of the tile that is finished but not yet reported.
   int steps_to_wait_ = 0;
 };
 

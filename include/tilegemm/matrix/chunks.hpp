@@ -1,4 +1,4 @@
-// The memory through which a running product is told of its A, and tells of its D.
+// The flags that tell a running kernel which rows of A have arrived, and the counters that report finished rows of D.
 #pragma once
 
 #include <tilegemm/core/std.hpp>

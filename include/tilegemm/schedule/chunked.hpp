@@ -37,6 +37,7 @@ class ChunkedScheduler {
 
   TILEGEMM_HOST dim3 grid() const { return dim3(clusters_ * cluster_.row, cluster_.col); }
 
+  // It has no steps, so nothing is prefetched before a chunk is ready.
   TILEGEMM_DEVICE Work first() const { return {{}, {0, 0}}; }
 
   template <class Body>

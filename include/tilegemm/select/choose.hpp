@@ -135,7 +135,7 @@ void for_each_choice(const Call& call, const Catalogue& catalogue, const Visit& 
     if (kernel.is_flexible && kernel.config.realigns && has_aligned_lines((kernel.swapped ? call.b : call.a).values))
       continue;
     for (int width = kernel.min_n; width <= kernel.n; width += 8) {
-      // A width must divide a chunk, so none of those that do is passed over.
+      // A swapped tile's width must divide a chunk's rows, so every width is tried.
       const bool cuts_chunks = call.kind == GemmKind::chunked && kernel.swapped;
       if (kernel.has_launch_width() ? !cuts_chunks && !is_worth_trying(kernel, width, extent.col) : width < kernel.n)
         continue;
@@ -184,7 +184,7 @@ inline constexpr std::size_t finalists = 32;
 inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
   const std::vector<Trial> trials = shortlist(call, catalogue, is_surveyed(call) ? finalists : 1);
   if (!trials.empty()) return trials.front().choice;
-  // This one has an obstacle, which the refusal will name.
+  // No choice can run the call's chunks. Running this one is refused, with the reason.
   return {catalogue.first, own_spread(*catalogue.first, call.path), catalogue.first->n};
 }
 
