@@ -74,7 +74,7 @@ void quantized_weights(void* packed, const tg::CheckpointTensor& tensor) {
        tg::Nvfp4Tensors{.weight = {}, .weight_scale = {}, .weight_scale_2 = {}, .weight_global_scale = {}});
   const tg::PackedIntTensors both{
       .weight_packed = {}, .weight_scale = {}, .weight_zero_point = {}, .weight_g_idx = {}, .group_size = 32};
-  tg::pack_weights(tg::gated(weights, weights), both, tg::GateUp::alternating, {}).check();
+  tg::pack_weights(tg::gated(weights, weights), both, tg::GateUp::interleaved, {}).check();
 }
 
 void wrappers(A a, B& b, D& d, const int* list) {
@@ -86,7 +86,7 @@ void wrappers(A a, B& b, D& d, const int* list) {
   RETURNS(tg::indexed_rows(a, list, 2), tg::IndexedRows<A>);
   RETURNS(tg::group_rows(a, list), tg::GroupedRows<A>);
   RETURNS(tg::masked_rows(a, list, 1), tg::MaskedRows<A>);
-  const tg::Chunks chunks{.rows = 128, .first = 0, .ready = nullptr, .completed = nullptr, .tallies = nullptr};
+  const tg::Chunks chunks{.rows = 128, .first = 0, .ready = nullptr, .completed = nullptr, .tile_counts = nullptr};
   RETURNS(tg::chunked_rows(a, chunks), tg::ChunkedRows<A>);
   RETURNS(tg::group_cols(a, list), tg::GroupedCols<A>);
   RETURNS(tg::gated(b, b), tg::Gated<B>);
@@ -156,6 +156,7 @@ void epilogues(D d, float* v) {
                                   tg::scale_cols(v, 1) | tg::relu | tg::gelu | tg::gelu_tanh | tg::silu |
                                   tg::map(Halves{}, tg::per_row(v), tg::per_col(v, 1));
   static_assert(tg::Epilogue<decltype(steps | tg::swiglu)> && tg::Epilogue<decltype(steps | tg::geglu)>);
+  static_assert(tg::Epilogue<decltype(steps | tg::geglu_tanh)> && tg::Epilogue<decltype(steps | tg::reglu)>);
   static_assert(tg::Epilogue<decltype(tg::reduce_rows<tg::Sum>(v) | tg::reduce_cols<tg::Max>(v) |
                                       tg::reduce_all<tg::AbsMax>(v))>);
   RETURNS(tg::outputs(d, d), tg::Outputs<D, D>);
@@ -261,7 +262,7 @@ void launches(A& a, B b, D d, Split::SourceA& source, Target& target, cudaStream
 
 using Staging = tg::Pipeline<tg::Config<tg::Tile<64, 8, 64>, tg::Producer>, A, B>;
 
-__device__ void staged_input(Staging::Loader loader, Staging::Multiplier multiplier, Staging::SourceOfInput<A> c) {
+__device__ void staged_input(Staging::Loader loader, Staging::Multiplier multiplier, Staging::InputSource<A> c) {
   loader.load_input(c, {});
   const tg::StagedInput staged = multiplier.acquire_input(c);
   RETURNS((staged.load<64, 8>({})), tg::RegisterTile<__half, 64, 8>);

@@ -1,11 +1,13 @@
-"""The manual agrees with the code: its snippets, links, compile errors and list of public names."""
+"""The manual agrees with the code: its snippets, links, compile errors, public names and signatures."""
 
 import re
 import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/README.md")]
+JIT_REFERENCE = ROOT / "docs/reference/jit.md"
+REFERENCE = [ROOT / "docs/reference.md", *ROOT.glob("docs/reference/*.md")]
 HEADERS = [path for path in ROOT.glob("include/**/*.hpp") if path.name != "declarations.hpp"]
 COMPILED = {
     "cpp": [
@@ -21,6 +23,16 @@ COMPILED = {
 }
 HIDDEN = '[[gnu::visibility("hidden")]]'
 COMMENT = {"cpp": "//", "cmake": "#"}
+
+# A block marked `cpp` is a snippet. One marked `c++` has the reference's declarations, which leave these out.
+DECLARATIONS = r"(?s)```c\+\+\n(.*?)```"
+LEFT_OUT = [
+    r"//.*|(?m:^#.*)",
+    r"\[\[.*?\]\]|\b(static|inline|TILEGEMM_\w+)\b",
+    r"\brequires ?\((?:[^()]|\([^()]*\))*\)",
+    r",\s*std::enable_if_t<[^;{]*?, int> = 0",
+    r"(,\s*)?detail::(arch::Site|Crop crop) = \{\}",
+]
 
 
 def bare(code, language):
@@ -45,7 +57,7 @@ def compile_errors():
             yield "".join(re.findall(r'"([^"]*)"', literals))
 
 
-def public_names(*namespaces):
+def public_names(*namespaces, functions_only=False):
     """Relies on clang-format: what a namespace declares starts in the first column."""
     for header in HEADERS:
         scopes = []
@@ -57,8 +69,40 @@ def public_names(*namespaces):
             elif "::".join(scopes) in namespaces and re.match(r"(?!template |namespace |.* operator\W)[\w\[]", line):
                 declared = re.match(r"(?:struct|class|enum class|concept|using) (?:\[\[\w+\]\] )?([\w:]+)", line)
                 name = (declared or re.search(r"([\w:]+)(?:\(| =|\{)", line.removeprefix(HIDDEN)))[1]
-                if "::" not in name:
+                if "::" not in name and (not functions_only or (not declared and f" {name}(" in line)):
                     yield name
+
+
+def names_in(page):
+    """The words of a page's declarations and inline code."""
+    pieces = re.split(DECLARATIONS, page.read_text())
+    code = [re.sub(r"//.*", "", block) for block in pieces[1::2]] + re.findall(r"`([^`]+)`", "".join(pieces[::2]))
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
+def tokens(code):
+    """Puts one space after each token. Only the braces of a body stay braces, and `@` stands for a /* comment */."""
+    for pattern in LEFT_OUT:
+        code = re.sub(pattern, "", code)
+    code = re.sub(r"(?<=[<,])(\s*)detail::\w+ (?=\w+[,>])", r"\1class ", code)  # A constrained template parameter.
+    code = re.sub(r"(= |\w)\{([^{}]*)\}", r"\1[\2]", re.sub(r"/\*.*?\*/", "@", code))
+    return "".join(token + " " for token in re.findall(r"\w+|::|\S", code))
+
+
+def declarations(block):
+    """Yields each declaration at namespace scope as a list: itself, and then its members."""
+    for head, body in re.findall(r"([^;{]+)(?:\{ ([^}]*)\} )?; ", tokens(block)):
+        yield [head, *filter(None, body.split("; "))]
+
+
+def declares(header, declaration):
+    """Whether the header has it word for word, up to its initializer, its bases or its body, and then its members."""
+    head, *members = (
+        r"(?<=[;{}:] )" + re.escape(part).replace("@", r"(?:[^;{},<]|<[^<>]*>|<)+?") + r"(?=[;{}:,=\[])"
+        for part in declaration
+    )
+    found = re.search(head, header)
+    return found is not None and all(re.search(member, header[found.end() :]) for member in members)
 
 
 class Manual(unittest.TestCase):
@@ -105,18 +149,47 @@ class Manual(unittest.TestCase):
     def test_every_public_name_is_in_the_reference_and_in_use(self):
         names = set(public_names("tilegemm", "tilegemm::emulator"))
         self.assertLessEqual({"gemm", "Status", "relu", "RowMajor", "Epilogue", "last_report"}, names)
-        reference = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text()))
-        self.assertEqual(names - set(re.findall(r"\w+", reference)), set())
+        self.assertEqual(names.difference(*(names_in(page) for page in REFERENCE if page != JIT_REFERENCE)), set())
         uses = bare((ROOT / "tests/manual/public_names.cu").read_text().replace(" ", "~"), "cpp")
         self.assertEqual(names - set(re.findall(r"tg::(?:emulator::)?(\w+)", uses)), set())
 
     def test_every_name_of_the_run_time_compiler_is_in_the_reference_and_in_use(self):
         names = set(public_names("tilegemm::jit"))
         self.assertLessEqual({"gemm", "Call", "settings", "relu"}, names)
-        section = (ROOT / "docs/reference.md").read_text().split("(jit.md)")[1].split("\n## ")[0]
-        self.assertEqual(names - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", section)))), set())
+        self.assertEqual(names - names_in(JIT_REFERENCE), set())
         uses = "".join(file.read_text() for file in ROOT.glob("tests/jit/*_test.c*"))
         self.assertEqual(names - set(re.findall(r"jit::(\w+)", uses)), set())
+
+    def test_the_reference_links_its_parts(self):
+        entry, *parts = REFERENCE
+        self.assertEqual([part.name for part in parts if f"(reference/{part.name})" not in entry.read_text()], [])
+
+    def test_every_declaration_in_the_reference_is_in_a_header(self):
+        headers = [tokens(header.read_text()) for header in HEADERS]
+        for page in REFERENCE:
+            blocks = re.findall(DECLARATIONS, page.read_text())
+            self.assertTrue(blocks)
+            self.assertNotIn("detail::", "".join(blocks))
+            for declaration in (found for block in blocks for found in declarations(block)):
+                with self.subTest(page=page.name, declaration="; ".join(declaration)):
+                    self.assertTrue(any(declares(header, declaration) for header in headers))
+
+    def test_every_public_function_has_a_signature(self):
+        typed = [page for page in REFERENCE if page != JIT_REFERENCE]
+        for pages, namespaces in (typed, ["tilegemm", "tilegemm::emulator"]), ([JIT_REFERENCE], ["tilegemm::jit"]):
+            code = "".join(tokens(block) for page in pages for block in re.findall(DECLARATIONS, page.read_text()))
+            functions = set(public_names(*namespaces, functions_only=True))
+            self.assertIn("gemm", functions)
+            self.assertEqual(functions - set(re.findall(r"(\w+) \(", code)), set())
+
+    def test_a_wrong_declaration_is_noticed(self):
+        header = tokens("namespace n { struct S { template <class T> int f(T x, detail::Y y, int z = 1) const {} }; }")
+        right = "struct S { template <class T> int f(T x, /* a Y */ y, int z = 1) const; };"
+        self.assertTrue(declares(header, *declarations(right)))
+        mistakes = {"S": "R", "int f": "void f", "T x": "T w", "T x, ": "", " = 1": "", "template <class T>": ""}
+        for old, new in mistakes.items():
+            with self.subTest(old):
+                self.assertFalse(declares(header, *declarations(right.replace(old, new))))
 
 
 if __name__ == "__main__":
