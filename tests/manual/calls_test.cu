@@ -1,6 +1,7 @@
 // The manual's snippets of host code, run. test_manual.py checks that the pages still say the same.
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 
 #include <tilegemm/dynamic.hpp>
 #include <tilegemm/gemm.hpp>
@@ -69,6 +70,32 @@ TEST_CASE_FIXTURE(Given<>, "the README") {
   expect_product();
 }
 
+TEST_CASE_FIXTURE(Given<>, "the manual's views") {
+  Typed<D> top(8, n, packed);
+  bf16 *a_ptr = left.data(), *w_ptr = right.data();
+  float* d_ptr = top.data();
+  auto a = tg::row_major(a_ptr, m, k);
+  auto weights = tg::row_major(w_ptr, n, k);
+  auto d = tg::row_major(d_ptr, 8, n);
+  tg::gemm(a.slice(0, 0, 8, k), weights.transposed(), d).check();
+  CHECK(difference(top, Reference(product.begin(), product.begin() + 8 * n)) == "");
+}
+
+TEST_CASE_FIXTURE(Given<>, "the manual's options, status and Config") {
+  tg::gemm(a, b, d, {.stream = stream, .max_sms = 100, .constant_b = true}).check();
+  expect_product();
+  tg::gemm(a, b, d, {.batch_invariant = true}).check();
+  expect_product();
+
+  const tg::Status status = tg::gemm(a, b, d);
+  if (!status.ok()) std::fprintf(stderr, "%s\n", status.message().c_str());
+  expect_product();
+
+  using Kernel = tg::Config<tg::Tile<128, 128, 64>, tg::Stages<4>, tg::Warpgroups<2>>;
+  tg::gemm<Kernel>(a, b, d).check();
+  expect_product();
+}
+
 TEST_CASE_FIXTURE(Given<>, "the manual's width taken at launch") {
   using Adaptive = tg::Config<tg::Tile<128, 192, 64>, tg::MinWidth<136>>;
   tg::gemm<Adaptive>(a, b, d).check();
@@ -130,6 +157,57 @@ TEST_CASE_FIXTURE(Given<>, "the manual's batches") {
   expect_product();
 }
 
+TEST_CASE_FIXTURE(Given<>, "the manual's groups") {
+  constexpr std::int64_t groups = 1;
+  const Ints list({m});
+  const int* ends = list.data();
+  tg::gemm(tg::group_rows(a, ends), tg::batched(b, groups), d).check();
+  expect_product();
+
+  const float* biases = line.data();
+  tg::gemm(tg::group_rows(a, ends), tg::batched(b, groups), d, tg::bias(biases, n)).check();
+  expect([&](double x, auto, auto j) { return x + line.at(0, j); });
+}
+
+TEST_CASE_FIXTURE(Given<>, "the manual's indexed rows and nested wrappers") {
+  constexpr std::int64_t count = m, experts = 1;
+  std::vector<int> rows(m);
+  for (int i = 0; i < m; ++i) rows[i] = static_cast<int>(m) - 1 - i;
+  const Ints reversed(rows), list({m});
+  const int *from = reversed.data(), *to = from, *tokens = from, *ends = list.data();
+  tg::gemm(tg::indexed_rows(a, from, count), b, tg::indexed_rows(d, to, count)).check();
+  expect_product();
+
+  const A x = a;
+  const B gate = b, up = b;
+  static_assert(std::is_same_v<decltype(tg::batched(tg::gated(gate, up), experts)),
+                               decltype(tg::gated(tg::batched(gate, experts), tg::batched(up, experts)))>);
+  auto routed = tg::group_rows(tg::indexed_rows(x, tokens, count), ends);
+  tg::gemm(routed, tg::batched(tg::gated(gate, up), experts), d, tg::swiglu).check();
+  const auto swiglu_of_reversed = [&](double, auto i, auto j) {
+    const double sum = product[(m - 1 - i) * n + j];
+    return sum * sum / (1 + std::exp(-sum));
+  };
+  expect(swiglu_of_reversed, 1e-2);
+}
+
+TEST_CASE_FIXTURE(Given<float>, "the manual's floats") {
+  tg::gemm(a, b, d).check();
+  expect_product();
+  tg::gemm(tg::tf32(a), tg::tf32(b), d).check();
+  expect_product();
+}
+
+TEST_CASE_FIXTURE(GivenFp8, "the manual's FP8 call") {
+  const e4m3 *a_ptr = left.data(), *b_ptr = right.data();
+  float* d_ptr = out.data();
+  tg::RowMajor<const __nv_fp8_e4m3> a = tg::row_major(a_ptr, m, k);
+  tg::ColMajor<const __nv_fp8_e4m3> b = tg::col_major(b_ptr, k, n);
+  tg::RowMajor<float> d = tg::row_major(d_ptr, m, n);
+  tg::gemm(a, b, d).check();
+  expect_product();
+}
+
 TEST_CASE_FIXTURE(GivenFp8, "the manual's FP8 scales") {
   const Scales<tg::ColMajor<float>> of_a(m, 2, engine, packed), of_b(n, 1, engine, packed);
   {
@@ -163,6 +241,17 @@ TEST_CASE_FIXTURE(Given<__half>, "the manual's int4 weights") {
   must(cudaMemcpy(on_device, packed.data(), packed.size(), cudaMemcpyHostToDevice));
   tg::gemm(a, tg::int4_weights<__half, 128>(on_device, k, n), d).check();
   expect([](double x, auto, auto) { return x / 2; });
+  static_assert(tg::int4_bytes<128>(256, 64) == 8704);
+
+  const Typed<tg::RowMajor<e4m3>> tokens(m, k, engine, ::packed);
+  const Scales<tg::ColMajor<float>> of_tokens(m, 1, engine, ::packed);
+  const auto a = *tokens;
+  const auto weights = tg::int4_weights<__half, 128>(on_device, k, n);
+  const float* token_scales = of_tokens.data();
+  tg::gemm(a, weights, d, tg::scale_rows(token_scales)).check();
+  expect([&](double, auto i, auto j) {
+    return of_tokens.at(i, 0) * sum_over(0, k, [&](auto step) { return tokens.at(i, step) * right.at(step, j) / 2; });
+  });
 }
 
 TEST_CASE_FIXTURE(Given<__half>, "the manual's AWQ checkpoint") {

@@ -1,5 +1,6 @@
 // The manual's kernels, run. test_manual.py checks that the pages still say the same.
 #include <algorithm>
+#include <cstdio>
 
 #include "../support/fused.hpp"
 
@@ -43,6 +44,19 @@ TEST_CASE_FIXTURE(ManyTiles, "the manual's simple form") {
   tg::launch<Pipe>(kernel, grid, stream, a, b, d).check();
   CHECK(difference(out, changed(product, n, [](double x, auto i, auto j) { return j <= i ? x : 0; })) == "");
 }
+
+#ifdef TILEGEMM_EMULATE
+TEST_CASE_FIXTURE(OneTile, "the manual's seeds") {
+  const auto usual = tg::emulator::settings().seed;
+  for (int seed = 1; seed <= 10; ++seed) {
+    tg::emulator::settings().seed = seed;
+    if (tg::launch<Pipe>(kernel, 1, stream, a, b, d).code() == tg::Code::emulator_report)
+      std::puts(tg::emulator::last_report()->message.c_str());
+  }
+  tg::emulator::settings().seed = usual;
+  CHECK(difference(out, changed(product, n, [](double x, auto i, auto j) { return j <= i ? x : 0; })) == "");
+}
+#endif
 
 }  // namespace simple
 
@@ -211,4 +225,24 @@ TEST_CASE_FIXTURE(OneTile, "the manual's rings") {
 }
 
 }  // namespace rings
+
+__global__ void subtract_row_sums(D d) {
+  auto tile = tg::load<64, 64>(d, {0, 0});
+  tg::RowValues<float, 64> sums;
+  tile.fold_rows(sums, [](float sum, float x) { return sum + x; });
+  sums.merge([](float first, float second) { return first + second; });
+  tile.transform([](float x, float sum) { return x - sum; }, sums);
+  tg::store(tile, d, {0, 0});
+}
+
+TEST_CASE("the manual's register tile") {
+  std::mt19937 engine(1);
+  Typed<D> values(64, 64, engine);
+  const Reference expected = tabulated(64, 64, [&](auto i, auto j) {
+    return values.at(i, j) - sum_over(0, 64, [&](auto col) { return values.at(i, col); });
+  });
+  tg::launch<tg::Block<128>>(subtract_row_sums, 1, quietly, *values).check();
+  CHECK(difference(values, expected) == "");
+}
+
 }  // namespace
