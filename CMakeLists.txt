@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(tilegemm VERSION 1.0.0 LANGUAGES NONE)
+project(tilegemm VERSION 1.1.0 LANGUAGES NONE)
 
 # A build has one tilegemm, which every directory sees: the first that is brought in.
 if(TARGET tilegemm::tilegemm)

@@ -63,7 +63,7 @@ class ExpertLayer {
  public:
   ExpertLayer(const Projection& gate_up, const Projection& down)
       : gate_bias_(every_other(gate_up.bias, 0)), up_bias_(every_other(gate_up.bias, 1)), down_bias_(down.bias) {
-    gate_up.pack_into(tg::gated(weights(gate_), weights(up_)), tg::GateUp::alternating);
+    gate_up.pack_into(tg::gated(weights(gate_), weights(up_)), tg::GateUp::interleaved);
     down.pack_into(weights(down_));
   }
 

@@ -63,7 +63,7 @@ int main() try {
   const auto d = tg::row_major(d_memory.data(), m, n);
 
   const std::vector<unsigned> zeros(chunk_count);
-  const DeviceArray<unsigned> ready(zeros), tallies(zeros);
+  const DeviceArray<unsigned> ready(zeros), tile_counts(zeros);
   // The host watches the counters, so they are in its own memory.
   const Pinned<unsigned> completed(chunk_count), one(1);
   one[0] = 1;
@@ -80,7 +80,7 @@ int main() try {
       check(cudaMemcpyAsync(ready.data() + chunk, one.data(), sizeof(unsigned), cudaMemcpyDefault, upload));
     }
     const tg::Chunks chunks{
-        .rows = chunk_rows, .ready = ready.data(), .completed = completed.data(), .tallies = tallies.data()};
+        .rows = chunk_rows, .ready = ready.data(), .completed = completed.data(), .tile_counts = tile_counts.data()};
     tg::gemm(tg::chunked_rows(a, chunks), b, d, {.stream = compute}).check();
     ++launches;
     for (std::int64_t chunk = 0; chunk < chunk_count; ++chunk) {

@@ -190,7 +190,7 @@ TEST_CASE("MXFP4, whole and as gate and up") {
   const tg::Mxfp4Tensors tensors{*blocks, *scales};
   CHECK(layer.difference(tensors) == "");
 
-  for (const tg::GateUp order : {tg::GateUp::alternating, tg::GateUp::halves}) {
+  for (const tg::GateUp order : {tg::GateUp::interleaved, tg::GateUp::halves}) {
     const PackedBatch<Mxfp4> found[]{{count, k, n / 2}, {count, k, n / 2}};
     REQUIRE(tg::pack_weights(tg::gated(found[0].batch, found[1].batch), tensors, order, quietly).message() == "ok");
     for (const int up : {0, 1}) {
@@ -198,7 +198,7 @@ TEST_CASE("MXFP4, whole and as gate and up") {
       PlainWeights<Mxfp4> part(count, k, n / 2, engine);
       for (int i = 0; i < count * k * n / 2; ++i) {
         const int matrix = i % count, row = i / count % k, col = i / count / k;
-        const int source = order == tg::GateUp::alternating ? 2 * col + up : up * n / 2 + col;
+        const int source = order == tg::GateUp::interleaved ? 2 * col + up : up * n / 2 + col;
         part.codes[part.code_index(matrix, row, col)] = layer.code(matrix, row, source);
         part.scales[part.scale_index(matrix, row, col)] = layer.scale(matrix, row / 32, source);
       }

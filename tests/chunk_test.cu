@@ -21,12 +21,12 @@ struct Witness {
 
 struct Arrays {
   std::vector<unsigned> zeros, ones = std::vector<unsigned>(zeros.size(), 1);
-  OnDevice<unsigned> ready{ones}, completed{zeros}, tallies{zeros};
+  OnDevice<unsigned> ready{ones}, completed{zeros}, tile_counts{zeros};
 
   explicit Arrays(std::size_t count) : zeros(count) {}
 
   tg::Chunks chunks(std::int64_t rows, int first = 0) const {
-    return {rows, first, ready.data(), completed.data(), tallies.data()};
+    return {rows, first, ready.data(), completed.data(), tile_counts.data()};
   }
   void deliver_all() const { must(cudaMemcpy(ready.data(), ones.data(), 4 * ones.size(), cudaMemcpyHostToDevice)); }
 };
@@ -60,7 +60,7 @@ TEST_CASE_TEMPLATE("each launch clears each flag and raises each counter once, f
       if (launch == 0) CHECK(std::is_sorted(starts.begin(), starts.end()));
       CHECK(arrays.completed.download() == std::vector<unsigned>(count, launch + 1));
       CHECK(arrays.ready.download() == arrays.zeros);
-      CHECK(arrays.tallies.download() == arrays.zeros);
+      CHECK(arrays.tile_counts.download() == arrays.zeros);
     }
   }
 }
@@ -81,9 +81,9 @@ TEST_CASE("flags and counters may each be left out, and tuning touches neither")
     CHECK(difference(d, product_of(a, b)) == "");
   };
   run({.rows = 128, .first = 1});
-  run({.rows = 128, .completed = arrays.completed.data(), .tallies = arrays.tallies.data()});
+  run({.rows = 128, .completed = arrays.completed.data(), .tile_counts = arrays.tile_counts.data()});
   CHECK(arrays.ready.download() == arrays.ones);
-  run({.rows = 128, .ready = arrays.ready.data(), .tallies = arrays.tallies.data()});
+  run({.rows = 128, .ready = arrays.ready.data(), .tile_counts = arrays.tile_counts.data()});
   CHECK(arrays.ready.download() == arrays.zeros);
   CHECK(arrays.completed.download() == arrays.ones);
 }
@@ -102,9 +102,9 @@ TEST_CASE("chunks that cannot be kept to are refused, and nothing is touched") {
   CHECK(refusal(a, b, arrays.chunks(192)).c_str() == Contains("a multiple of 128"));
   CHECK(refusal(a, b, arrays.chunks(128, 3)).c_str() == Contains("the first chunk is 3, but there are 3"));
   CHECK(refusal(a, b, arrays.chunks(128, -1)).c_str() == Contains("the first chunk is -1"));
-  CHECK(refusal(a, b, {.rows = 128, .ready = arrays.ready.data()}).c_str() == Contains("need tallies"));
+  CHECK(refusal(a, b, {.rows = 128, .ready = arrays.ready.data()}).c_str() == Contains("need tile_counts"));
   CHECK(refusal(a, b, {128, 0, arrays.ready.data(), nullptr, arrays.ready.data()}).c_str() ==
-        Contains("ready overlaps tallies"));
+        Contains("ready overlaps tile_counts"));
   CHECK(refusal(unaligned, b, arrays.chunks(128)).c_str() == Contains("cannot be copied first"));
   CHECK(refusal(no_depth, no_weights, arrays.chunks(128)).c_str() == Contains("K is 0"));
   CHECK(tg::gemm<tg::Config<tg::Tile<192, 16, 64>>>(tg::chunked_rows(*a, arrays.chunks(128)), *b, *d, quietly)

@@ -65,7 +65,7 @@ int count_misplaced(const PlainWeights<Format>& weights, const std::vector<std::
                                           : scale_bytes * (64 * (r / group) + c);
       wrong += code_at(block, Format::number, r, c) != weights.codes[weights.code_index(0, k, n)];
       wrong += !holds(block + 1024 * Format::bits + record, weights.scales[weights.scale_index(0, k, n)]);
-      if (Format::has_factor) wrong += !holds(block + block_bytes - 32, weights.factors[0]);
+      if (Format::has_tensor_scale) wrong += !holds(block + block_bytes - 32, weights.factors[0]);
     }
   return wrong;
 }
@@ -94,7 +94,7 @@ struct OwnFp4 : tg::WeightFormat<bf16, 4, 16, std::uint8_t> {
 
 struct OwnFp8 : tg::WeightFormat<__half, 8, 128, std::uint8_t> {
   static __device__ __half2 dequantize(tg::CodePair<8> codes, std::uint8_t scale) {
-    return __hmul2(codes.as_e4m3(), tg::from_floats<__half>(scale % 2, scale % 2));
+    return __hmul2(codes.as_e4m3<__half>(), tg::from_floats<__half>(scale % 2, scale % 2));
   }
 };
 

@@ -103,11 +103,15 @@ TEST_CASE("gated weights in a kernel of the user's, beside a tile that is loaded
   CHECK(difference(d, changed(product_of(a, gate), 70, expected)) == "");
 }
 
-TEST_CASE("SwiGLU from the plain call, and GeGLU, agree with fp64") {
+TEST_CASE("SwiGLU from the plain call, GeGLU and ReGLU agree with fp64") {
   check_gated<With<ByCols, A>>(tg::swiglu, 0.05, [](double gate, double up, auto...) { return silu(gate) * up; });
   check_gated<Swapped>(tg::geglu, 0.05, [](double gate, double up, auto...) {
     return gate / 2 * (1 + std::erf(gate / std::sqrt(2))) * up;
   });
+  check_gated<Swapped>(tg::geglu_tanh, 0.05, [](double gate, double up, auto...) {
+    return gate / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (gate + 0.044715 * gate * gate * gate))) * up;
+  });
+  check_gated<Swapped>(tg::reglu, 0.05, [](double gate, double up, auto...) { return std::max(gate, 0.0) * up; });
 }
 
 TEST_CASE_TEMPLATE("SwiGLU's backward pass writes two outputs, one of them in place", W, Shared, Copied, Swapped) {

@@ -23,11 +23,13 @@ struct Blend {
 
 template <class Loader>
 using Pipe = tg::Pipeline<Config<Tile<128, 40, 64>, Loader, tg::Producer, Stages<3>>, Rows, Cols>;
+// In 99 KiB its ring has two stages, for three warpgroups.
+using CutShort = tg::Pipeline<Config<Tile<192, 88, 64>, tg::Producer, Stages<4>>, Rows, Cols>;
 
 template <class P>
 __global__ void __launch_bounds__(P::threads, 1)
     own_kernel(const __grid_constant__ typename P::SourceA a, const __grid_constant__ typename P::SourceB b,
-               const __grid_constant__ typename P::template SourceOfInput<Cols> c, Floats d, int tiles) {
+               const __grid_constant__ typename P::template InputSource<Cols> c, Floats d, int tiles) {
   P pipe;
   pipe.split(
       [&](typename P::Loader loader) {
@@ -78,16 +80,16 @@ TEST_CASE("only the first 16-bit matrix is staged, and each other input is still
                    })) == "");
 }
 
-TEST_CASE_TEMPLATE("a kernel of one's own takes an input through its ring", Loader, tg::Tma, tg::CpAsync) {
-  using P = Pipe<Loader>;
-  constexpr int m = 120, tiles = 4, n = tiles * P::tile_n - 5, k = 200;
+TEST_CASE_TEMPLATE("a kernel of one's own takes an input through its ring", P, Pipe<tg::Tma>, Pipe<tg::CpAsync>,
+                   CutShort) {
+  constexpr int m = P::tile_m - 8, tiles = 4, n = tiles * P::tile_n - 5, k = 200;
   std::mt19937 engine(1);
   const Typed<Rows> a(m, k, engine);
   const Typed<Cols> b(k, n, engine), c(m, n, engine);
   Typed<Floats> d(m, n);
   typename P::SourceA source_a;
   typename P::SourceB source_b;
-  typename P::template SourceOfInput<Cols> source_c;
+  typename P::template InputSource<Cols> source_c;
   REQUIRE((tg::prepare(source_a, *a).ok() && tg::prepare(source_b, *b).ok() && tg::prepare(source_c, *c).ok()));
   REQUIRE(tg::launch<P>(own_kernel<P>, 1, quietly, source_a, source_b, source_c, *d, tiles).message() == "ok");
   CHECK(difference(d, changed(product_of(a, b), n, [&](double x, auto i, auto j) { return x - c.at(i, j); })) == "");

@@ -652,6 +652,13 @@ using NarrowStore = tg::StagedStore<tg::StoreTarget<Output>, 64, 64, 1 EITHER((,
 __device__ void store_narrow(NarrowStore& store, const NarrowPipe::Result& product) { store.take(product); }
 #endif
 
+#if TWINS || width_with_segments  // and no step on segments
+using SegmentPipe = tg::Pipeline<tg::Config<tg::Tile<64, 64, 64>, tg::Tma EITHER((), (, tg::MinWidth<32>))>, Input, Input>;
+__device__ void store_split(SegmentPipe::Result product, Output out) {
+  tg::store(std::move(product), tg::split_cols(out, out), tg::scale(2));
+}
+#endif
+
 #if TWINS || batch_into_one  // every output must be one
 TYPED(batch_into_one, Input) { return tg::gemm<Small>(tg::batched(in, 2), in, EITHER((tg::batched(out, 2)), (out))); }
 #endif

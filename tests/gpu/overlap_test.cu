@@ -32,6 +32,8 @@ __global__ void watch(D d, int rows, const volatile unsigned* completed, unsigne
   if (threadIdx.x == 0) seen[chunk] = is_early ? 2 : 1;
 }
 
+__global__ void set_flag(volatile unsigned* flag) { *flag = 1; }
+
 std::shared_ptr<unsigned[]> pinned(std::size_t count) {
   void* memory = nullptr;
   must(cudaMallocHost(&memory, count * sizeof(unsigned)));
@@ -48,7 +50,7 @@ TEST_CASE_TEMPLATE("a chunk of A is awaited, and one of D is reported neither ea
   const Typed<tg::ColMajor<bf16>> b(k, n, engine);
   Typed<typename Kernel::D> d(m, n, packed);
   const std::vector<unsigned> zeros(count);
-  const OnDevice<unsigned> ready(std::vector<unsigned>(count, 1)), completed(zeros), tallies(zeros);
+  const OnDevice<unsigned> ready(std::vector<unsigned>(count, 1)), completed(zeros), tile_counts(zeros);
   const auto words = pinned(count + 1);
   volatile unsigned* const seen = words.get();
   words[count] = 1;
@@ -59,7 +61,7 @@ TEST_CASE_TEMPLATE("a chunk of A is awaited, and one of D is reported neither ea
   // Few SMs, so that each block has tiles in every chunk.
   const tg::Options options{.stream = compute, .on_portable = tg::OnPortable::allow, .max_sms = 4};
   const auto multiply = [&] {
-    const tg::Chunks chunks{rows, first, ready.data(), completed.data(), tallies.data()};
+    const tg::Chunks chunks{rows, first, ready.data(), completed.data(), tile_counts.data()};
     REQUIRE(Kernel::gemm(tg::chunked_rows(*a, chunks), *b, *d, options).message() == "ok");
   };
   const auto start_watching = [&](unsigned launches) {
@@ -102,4 +104,44 @@ TEST_CASE_TEMPLATE("a chunk of A is awaited, and one of D is reported neither ea
   must(cudaGraphExecDestroy(replay));
   must(cudaGraphDestroy(graph));
   for (cudaStream_t stream : {compute, copy, watching}) must(cudaStreamDestroy(stream));
+}
+
+TEST_CASE("the next kernel does not take the SMs that max_sms left for the sender of a flag") {
+  constexpr int m = 2048, n = 2048, k = 256;
+  using Wide = tg::Config<tg::Tile<128, 256, 64>>;
+  std::mt19937 engine(1);
+  const Typed<tg::RowMajor<bf16>> a(m, k, engine), tall(8 * m, k, engine);
+  const Typed<tg::ColMajor<bf16>> b(k, n, engine);
+  Typed<tg::RowMajor<bf16>> d(m, n, packed), next(8 * m, n, packed);
+  const OnDevice<unsigned> tile_counts(std::vector<unsigned>(1));
+  const auto ready = pinned(1);
+  cudaStream_t compute = nullptr, sending = nullptr;
+  for (cudaStream_t* stream : {&compute, &sending}) must(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
+  const auto multiply = [&] {
+    const tg::Chunks chunks{.rows = m, .ready = ready.get(), .tile_counts = tile_counts.data()};
+    tg::Options options{.stream = compute, .on_portable = tg::OnPortable::allow};
+    tg::Options capped = options;
+    capped.max_sms = 4;
+    tg::gemm<Wide>(tg::chunked_rows(*a, chunks), *b, *d, capped).check();
+    tg::gemm<Wide>(*tall, *b, *next, options).check();
+  };
+  const auto send = [&] {
+    tg::launch<Watchers>(set_flag, 1, {.stream = sending, .on_portable = tg::OnPortable::allow}, ready.get()).check();
+  };
+  // A kernel's first load may wait for those that are running.
+  send();
+  must(cudaDeviceSynchronize());
+  multiply();
+  must(cudaDeviceSynchronize());
+
+  multiply();
+  std::this_thread::sleep_for(50ms);
+  send();
+  for (int waits = 0; cudaStreamQuery(compute) != cudaSuccess && waits < 20000; ++waits)
+    std::this_thread::sleep_for(1ms);
+  CHECK(cudaStreamQuery(compute) == cudaSuccess);
+  // This ends the run even if the sender never got an SM.
+  *static_cast<volatile unsigned*>(ready.get()) = 1;
+  CHECK(difference(d, product_of(a, b)) == "");
+  for (cudaStream_t stream : {compute, sending}) must(cudaStreamDestroy(stream));
 }

@@ -74,7 +74,7 @@ struct PlainTensors {
   __device__ auto scale(tg::Position at) const {
     return scales[(at.matrix * n + at.col) * tg::ceil_div(k, Format::group) + at.row / Format::group];
   }
-  __device__ float factor(int matrix) const { return factors[matrix]; }
+  __device__ float tensor_scale(int matrix) const { return factors[matrix]; }
 };
 
 // Room for packed weights, which starts as garbage.
@@ -106,7 +106,7 @@ struct PlainWeights {
     for (auto& each : codes) each = Definition<Format>::tame_code(engine);
     for (auto& each : scales) each = Definition<Format>::tame_scale(engine);
     for (std::size_t i = 0; i < scales.size() && Format::scales_sums; ++i) scales[i] = scales[i / groups * groups];
-    for (int i = 0; i < count && Format::has_factor; ++i) factors[i] = 0.5F + static_cast<float>(i % 3);
+    for (int i = 0; i < count && Format::has_tensor_scale; ++i) factors[i] = 0.5F + static_cast<float>(i % 3);
   }
 
   std::size_t code_index(std::int64_t matrix, std::int64_t row, std::int64_t col) const {

@@ -19,7 +19,7 @@ bench::Contender chunked(const bench::Operands& in) {
     return tg::chunked_rows(as<Rows>(in.a(copy)), {.rows = 256 * tg::ceil_div(in.d().rows, 256 * most_chunks),
                                                    .ready = first + std::size_t{most_chunks} * (2 + copy),
                                                    .completed = first,
-                                                   .tallies = first + most_chunks});
+                                                   .tile_counts = first + most_chunks});
   };
   const auto b_of = [&in](int copy) { return as<tg::ColMajor<__nv_bfloat16>>(in.b(copy)); };
   tg::Plan plan;

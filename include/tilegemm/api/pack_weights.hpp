@@ -13,7 +13,7 @@ namespace tilegemm {
 
 /// Where a checkpoint's one tensor of 2N outputs has its gate and its up weights.
 enum class GateUp {
-  alternating,  ///< The gate has the even outputs, as in gpt-oss.
+  interleaved,  ///< The gate has the even outputs, as in gpt-oss.
   halves,       ///< The gate has the first N.
 };
 
@@ -54,7 +54,7 @@ Status pack(const OperandDesc& weights, FormatFacts format, const Tensors& tenso
 
   const auto start_of = [](const Buffer& buffer) { return static_cast<char*>(const_cast<void*>(buffer.view.data)); };
   const auto n = static_cast<int>(weights.cols);
-  const bool alternates = order == GateUp::alternating;
+  const bool is_interleaved = order == GateUp::interleaved;
   const Pack::Job job{.to = {start_of(weights.values), start_of(weights.second)},
                       .stride = {weights.values.stride, weights.second.stride},
                       .k = static_cast<int>(weights.rows),
@@ -62,8 +62,8 @@ Status pack(const OperandDesc& weights, FormatFacts format, const Tensors& tenso
                       .steps = FastDivisor(static_cast<unsigned>(ceil_div(weights.rows, block_depth))),
                       .blocks_each = FastDivisor(static_cast<unsigned>(blocks_each)),
                       .matrices = FastDivisor(static_cast<unsigned>(count)),
-                      .col_step = alternates ? 2 : 1,
-                      .first_up_col = alternates ? 1 : n};
+                      .col_step = is_interleaved ? 2 : 1,
+                      .first_up_col = is_interleaved ? 1 : n};
   return start(static_cast<unsigned>(layers * count * blocks_each), job);
 }
 

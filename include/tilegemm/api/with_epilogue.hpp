@@ -27,8 +27,7 @@ static Status with_epilogue(const D& d, Step epilogue, std::int64_t m, std::int6
   options.stream = arch::explicit_stream(options.stream);
   auto end = bind_epilogue(epilogue, d);
   using End = decltype(end);
-  static_assert(Pipe::min_tile_n == Pipe::tile_n || (!Step::reduces && End::facts.segment == 0),
-                "tilegemm: in a kernel of your own, tg::MinWidth goes with no reduction and no step on segments");
+  if constexpr (Pipe::min_tile_n != Pipe::tile_n) suits_min_width<End>();
 
   GemmProblem problem;
   detail::for_each_of(end.views, [&](auto view) { add_output(problem, detail::describe(view), false); });

@@ -12,6 +12,7 @@
 #include <nvrtc.h>
 
 #include <memory>
+#include <utility>
 
 #include <tilegemm/core/cached.hpp>
 
@@ -28,6 +29,7 @@ struct Nvrtc {
 #define TILEGEMM_DECLARE(name) decltype(&::name) name = nullptr;
   TILEGEMM_NVRTC_FUNCTIONS(TILEGEMM_DECLARE)
 #undef TILEGEMM_DECLARE
+  std::pair<int, int> version;
 };
 
 inline Status load_nvrtc(const Nvrtc*& nvrtc, const std::filesystem::path& file) {
@@ -41,7 +43,7 @@ inline Status load_nvrtc(const Nvrtc*& nvrtc, const std::filesystem::path& file)
     TILEGEMM_NVRTC_FUNCTIONS(TILEGEMM_FIND)
 #undef TILEGEMM_FIND
     // NVRTC asks for this library by its name alone, which finds it only if it is on the search path or loaded already.
-    int major = 0, minor = 0;
+    auto& [major, minor] = found.version;
     found.nvrtcVersion(&major, &minor);
     const auto builtins = file.parent_path() / text("libnvrtc-builtins.so.", major, ".", minor);
     return dlopen(builtins.c_str(), RTLD_NOW) != nullptr ? Status{} : failure();
@@ -52,10 +54,12 @@ inline Status load_nvrtc(const Nvrtc*& nvrtc, const std::filesystem::path& file)
 inline Path compiled_path(int capability) { return capability == 90 ? Path::hopper : Path::portable; }
 
 // Only machine code for sm_90a has Hopper's own instructions. -default-device spares users' functions a __device__.
+// The current folder is not searched for headers, since the cache would not notice a change there.
 inline std::vector<std::string> compiler_flags(const Toolkit& toolkit, int capability) {
   return {"-std=c++20",
           text("-arch=sm_", capability, capability == 90 ? "a" : ""),
           "-default-device",
+          "--no-source-include",
           "--ptxas-options=--warn-on-spills",
           text("-I", toolkit.include.string()),
           text("-I", (toolkit.include / "cccl").string())};
@@ -91,10 +95,12 @@ inline Status compile(Binary& binary, const Toolkit& toolkit, const CompileJob& 
   const std::vector<std::string> words = compiler_flags(toolkit, job.capability);
   flags.reserve(words.size());
   for (const std::string& word : words) flags.push_back(word.c_str());
+  // A hit in NVRTC's own cache would lose ptxas's warnings.
+  if (nvrtc->version >= std::pair{12, 9}) flags.push_back("--no-cache");
 
   nvrtcProgram program = nullptr;
-  TILEGEMM_TRY(check(nvrtc->nvrtcCreateProgram(&program, job.source.c_str(), "call.cu", static_cast<int>(names.size()),
-                                               texts.data(), names.data())));
+  TILEGEMM_TRY(check(nvrtc->nvrtcCreateProgram(&program, job.source.c_str(), "tilegemm-call.cu",
+                                               static_cast<int>(names.size()), texts.data(), names.data())));
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc->nvrtcDestroyProgram)> owner(&program, nvrtc->nvrtcDestroyProgram);
   for (const std::string& kernel : job.kernels)
     TILEGEMM_TRY(check(nvrtc->nvrtcAddNameExpression(program, kernel.c_str())));

@@ -22,8 +22,6 @@ void* __cvta_shared_to_generic(std::size_t address);
 void __syncwarp();
 void __syncthreads();
 unsigned __ballot_sync(unsigned mask, int predicate);
-int __any_sync(unsigned mask, int predicate);
-int __all_sync(unsigned mask, int predicate);
 template <class T>
 T __shfl_sync(unsigned mask, T value, int lane, int width = 32);
 template <class T>
@@ -35,8 +33,6 @@ unsigned __byte_perm(unsigned low, unsigned high, unsigned selector);
 unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift);
 unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift);
 unsigned __vabsdiffu4(unsigned a, unsigned b);
-unsigned __umulhi(unsigned a, unsigned b);
-int __ffs(int bits);
 int __popc(unsigned bits);
 float __fdividef(float a, float b);
 float __frcp_rn(float x);

@@ -9,9 +9,8 @@
 #else
 
 #include <cuda/ptx>
-#if defined(TILEGEMM_WAIT_LIMIT_MS) && !defined(__CUDACC_RTC__)
-#include <cstdio>
-#endif
+
+#include <tilegemm/arch/wait_limit.hpp>
 
 namespace tilegemm::detail::arch {
 
@@ -51,7 +50,8 @@ TILEGEMM_DEVICE void mbarrier_arrive_expect_tx_if([[maybe_unused]] bool conditio
 }
 
 // Arrives on the barrier at the same address in another block. cuda::ptx offers this only at cluster scope, which costs
-// a fence. Block scope is enough to release a stage, because its reads are complete and no writes are published.
+// a fence. PTX promises no order between blocks at block scope, so this only releases memory whose reads are complete,
+// and publishes no writes.
 TILEGEMM_DEVICE void mbarrier_arrive_cluster_if([[maybe_unused]] bool condition, [[maybe_unused]] std::uint32_t barrier,
                                                 [[maybe_unused]] int rank) {
 #if TILEGEMM_HOPPER
@@ -83,41 +83,11 @@ TILEGEMM_DEVICE bool mbarrier_try_wait_parity([[maybe_unused]] std::uint32_t bar
   return true;
 }
 
-#ifdef TILEGEMM_WAIT_LIMIT_MS
-
-TILEGEMM_DEVICE std::uint64_t nanoseconds() {
-  std::uint64_t now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-}
-
-// A wait with a time limit, which reports the stuck barrier and then stops the kernel. The printf makes ptxas serialize
-// wgmma, so this is for debugging only.
-TILEGEMM_DEVICE void mbarrier_wait(std::uint32_t barrier, std::uint32_t parity, const char* purpose) {
-  constexpr std::uint64_t limit = std::uint64_t{TILEGEMM_WAIT_LIMIT_MS} * 1'000'000;
-  const std::uint64_t start = nanoseconds();
-  bool reported = threadIdx.x % 32 != 0;
-  while (!mbarrier_try_wait_parity(barrier, parity)) {
-    const std::uint64_t waited = nanoseconds() - start;
-    if (waited > limit && !reported) {
-      printf("tilegemm: block %u, warp %u is stuck waiting for %s (barrier 0x%x, parity %u)\n", blockIdx.x,
-             threadIdx.x / 32, purpose, barrier, parity);
-      reported = true;
-    }
-    // Trap well after the message, so that the other stuck warps have time to print theirs.
-    if (waited > 2 * limit) __trap();
-  }
-}
-
-#else
-
 // Returns once the phase of this parity is over. `purpose` completes "is waiting for ..." in a deadlock report.
-TILEGEMM_DEVICE void mbarrier_wait(std::uint32_t barrier, std::uint32_t parity, const char* /*purpose*/) {
-  while (!mbarrier_try_wait_parity(barrier, parity)) {
-  }
+TILEGEMM_DEVICE void mbarrier_wait(std::uint32_t barrier, std::uint32_t parity, const char* purpose) {
+  WaitLimit limit;
+  while (!mbarrier_try_wait_parity(barrier, parity)) limit.check(purpose, barrier, parity);
 }
-
-#endif
 
 // For a producer, which is some stages ahead. Before sm_90 a wait spins, which takes issue slots and shared memory from
 // the warps that multiply, so there it sleeps between its tests.

@@ -70,7 +70,7 @@ struct CheckpointReader<Format, Nvfp4Tensors> : Nvfp4Tensors {
     return element_at<__nv_fp8_e4m3>(weight_scale, {at.col, at.row / Format::group, at.matrix});
   }
 
-  TILEGEMM_DEVICE float factor(int matrix) const {
+  TILEGEMM_DEVICE float tensor_scale(int matrix) const {
     return is_given(weight_scale_2) ? element_at<float>(weight_scale_2, {0, 0, matrix})
                                     : __frcp_rn(element_at<float>(weight_global_scale, {0, 0, matrix}));
   }

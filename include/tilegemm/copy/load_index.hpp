@@ -6,7 +6,7 @@
 
 namespace tilegemm::detail {
 
-// One that no int can hold becomes the nearest that can, so it never wraps around into a matrix.
+// A 64-bit index saturates to int's range, so it cannot wrap around to a valid row.
 TILEGEMM_DEVICE int load_index(IndexPointer list, std::int64_t which) {
   const int* const words = list.words + (which << list.is_wide);
   const int low = arch::load_global(words), high = list.is_wide ? arch::load_global(words + 1) : 0;

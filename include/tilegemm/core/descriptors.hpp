@@ -164,7 +164,8 @@ struct CommitsGroups {
   static constexpr bool value = Wanted;
 };
 
-// A Pipeline adds this to its crew's Config for PingPong, which a Ring on its own cannot keep to.
+// A Pipeline adds this to its crew's Config for PingPong. A bare Ring ignores PingPong, since it cannot enforce the
+// turns.
 template <bool Wanted = false>
 struct TakesTurns {
   static constexpr auto kind = DescriptorKind::turns;
@@ -178,7 +179,7 @@ struct CropsTiles {
   static constexpr bool value = Wanted;
 };
 
-// Marks a kernel of two consumer warpgroups that keeps to the registers of half an SM, and so trades none.
+// Marks a kernel of two consumer warpgroups that runs two blocks on an SM, and so does not use setmaxnreg.
 struct SharesSm {
   static constexpr auto kind = DescriptorKind::sharing;
 };

@@ -56,10 +56,12 @@ TILEGEMM_HOST_DEVICE T round_to_byte(float value) {
 
 #if __cplusplus >= 202002L
 /// The types that a tensor core multiplies: __half, __nv_bfloat16, FP8, 8-bit integers and Tf32.
+/// @tparam T The type to test.
 template <class T>
 concept InputElement = detail::is_input_element<T>;
 
 /// The types that a result is stored as: __half, __nv_bfloat16, FP8, 8-bit integers, float and int.
+/// @tparam T The type to test.
 template <class T>
 concept OutputElement = detail::is_output_element<T>;
 #endif
@@ -80,9 +82,8 @@ TILEGEMM_HOST_DEVICE float to_float(T value) {
 }
 
 /// Rounds a float to the nearest T, with ties to even. Host and device code may call it.
-/// @tparam T An OutputElement. The 8-bit types stop at their largest finite values, and their integers take NaN for
-/// zero.
-///   An int is truncated as by a cast.
+/// @tparam T An OutputElement. The 8-bit types saturate, and the 8-bit integers turn NaN into zero. An int is
+///   truncated, as by a cast.
 /// @param value The number to round.
 template <class T, std::enable_if_t<detail::is_output_element<T>, int> = 0>
 TILEGEMM_HOST_DEVICE T from_float(float value) {

@@ -2,7 +2,7 @@
 #pragma once
 
 /// 10000 * major + 100 * minor + patch.
-#define TILEGEMM_VERSION 10000
+#define TILEGEMM_VERSION 10100
 
 #if defined(__CUDACC__) && defined(TILEGEMM_EMULATE)
 #error "tilegemm: the emulator is plain C++; compile with the host compiler (g++ -x c++), or drop -DTILEGEMM_EMULATE"

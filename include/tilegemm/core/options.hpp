@@ -24,7 +24,7 @@ struct Workspace {
 
 /// Where a call gets its scratch memory from, for a program that has an allocator of its own.
 struct Allocator {
-  /// Is called at most once for each call, and only if that needs scratch memory. It returns that many bytes of device
+  /// Is called at most once for each call, and only if that needs scratch memory. It returns `bytes` of device
   /// memory on a 16-byte boundary, or null, and must not throw. Free them in stream order once the call has returned.
   void* (*allocate)(void* context, std::size_t bytes) = nullptr;
   void* context = nullptr;  ///< Is passed on to that function.

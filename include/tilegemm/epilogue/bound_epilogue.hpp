@@ -111,7 +111,7 @@ struct BoundEpilogue {
   template <int Layer, class Piece>
   TILEGEMM_DEVICE void store_from([[maybe_unused]] const Piece& piece) const {
     if constexpr (Layer < outputs) {
-      tilegemm::store(piece.layer(Layer), detail::get<Layer>(views));
+      store_piece(piece.layer(Layer), detail::get<Layer>(views));
       store_from<Layer + 1>(piece);
     }
   }
@@ -146,6 +146,14 @@ TILEGEMM_HOST_DEVICE constexpr auto bind_epilogue(const Step& steps, const D& to
   else return bind_outputs(steps, outputs(to));
 }
 
+template <class End>
+TILEGEMM_HOST_DEVICE constexpr bool suits_min_width() {
+  constexpr bool suits = !End::Steps::reduces && End::facts.segment == 0;
+  static_assert(suits,
+                "tilegemm: in a kernel of your own, tg::MinWidth goes with no reduction and no step on segments");
+  return suits;
+}
+
 }  // namespace detail
 
 /// Runs an epilogue on a product, and writes the result to its place in D. The whole warpgroup calls it.
@@ -161,6 +169,15 @@ TILEGEMM_DEVICE void store(Product<Rows, Cols, Layers, Sum> product, const D& d,
   detail::arch::expect(product.origin.col % segment == 0, "runs an epilogue on a tile that starts inside a segment");
   if constexpr (Cols % segment == 0)
     detail::arch::inline_late([&]() TILEGEMM_INLINE { detail::bind_epilogue(epilogue, d).store(std::move(product)); });
+}
+
+/// The same, for the product of a Pipeline with MinWidth, whose tiles may start and end anywhere in a row.
+/// @param product, d, epilogue As above, with no reduction and no step on segments.
+template <class Whole, class D, Epilogue Step>
+TILEGEMM_DEVICE void store(detail::NarrowedProduct<Whole> product, const D& d, const Step& epilogue,
+                           detail::arch::Site = {}) {
+  if constexpr (detail::suits_min_width<decltype(detail::bind_epilogue(epilogue, d))>())
+    tilegemm::store(static_cast<Whole&&>(product), d, epilogue);
 }
 
 }  // namespace tilegemm

@@ -188,7 +188,7 @@ TILEGEMM_DEVICE constexpr int count_results() {
   }
 }
 
-// All of a step but its run(), for one that reads inputs.
+// The base of the steps that read inputs. It has every member but run().
 template <class... Declared>
 struct StepWithInputs {
   static constexpr bool is_epilogue = true, reduces = false;

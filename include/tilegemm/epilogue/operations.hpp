@@ -169,5 +169,9 @@ TILEGEMM_CONSTANT detail::Map<detail::Silu> silu{};
 TILEGEMM_CONSTANT detail::Map<detail::Gate<detail::Silu>> swiglu{};
 /// The epilogue step `gelu(gate) * up`, which makes one value of the two from gated weights.
 TILEGEMM_CONSTANT detail::Map<detail::Gate<detail::Gelu>> geglu{};
+/// The epilogue step `gelu_tanh(gate) * up`, which makes one value of the two from gated weights.
+TILEGEMM_CONSTANT detail::Map<detail::Gate<detail::GeluTanh>> geglu_tanh{};
+/// The epilogue step `relu(gate) * up`, which makes one value of the two from gated weights.
+TILEGEMM_CONSTANT detail::Map<detail::Gate<detail::Relu>> reglu{};
 
 }  // namespace tilegemm

@@ -165,7 +165,7 @@ struct Reduce : StepWithInputs<Declared...> {
       TILEGEMM_UNROLL
       for (int i = 0; i < size; ++i) add(state, i);
       state = merge_lanes<1, 16>(state, MergeStates<State>{});
-      // These states all merge, in the kernel's own order unless a group must find its own among them.
+      // All states merge into one result, so any order will do, except that a group of rows needs its own contiguous.
       const std::int64_t index = !Transposed        ? down * count + across
                                  : layout.is_ragged ? across * count + down
                                                     : down * layout.lines + across;
@@ -201,7 +201,7 @@ TILEGEMM_HOST constexpr Reduce<Each, State, T, InputFor<Given>...> reduce(T* res
 
 /// Makes an epilogue step that reduces each row of D, and passes the values on unchanged. Host code calls it. A kernel
 /// of your own must be launched through with_epilogue().
-/// @tparam State Sum, Max, AbsMax or a state of your own.
+/// @tparam State Sum, SumOfSquares, Max, AbsMax or a state of your own.
 /// @param results Device memory for M results of __half, __nv_bfloat16, float or int, for each matrix of D.
 /// @param inputs As for map(); their values go to the state's add().
 template <class State, class T, class... Given>
@@ -211,7 +211,7 @@ TILEGEMM_HOST constexpr auto reduce_rows(T* results, const Given&... inputs) {
 
 /// Makes an epilogue step that reduces each column of D, and passes the values on unchanged. Host code calls it. A
 /// kernel of your own must be launched through with_epilogue().
-/// @tparam State Sum, Max, AbsMax or a state of your own.
+/// @tparam State Sum, SumOfSquares, Max, AbsMax or a state of your own.
 /// @param results Device memory for N results of __half, __nv_bfloat16, float or int, for each matrix or group.
 /// @param inputs As for map(); their values go to the state's add().
 template <class State, class T, class... Given>
@@ -221,7 +221,7 @@ TILEGEMM_HOST constexpr auto reduce_cols(T* results, const Given&... inputs) {
 
 /// Makes an epilogue step that reduces all of D, and passes the values on unchanged. Host code calls it. A kernel of
 /// your own must be launched through with_epilogue().
-/// @tparam State Sum, Max, AbsMax or a state of your own.
+/// @tparam State Sum, SumOfSquares, Max, AbsMax or a state of your own.
 /// @param result Device memory for one __half, __nv_bfloat16, float or int, for each matrix or group.
 /// @param inputs As for map(); their values go to the state's add().
 template <class State, class T, class... Given>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegemm/epilogue/reduce.hpp>
+#include <tilegemm/epilogue/repeated.hpp>
 #include <tilegemm/epilogue/warp_exchange.hpp>
 
 namespace tilegemm {
@@ -72,8 +73,7 @@ struct ReduceSegments : StepWithInputs<Declared...> {
 /// @param inputs As for map(); their values go to the state's add().
 template <int Cols, class State, class... Given>
 TILEGEMM_HOST_DEVICE constexpr auto reduce_segments(const Given&... inputs) {
-  constexpr bool is_width = Cols >= 16 && Cols <= 256 && Cols % 16 == 0;
-  static_assert(is_width, "tilegemm: a segment is a multiple of 16 columns, up to 256");
+  constexpr bool is_width = detail::is_segment_width<Cols>();
   static_assert(sizeof(State) <= detail::exchange_bytes, "tilegemm: the state of a segment has at most 32 bytes");
   return detail::ReduceSegments<is_width ? Cols : 16, State, detail::InputFor<Given>...>{
       detail::with_inputs(inputs...)};

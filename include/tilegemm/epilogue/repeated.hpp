@@ -80,10 +80,16 @@ concept RepeatableRows =
     Storable<Rows> && !has_many<Rows> && Rows::order == Order::row_major && TraitsOf<Rows>::facts.has_whole_lines &&
     (Float16<typename Rows::Element> || std::is_same_v<typename Rows::Element, float>);
 
-template <int Cols, bool IsShared, class Rows>
-TILEGEMM_HOST_DEVICE constexpr auto repeat([[maybe_unused]] const Rows& rows) {
+template <int Cols>
+TILEGEMM_HOST_DEVICE constexpr bool is_segment_width() {
   constexpr bool is_width = Cols >= 16 && Cols <= 256 && Cols % 16 == 0;
   static_assert(is_width, "tilegemm: a segment is a multiple of 16 columns, up to 256");
+  return is_width;
+}
+
+template <int Cols, bool IsShared, class Rows>
+TILEGEMM_HOST_DEVICE constexpr auto repeat([[maybe_unused]] const Rows& rows) {
+  constexpr bool is_width = is_segment_width<Cols>();
   static_assert(RepeatableRows<Rows>,
                 "tilegemm: tg::repeated takes a pointer, a row-major view or the rows that an index picks of one, of "
                 "__half, __nv_bfloat16 or float");

@@ -13,16 +13,7 @@ struct StorePart : Identity {
 
   template <bool Transposed, class Piece>
   TILEGEMM_DEVICE Piece run(Piece piece) const {
-    if constexpr (has_view_for_each_value<Piece::layers, 1>()) {
-      if constexpr (can_store_chunks<D, Piece::cols>) {
-        const auto one = matrix_of(matrix, piece.origin.matrix);
-        if (suits_chunks(one, piece.origin, piece.extent)) {
-          store_chunks(piece.values, one, piece.origin, piece.extent);
-          return piece;
-        }
-      }
-      tilegemm::store(piece, matrix);
-    }
+    if constexpr (has_view_for_each_value<Piece::layers, 1>()) store_piece(piece, matrix);
     return piece;
   }
 
@@ -46,10 +37,10 @@ struct Parts {
   template <class Piece>
   TILEGEMM_DEVICE void store(Piece piece) const {
     if (is_last || piece.origin.col < cols) {
-      piece.extent.col = cols;
+      piece.extent.col = smaller(piece.extent.col, cols);
       static_cast<void>(run_step<false>(steps, std::move(piece), Nothing{}));
     } else if constexpr (!is_last) {
-      piece.origin.col -= cols;
+      piece.origin.col -= cols, piece.extent.col -= cols;
       rest.store(std::move(piece));
     }
   }

@@ -121,7 +121,7 @@ class StagedStore {
         end_ = {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)};
       const int far = by_rows ? (detail::is_tiled<Target> ? end().col : origin_.col + Cols) : origin_.row + Rows;
       by_tma_ = !uses_threads && detail::smaller(far, by_rows ? size.col : size.row) <= target_.mapped_length;
-      rests_ = detail::arch::warp_uniform(threadIdx.x / detail::warpgroup_size) % 2 == 0;
+      skips_step_ = detail::arch::warp_uniform(threadIdx.x / detail::warpgroup_size) % 2 == 0;
       next_ = origin_.row < end().row && origin_.col < end().col ? 0 : pieces;
     } else {
       store(product, target_.view);
@@ -132,8 +132,8 @@ class StagedStore {
   /// step, so warpgroups then store on alternate steps, and the other one keeps the tensor cores busy.
   TILEGEMM_DEVICE void advance(detail::arch::Site = {}) {
     if (next_ >= pieces) return;
-    rests_ = !rests_;
-    if (by_tma_ || is_hurried_ || !rests_) store_piece(next_++);
+    skips_step_ = !skips_step_;
+    if (by_tma_ || stores_every_step_ || !skips_step_) store_piece(next_++);
   }
 
   /// Stores all pieces that are left.
@@ -148,7 +148,7 @@ class StagedStore {
 
   /// Does what flush() does in less code, for a place where advance() has usually left nothing.
   TILEGEMM_DEVICE void catch_up(detail::arch::Site = {}) {
-    is_hurried_ |= next_ < pieces;
+    stores_every_step_ |= next_ < pieces;
     TILEGEMM_NO_UNROLL
     for (int piece = next_; piece < pieces; ++piece) store_piece(piece);
     // From this assignment the compiler sees that the tile's registers are free.
@@ -332,8 +332,8 @@ class StagedStore {
   Position origin_;
   Coord end_;
   bool by_tma_ = false;
-  bool rests_ = false;
-  bool is_hurried_ = false;  // A product has had too few steps for its pieces.
+  bool skips_step_ = false;
+  bool stores_every_step_ = false;  // Set once a product has ended with pieces still unstored.
   int next_ = pieces;
 };
 

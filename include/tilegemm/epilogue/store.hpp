@@ -91,6 +91,21 @@ TILEGEMM_DEVICE void store(const Product<Rows, Cols, 1, Sum>& product, const D& 
                {detail::smaller(product.extent.row, size.row), detail::smaller(product.extent.col, size.col)});
 }
 
+namespace detail {
+
+// Stores a piece in the middle of an epilogue, where no StagedStore can take it.
+template <int Cols, class D>
+TILEGEMM_DEVICE void store_piece(const Product<slab_rows, Cols>& piece, const D& d) {
+  if constexpr (can_store_chunks<D, Cols>) {
+    const auto one = matrix_of(d, piece.origin.matrix);
+    const Coord size = size_of(d), end{smaller(piece.extent.row, size.row), smaller(piece.extent.col, size.col)};
+    if (suits_chunks(one, piece.origin, end)) return store_chunks(piece.values, one, piece.origin, end);
+  }
+  tilegemm::store(piece, d);
+}
+
+}  // namespace detail
+
 /// Only explains the order of the arguments.
 template <class D, int Rows, int Cols, int Layers, class Sum, class... Rest>
 TILEGEMM_DEVICE void store(const D&, const Product<Rows, Cols, Layers, Sum>&, const Rest&...) {

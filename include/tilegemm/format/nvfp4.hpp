@@ -11,7 +11,7 @@ namespace tilegemm {
 template <class T>
 struct Nvfp4Format : WeightFormat<T, 4, 16, __nv_fp8_e4m3> {
   static constexpr int number = 5;
-  static constexpr bool has_factor = true;
+  static constexpr bool has_tensor_scale = true;
   static constexpr auto layout = detail::CodeLayout::e2m1;
   static constexpr float instructions = std::is_same_v<T, __half> ? 5.5 : 4.25;
   // The largest scale and the difference of the biases do not fit in T together, so the sums make up the rest.

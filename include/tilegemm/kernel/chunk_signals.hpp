@@ -1,18 +1,23 @@
 // A GEMM kernel's side of chunked rows: when it waits for a chunk of A, and when it reports a tile of D.
 #pragma once
 
+#include <tilegemm/pipeline/dependent_launch.hpp>
 #include <tilegemm/schedule/chunked.hpp>
 
 namespace tilegemm::detail {
 
-// Each consumer thread keeps one of these. This form serves a scheduler with no chunks, and does nothing.
+// Each consumer thread keeps one of these. This form serves a scheduler with no chunks.
 template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
 struct ChunkSignals {
+  static TILEGEMM_DEVICE void wait_for_previous_grid() { tilegemm::wait_for_previous_grid(); }
   static TILEGEMM_DEVICE void before_loading(const TileScheduler& /*scheduler*/, const Work& /*work*/) {}
+  static TILEGEMM_DEVICE void after_loading() {}
   template <class... Arguments>
   TILEGEMM_DEVICE void before_product(const Arguments&... /*arguments*/) {}
   template <class... Arguments>
   TILEGEMM_DEVICE void under_product(const Arguments&... /*arguments*/) {}
+  template <class... Arguments>
+  TILEGEMM_DEVICE void after_product(const Arguments&... /*arguments*/) {}
   template <class... Arguments>
   TILEGEMM_DEVICE void settle(const Arguments&... /*arguments*/) {}
   template <class... Arguments>
@@ -24,9 +29,12 @@ struct ChunkSignals {
 template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
   requires(has_chunks<TileScheduler>)
 struct ChunkSignals<TileScheduler, Pipe, HasProducer, IsPingPong> {
+  // The next kernel may start only once every flag has been seen, or it would take the SMs that their sender needs.
+  static TILEGEMM_DEVICE void wait_for_previous_grid() { arch::griddepcontrol_wait(); }
   static TILEGEMM_DEVICE void before_loading(const TileScheduler& scheduler, const ChunkWork& work) {
     scheduler.await(work.chunk);
   }
+  static TILEGEMM_DEVICE void after_loading() { arch::griddepcontrol_launch_dependents(); }
 
   // The sender may hold the next chunk back until this one is complete, so a warp reports its last tile before it
   // waits for a stage that has not arrived.
@@ -46,11 +54,17 @@ struct ChunkSignals<TileScheduler, Pipe, HasProducer, IsPingPong> {
       if (chunk_ != none && writer.is_idle() && --steps_to_wait_ == 0) report(scheduler, writer);
   }
 
-  // Makes the report that is due, if there is one.
+  // The writer has caught up.
+  template <class Writer>
+  TILEGEMM_DEVICE void after_product(const TileScheduler& scheduler, Writer& writer) {
+    if (chunk_ != none) report(scheduler, writer);
+  }
+
+  // Sends the rest of the last tile, and makes its report if that is still due.
   template <class Writer>
   TILEGEMM_DEVICE void settle(const TileScheduler& scheduler, Writer& writer) {
     writer.catch_up();
-    if (chunk_ != none) report(scheduler, writer);
+    after_product(scheduler, writer);
   }
 
   template <class Writer>

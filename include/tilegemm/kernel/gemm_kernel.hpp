@@ -5,7 +5,6 @@
 #include <tilegemm/kernel/chunk_signals.hpp>
 #include <tilegemm/kernel/gemm_spec.hpp>
 #include <tilegemm/kernel/input_staging.hpp>
-#include <tilegemm/pipeline/dependent_launch.hpp>
 #include <tilegemm/schedule/scheduler.hpp>
 
 namespace tilegemm::detail {
@@ -84,7 +83,7 @@ struct Gemm {
             loader.load(
                 a_of(in, work), b_of(in, work), work.origin, work.steps,
                 [&]() TILEGEMM_INLINE {
-                  wait_for_previous_grid();
+                  Signals::wait_for_previous_grid();
                   Signals::before_loading(in.scheduler, work);
                 },
                 crop_of(in, work));
@@ -94,11 +93,12 @@ struct Gemm {
               in.epilogue.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, extent_of(in, work));
             in.input.load(loader, work.origin);
           });
+          Signals::after_loading();
         },
         [&](Multiplier multiplier) TILEGEMM_INLINE {
           Writer writer(shared.writers[multiplier.warpgroup()], in.epilogue, in.d);
           Signals signals;
-          wait_for_previous_grid();
+          Signals::wait_for_previous_grid();
           in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
             if (!multiplier.take_turn(a_of(in, work), work.steps) || skips(in, multiplier, work)) return;
             signals.before_product(in.scheduler, work, multiplier, writer);
@@ -112,7 +112,7 @@ struct Gemm {
                 crop_of(in, work));
             product.extent = extent_of(in, work);
             writer.catch_up();
-            signals.settle(in.scheduler, writer);
+            signals.after_product(in.scheduler, writer);
             // Reduce, and finish.
             if (in.scheduler.reduce(multiplier, product))
               writer.finish(std::move(product), in.input.acquire(multiplier).place());

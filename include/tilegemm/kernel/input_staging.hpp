@@ -23,7 +23,7 @@ struct NoStaging {
 
 template <class Pipe, class Input>
 struct InputStaging {
-  typename Pipe::template SourceOfInput<Input> source;
+  typename Pipe::template InputSource<Input> source;
   bool is_on = false;  // It is off for an input that TMA cannot load, and where a split K needs the stages' memory.
 
   TILEGEMM_DEVICE void load(const typename Pipe::Loader& loader, Position origin) const {

@@ -8,7 +8,7 @@
 
 namespace tilegemm::detail {
 
-// Where the columns of D end that are wanted of a tile. Only a pipeline that crops its tiles heeds it.
+// The end of the columns of D that a tile must compute. It is ignored unless the Config has CropsTiles.
 struct Crop {
   int end_col = INT_MAX;
 };

@@ -77,10 +77,10 @@ struct Pack {
       arch::store_global(reinterpret_cast<Stored*>(block + Block::scale_byte(at.row, at.col)), stored);
     }
 
-    if constexpr (Format::has_factor)
+    if constexpr (Format::has_tensor_scale)
       if (threadIdx.x < (Block::bytes - Block::factor_byte) / sizeof(float))
         arch::store_global(reinterpret_cast<float*>(block + Block::factor_byte) + threadIdx.x,
-                           threadIdx.x == 0 ? reader.factor(static_cast<int>(matrix)) : 0.0F);
+                           threadIdx.x == 0 ? reader.tensor_scale(static_cast<int>(matrix)) : 0.0F);
   }
 };
 

@@ -97,7 +97,7 @@ class Pipeline {
   /// What the kernel takes a matrix of D's size as, which Loader::load_input() brings in for its epilogue.
   /// @tparam V A view or a batch of __half or __nv_bfloat16.
   template <class V>
-  using SourceOfInput = std::conditional_t<Team::uses_tma, TmaSource<InputTile<V>>, detail::ReadOnly<V>>;
+  using InputSource = std::conditional_t<Team::uses_tma, TmaSource<InputTile<V>>, detail::ReadOnly<V>>;
   /// One consumer warpgroup's rows of a tile of the product: a Product. With a MinWidth, its extent ends where the tile
   /// does.
   using Result = std::conditional_t<spec.has_width(), detail::NarrowedProduct<Whole>, Whole>;
@@ -129,7 +129,7 @@ class Pipeline {
 
     /// Loads a tile of an epilogue's input behind the steps, so that it has arrived when the product is done. All
     /// threads that were given the Loader call it.
-    /// @param input A SourceOfInput.
+    /// @param input An InputSource.
     /// @param origin The tile's first element in D.
     template <class Source>
     TILEGEMM_DEVICE void load_input(const Source& input, Position origin, detail::arch::Site = {}) const {
@@ -223,8 +223,11 @@ class Pipeline {
       };
       pass(0, warpgroup());
       auto own = pipe_.ring_.acquire();
-      pass(warpgroup() + 1, warpgroups);
-      return StagedInput<Slots, InputTile<Source>>(std::move(own));
+      // In a ring that this GPU has cut short, the last parts cannot be loaded until this one is released.
+      int end = warpgroups;
+      TILEGEMM_IF (!detail::arch::hopper()) end = detail::smaller(end, warpgroup() + pipe_.ring_.depth());
+      pass(warpgroup() + 1, end);
+      return StagedInput<Slots, InputTile<Source>>(std::move(own), pipe_.ring_, warpgroups - end);
     }
 
     /// With SplitK, adds the products of the cluster's blocks along z, all of which must call it. It takes the stages'

@@ -54,7 +54,7 @@ struct Survey {
   static constexpr bool waits_for_previous_grid = true;
   // One block of the next kernel reads the findings of all blocks at once.
   static constexpr int most_blocks = threads;
-  // A block goes through whole vectors, so many at a time, and each thread through four of them.
+  // A block scans 16 rows of A, or columns of B, at a time along all of K. Each thread covers four of them.
   static constexpr int strip = 16, teams = strip / 4;
 
   static TILEGEMM_HOST_DEVICE int strips(const FloatLines& operand) { return ceil_div(operand.vectors(), strip); }

@@ -10,13 +10,21 @@ enum class Type { f16 = 0, bf16 = 1, f32 = 2, e4m3 = 3, e5m2 = 4, s8 = 5, u8 = 6
 
 namespace detail {
 
-template <class T, class... All>
-TILEGEMM_HOST_DEVICE constexpr Type type_among() {
-  static_assert((std::is_same_v<T, All> || ...), "tilegemm: this is not an element type of any matrix");
-  int number = 0;
-  static_cast<void>(((std::is_same_v<T, All> || (++number, false)) || ...));
-  return static_cast<Type>(number);
-}
+// In the order of Type.
+template <template <class...> class List>
+using AllElements =
+    List<__half, __nv_bfloat16, float, __nv_fp8_e4m3, __nv_fp8_e5m2, std::int8_t, std::uint8_t, int, Tf32>;
+
+template <class... All>
+struct NumberedTypes {
+  template <class T>
+  static TILEGEMM_HOST_DEVICE constexpr Type find() {
+    static_assert((std::is_same_v<T, All> || ...), "tilegemm: this is not an element type of any matrix");
+    int number = 0;
+    static_cast<void>(((std::is_same_v<T, All> || (++number, false)) || ...));
+    return static_cast<Type>(number);
+  }
+};
 
 struct TypeFacts {
   const char* name;
@@ -42,8 +50,7 @@ TILEGEMM_HOST_DEVICE constexpr TypeFacts facts_of(Type type) {
 
 /// The Type that stands for the element type T.
 template <class T>
-inline constexpr Type type_of = detail::type_among<T, __half, __nv_bfloat16, float, __nv_fp8_e4m3, __nv_fp8_e5m2,
-                                                   std::int8_t, std::uint8_t, int, Tf32>();
+inline constexpr Type type_of = detail::AllElements<detail::NumberedTypes>::find<T>();
 
 /// A View whose element type and order are values. Any View converts to it.
 struct AnyView {

@@ -41,7 +41,6 @@ template <class Values, int BlockRows, int BlockCols>
 struct BlockScaled {
   using Element = typename Values::Element;
   static constexpr Order order = Values::order;
-  static constexpr int block_rows = BlockRows, block_cols = BlockCols;
 
   Values values;
   detail::ScalesOf<Values> scales;  ///< Their order is a value, so that it does not take a kernel of its own.

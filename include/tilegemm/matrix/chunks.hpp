@@ -17,7 +17,7 @@ struct Chunks {
   unsigned* completed = nullptr;
   /// Device memory in which the kernel counts finished tiles, and which it leaves as zeros. Either of the above needs
   /// it.
-  unsigned* tallies = nullptr;
+  unsigned* tile_counts = nullptr;
 };
 
 }  // namespace tilegemm

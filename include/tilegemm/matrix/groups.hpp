@@ -24,6 +24,10 @@ TILEGEMM_HOST_DEVICE constexpr bool is_one_product(GemmKind kind) {
   return kind == GemmKind::single || kind == GemmKind::chunked;
 }
 
+TILEGEMM_HOST_DEVICE constexpr bool has_d_for_each(GemmKind kind) {
+  return kind == GemmKind::batch || kind == GemmKind::depth_groups;
+}
+
 TILEGEMM_HOST_DEVICE constexpr bool cuts_rows(GemmKind kind) {
   return kind == GemmKind::row_groups || kind == GemmKind::masked_rows;
 }

@@ -6,12 +6,12 @@
 namespace tilegemm {
 namespace detail {
 
-// What counts of a view that only the device has seen: nothing if it is malformed, and no more than `most`.
+// Clamps a view that the host could not check to the given size. A malformed one becomes empty.
 template <class V>
-TILEGEMM_HOST_DEVICE constexpr V within(V view, std::int64_t most_rows, std::int64_t most_cols) {
+TILEGEMM_HOST_DEVICE constexpr V within(V view, std::int64_t max_rows, std::int64_t max_cols) {
   const bool is_valid =
       view.data != nullptr && view.rows > 0 && view.cols > 0 && (view.lines() == 1 || view.ld >= view.line_length());
-  return is_valid ? V{view.data, smaller(view.rows, most_rows), smaller(view.cols, most_cols), view.ld} : V{};
+  return is_valid ? V{view.data, smaller(view.rows, max_rows), smaller(view.cols, max_cols), view.ld} : V{};
 }
 
 // An `Entry` is a pointer, which takes the place of the data of `shape`. Or it is a whole view, as the caller stated it
@@ -75,12 +75,12 @@ TILEGEMM_HOST_DEVICE constexpr PointerBatch<View<T, StorageOrder>> pointer_batch
 /// Makes A, B or D of a call whose problems each have their own M, N and K. All three must be such lists.
 /// @param views On the device: a view for each problem. One that is malformed counts as empty.
 /// @param count How many problems there are.
-/// @param most_rows, most_cols The largest sizes, which guide the choice of a kernel. A larger view is cut off there.
+/// @param max_rows, max_cols The largest sizes, which guide the choice of a kernel. A larger view is cut off there.
 template <class T, Order StorageOrder>
 TILEGEMM_HOST_DEVICE constexpr ViewList<View<T, StorageOrder>> view_list(const View<T, StorageOrder>* views,
-                                                                         std::int64_t count, std::int64_t most_rows,
-                                                                         std::int64_t most_cols) {
-  return {views, count, {nullptr, most_rows, most_cols, detail::inner_of(StorageOrder, most_rows, most_cols)}};
+                                                                         std::int64_t count, std::int64_t max_rows,
+                                                                         std::int64_t max_cols) {
+  return {views, count, {nullptr, max_rows, max_cols, detail::inner_of(StorageOrder, max_rows, max_cols)}};
 }
 
 }  // namespace tilegemm

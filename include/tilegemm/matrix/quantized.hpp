@@ -29,14 +29,14 @@ struct WeightFormat {
   using Element = T;
   using Scale = GroupScale;
   static constexpr int bits = Bits, group = Group;
-  /// A format that hides this with `true` also has a float for each matrix, which multiplies the sums.
-  static constexpr bool has_factor = false;
+  /// A format that redeclares this as true also has a float for each matrix, which multiplies the sums.
+  static constexpr bool has_tensor_scale = false;
 
   // The rest is for the library's own formats. With the layout e2m1, a weight is its reduced code times one of
   // multipliers(two scales), and dequantize() serves only where have_multipliers(four scales) says no.
   static constexpr auto layout = detail::CodeLayout::halves;
   static constexpr float instructions = 6;    // About how many a pair of weights takes, for the cost model.
-  static constexpr float shortfall = 1;       // The weights are too small by this, which the factor makes up.
+  static constexpr float shortfall = 1;       // Decoded weights are too small by this factor, which the sums regain.
   static constexpr bool scales_sums = false;  // A column has the same float in every group, which multiplies its sums.
 };
 
@@ -68,7 +68,7 @@ struct QuantizedBlock {
   static constexpr int scale_bytes = sizeof(typename Format::Scale), groups = depth / Format::group;
   static constexpr int scales = groups * cols;
   static constexpr int code_bytes = cols * depth * bits / 8, factor_byte = code_bytes + scales * scale_bytes;
-  static constexpr int bytes = factor_byte + (Format::has_factor ? 32 : 0);
+  static constexpr int bytes = factor_byte + (Format::has_tensor_scale ? 32 : 0);
 
   // For 64 of K, a thread fills 16 registers of wgmma's A from this many 16-byte chunks. code_bit() is for the layout
   // `halves`. The others only move bits within a word.

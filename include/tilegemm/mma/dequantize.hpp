@@ -11,6 +11,12 @@ namespace tilegemm::detail {
 // Passes a thread's own value through a shuffle, or ptxas would work it out again at every step.
 TILEGEMM_DEVICE int kept(int value) { return __shfl_sync(~0U, value, lane()); }
 
+// Where the packed block of one of the warpgroup's slabs lies.
+template <class Block, class Ring>
+TILEGEMM_DEVICE std::uint32_t block_of(const Stage<Ring>& stage, int slab) {
+  return StageAccess::rows_place<a_tile>(stage).address + slab * Block::bytes;
+}
+
 // RegisterA's Transform. The tile has one block of the packing for each slab.
 template <class Format>
 class Dequantize {
@@ -36,14 +42,14 @@ class Dequantize {
 
  public:
   static constexpr int depth = Block::depth, parts = 2, registers = 0;
-  static constexpr bool has_factor = Format::has_factor || Format::scales_sums;
+  static constexpr bool has_factor = Format::has_tensor_scale || Format::scales_sums;
 
   template <class Ring>
   TILEGEMM_DEVICE auto fetch(const Stage<Ring>& stage, int half) const {
     Fetched<SumsOf<Ring>::rows / slab_rows> fetched;
     TILEGEMM_UNROLL
     for (int slab = 0; slab < SumsOf<Ring>::rows / slab_rows; ++slab)
-      fetched.slabs[slab] = share_of(block_of(stage, slab), half);
+      fetched.slabs[slab] = share_of(block_of<Block>(stage, slab), half);
     return fetched;
   }
 
@@ -62,8 +68,8 @@ class Dequantize {
   template <class Ring>
   TILEGEMM_DEVICE float factor(const Stage<Ring>& stage, int slab, int lower) const {
     if constexpr (Format::scales_sums)
-      return scale_at(block_of(stage, slab) + own_scales_ + Block::scale_byte(0, 8 * lower));
-    else return arch::load_shared<float>(block_of(stage, slab) + Block::factor_byte) * Format::shortfall;
+      return scale_at(block_of<Block>(stage, slab) + own_scales_ + Block::scale_byte(0, 8 * lower));
+    else return arch::load_shared<float>(block_of<Block>(stage, slab) + Block::factor_byte) * Format::shortfall;
   }
 
   // The padding of K's last group shares its scale, so it could overflow, and infinity times B's zeros is NaN. Where
@@ -78,7 +84,7 @@ class Dequantize {
       for (int i = 0; i < SumsOf<Ring>::rows / slab_rows * per_slab; ++i) {
         const int k = mine.col + i % per_slab / 4 * 8 + i % 2, row = mine.row + i / 2 % 2 * 8;
         if (k < end) continue;
-        const std::uint32_t block = block_of(stage, i / per_slab);
+        const std::uint32_t block = block_of<Block>(stage, i / per_slab);
         const unsigned bit = Block::code_bit(k, row);
         const std::uint32_t address = block + bit / 32 * 4;
         const std::uint32_t code = Format::padding_code(scale_at(block + Block::scale_byte(k, row))) & mask;
@@ -92,11 +98,6 @@ class Dequantize {
 
  private:
   using Pairs = std::uint32_t[half_depth / 4];
-
-  template <class Ring>
-  static TILEGEMM_DEVICE std::uint32_t block_of(const Stage<Ring>& stage, int slab) {
-    return StageAccess::rows_place<a_tile>(stage).address + slab * Block::bytes;
-  }
 
   TILEGEMM_DEVICE Share share_of(std::uint32_t block, int half) const {
     Share share;

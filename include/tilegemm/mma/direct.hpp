@@ -26,19 +26,16 @@ struct DirectNarrowed : Direct {
   static TILEGEMM_DEVICE auto run(Ring& ring, Start start, StepRange steps, const Meanwhile& meanwhile) {
     // It starts from real zeros, since ptxas serializes (C7511) fresh products of several widths.
     auto sums = starting_sums<Ring>(std::move(start));
-    // ptxas would write a constant zero twice: once for an empty K, and again before the loop.
+    // ptxas would write a constant zero twice: once for an empty K, and again before the loop. The width is below
+    // 2^16, so this is a zero that it cannot fold.
     if constexpr (std::is_same_v<Start, Fresh>) {
       const auto zero = reinterpret_bits<float>(steps.width >> 16);
       TILEGEMM_UNROLL
       for (int i = 0; i < sums.size; ++i) sums.set(i, zero);
       TensorCore::pin(sums);
     }
-    // The loop is entered with an empty group, and not with the first product, so that each width is compiled only
-    // once. An early return for an empty K would make ptxas serialize (C7515) a second product on the same sums.
-    using Factors = decltype(operands_of(ring.acquire(), 0));
-    using Empty = Group<decltype(sums), Factors, true>;
-    auto none = PendingAccess::wrap(
-        prepend(Empty(std::move(sums), operands_of(StageAccess::none<Stage<Ring>>(), 0)), Queue<>{}));
+    // An early return for an empty K would make ptxas serialize (C7515) a second product on the same sums.
+    auto none = empty_group(std::move(sums), operands_of(StageAccess::none<Stage<Ring>>(), 0));
     const auto step = [&](decltype(none) pending, int i) TILEGEMM_INLINE {
       auto youngest = std::move(pending).chain(operands_of(ring.acquire(), steps.width)).wait();
       meanwhile(i);

@@ -34,7 +34,7 @@ struct Int4Groups {
     auto& words = Registers::of(tile)[0];
     const std::uint32_t zeros[]{__byte_perm(record(stage, slab, 0), 0, 0x2222),
                                 __byte_perm(record(stage, slab, 1), 0, 0x2222)};
-    const std::uint32_t chunks = block_of(stage, slab) + warp_in_warpgroup() * 2 * Block::chunk_stride +
+    const std::uint32_t chunks = block_of<Block>(stage, slab) + warp_in_warpgroup() * 2 * Block::chunk_stride +
                                  (lane() / 4 * 4 + lane() % 2 * 2) * chunk_bytes;
     const std::uint32_t bytes = lane() % 4 < 2 ? 0x6420 : 0x7531;
     TILEGEMM_UNROLL
@@ -51,13 +51,8 @@ struct Int4Groups {
 
  private:
   template <class Ring>
-  static TILEGEMM_DEVICE std::uint32_t block_of(const Stage<Ring>& stage, int slab) {
-    return StageAccess::rows_place<a_tile>(stage).address + slab * Block::bytes;
-  }
-
-  template <class Ring>
   static TILEGEMM_DEVICE std::uint32_t record(const Stage<Ring>& stage, int slab, int lower) {
-    return arch::load_shared<std::uint32_t>(block_of(stage, slab) +
+    return arch::load_shared<std::uint32_t>(block_of<Block>(stage, slab) +
                                             Block::scale_byte(0, Accumulator<slab_rows, 8>::coord(2 * lower).row));
   }
 

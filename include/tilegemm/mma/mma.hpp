@@ -60,4 +60,11 @@ TILEGEMM_DEVICE SumsOf<Ring> starting_sums([[maybe_unused]] Start start) {
   else return start;
 }
 
+// A Pending with no product in flight. A loop that is entered with it, and not with its first product, has its body
+// compiled only once. `nothing` has the type of the loop's operands, and holds no stage.
+template <class Sums, class Factors>
+TILEGEMM_DEVICE auto empty_group(Sums sums, Factors nothing) {
+  return PendingAccess::wrap(prepend(Group<Sums, Factors, true>(std::move(sums), std::move(nothing)), Queue<>{}));
+}
+
 }  // namespace tilegemm::detail

@@ -8,7 +8,7 @@ namespace tilegemm::detail {
 
 inline constexpr int promotion_depth = 128;
 
-// How partial sums are weighed: not at all. Another such type reads its factors from the stage's side tiles.
+// Adds partial sums unscaled. Other types in its place scale them by factors from the stage's side tiles.
 struct Unweighted {
   // The factors for one slab of the warpgroup's rows, one 128 of the step's K, and `Cols` columns.
   template <int Cols, class Ring>

@@ -48,6 +48,8 @@ struct RegisterA {
       const auto read_factors = [&](const Stage<Ring>& stage) TILEGEMM_INLINE {
         TILEGEMM_UNROLL
         for (int i = 0; i < 2 * slabs; ++i) factors[i] = transform.factor(stage, i / 2, i % 2);
+        // No product waits for these reads, so only a fence orders them before TMA refills the stage.
+        arch::fence_proxy_async();
       };
       Sums sums = add_steps(ring, Sums{}, steps, read_factors, meanwhile);
       TILEGEMM_UNROLL
@@ -73,7 +75,7 @@ struct RegisterA {
     } else {
       TILEGEMM_NO_UNROLL
       for (int step = 0; step < steps.count; ++step, steps.depth_left -= steps.stride) {
-        const auto stage = next_stage(ring, steps, read);
+        const auto stage = next_stage(ring, step, steps, read);
         auto first = issue(std::move(sums), operands_of(load(stage, 0, steps, fetch(stage, 0)), stage, 0, steps));
         if constexpr (parts_of<Transform, Ring> == 1) {
           meanwhile(step);
@@ -96,13 +98,11 @@ struct RegisterA {
     using A = decltype(load(ring.acquire(), 0, steps, fetch(ring.acquire(), 0)));
     // A small tile has the registers to read the whole step at once, and its products are too short to hide a read.
     constexpr bool fetches_early = Sums::rows == slab_rows && Sums::cols <= 128;
-    // The loop is entered with an empty group, so that its body is compiled only once.
     auto nothing = operands_of(A{}, StageAccess::none<Stage<Ring>>(), 1, steps);
     TensorCore::pin(sums);
-    auto none = PendingAccess::wrap(
-        prepend(Group<Sums, decltype(nothing), true>(std::move(sums), std::move(nothing)), Queue<>{}));
+    auto none = empty_group(std::move(sums), std::move(nothing));
     const auto step = [&](decltype(none) pending, int i) TILEGEMM_INLINE {
-      auto stage = next_stage(ring, steps, read);
+      auto stage = next_stage(ring, i, steps, read);
       const auto early = fetch(stage, 0);
       auto late = fetches_early ? fetch(stage, 1) : early;
       A left = load(stage, 0, steps, early);
@@ -117,10 +117,10 @@ struct RegisterA {
   }
 
   template <class Ring, class Read>
-  static TILEGEMM_DEVICE Stage<Ring> next_stage(Ring& ring, StepRange steps, const Read& read) {
+  static TILEGEMM_DEVICE Stage<Ring> next_stage(Ring& ring, int step, StepRange steps, const Read& read) {
     auto stage = ring.acquire();
     if (steps.depth_left < Ring::template Tile<b_tile>::rows) Transform::clear_from(stage, steps.depth_left);
-    read(stage);
+    if (step == 0) read(stage);
     return stage;
   }
 

@@ -106,7 +106,7 @@ struct SplitProducts {
     for (int step = 0; step < steps.count; ++step) {
       const auto under_product = [&]() TILEGEMM_INLINE { meanwhile(step); };
       if constexpr (plain_steps == 1) {
-        // What was lost starts the next step, on the scale of its smallest rank.
+        // The Kahan compensation is the next step's initial accumulator, scaled to the smallest rank.
         recent = add_step(std::move(recent), ring.acquire(), under_product);
         join(total, recent, [](float lost) { return arch::mul_rn(lost, ratio * ratio); });
       } else {

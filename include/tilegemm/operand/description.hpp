@@ -25,7 +25,7 @@ struct OperandFacts {
   bool has_index = false;          // An index picks its rows or columns, which may lie anywhere.
   Axis index_axis = Axis::row;     // Which of the two it picks.
   bool has_whole_lines = true;     // Neighbours along a line are neighbours in memory.
-  bool transposes_freely = false;  // It does as well as A as it does transposed as B.
+  bool transposes_freely = false;  // It can be transposed, and swapped between A and B, at no cost.
   bool can_cut_k = false;          // It can be loaded through a Window.
   bool is_realigned = false;       // A stage holds its lines as they lie, however they are aligned.
   bool has_function = false;       // Its elements pass through steps before they are multiplied.

@@ -66,6 +66,7 @@ class TileSlot {
 /// An operand of your own, for a Pipeline or a Ring. It has a view's `Element` and `order`, for a Pipeline its
 /// `rows` and `cols` too, and a const member template fill(slot, origin). All loading threads call that for each tile,
 /// with a TileSlot and the Coord of the tile's first element.
+/// @tparam Source The type to test.
 template <class Source>
 concept Filler =
     !Gather<Source> &&

@@ -8,6 +8,7 @@ namespace tilegemm {
 /// An operand of your own, for a Pipeline or a Ring. It has a view's `Element`, `order`, `rows` and `cols`. The loading
 /// threads call its chunk(Coord) for each 16 bytes of a line, and it returns their address, on a 16-byte boundary, or
 /// null for zeros.
+/// @tparam Source The type to test.
 template <class Source>
 concept Gather = requires(const Source& source) { source.chunk(Coord{}); };
 

@@ -1,4 +1,4 @@
-// What a kind of operand must provide. Each kind has one header beside this one, and nothing else tests for a kind.
+// What a kind of operand must provide. Each kind has one header beside this one.
 #pragma once
 
 #include <tilegemm/copy/tma_operand.hpp>
@@ -94,7 +94,7 @@ struct OperandDefaults {
   template <class A, class B>
   using PipelineRule = std::true_type;
 
-  // Whether this source loses nothing of an Operand that is bound to it.
+  // Whether an Operand can be bound to this source.
   template <class Operand>
   static constexpr bool can_hold = std::is_same_v<X, ReadOnly<Operand>>;
 

@@ -138,9 +138,8 @@ concept ElementwiseSteps = Steps::is_epilogue && !Steps::reduces && !requires { 
 /// Makes an A whose elements pass through steps before they are multiplied, and are then rounded to A's type again.
 /// Host and device code may call it.
 /// @param a A view, a batch or the rows that an index picks, of __half or __nv_bfloat16.
-/// @param steps Elementwise steps of an epilogue, whose coordinates and inputs are those of the M x K matrix. A
-/// function
-///   among them may be called many times for one element.
+/// @param steps Elementwise steps of an epilogue, whose coordinates and inputs are those of the M x K matrix.
+///   A function among them may be called many times for one element.
 template <class A, class Steps>
 TILEGEMM_HOST_DEVICE auto transformed(const A& a, [[maybe_unused]] const Steps& steps) {
   constexpr bool is_matrix = requires { requires detail::Transformable<A> && detail::Float16<typename A::Element>; };

@@ -107,7 +107,7 @@ class Ring {
       for (int i = 0; i < Count; ++i, advance(head_))
         detail::arch::mbarrier_wait(empty(head_.slot), head_.phase ^ 1, "the cluster to release its last stages");
     }
-    // A thread must outlive its own cp.async copies.
+    // A thread must not exit with cp.async copies in flight, so only a kernel that loads by TMA alone skips the rest.
     if (is_whole_kernel_ && !threads_write()) return;
     crew_.sync();
     if (crew_.thread() < 2 * barrier_pairs) detail::arch::mbarrier_inval(base_ + 8 * crew_.thread());

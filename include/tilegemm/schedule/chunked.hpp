@@ -14,10 +14,10 @@ struct ChunkWork : Work {
 // Counts patches chunk by chunk, and within a chunk in raster order. A chunk holds whole patches, so no tile waits for
 // a later chunk than its own. It counts in D's own rows and columns, and transposes its answers for a `Swapped` kernel.
 template <bool Swapped>
-class ChunkedScheduler {
+class ChunkedScheduler : public WholeK {
  public:
   using WorkTile = ChunkWork;
-  static constexpr bool is_ragged = false, splits_k = false;
+  static constexpr bool is_ragged = false;
 
   TILEGEMM_HOST explicit ChunkedScheduler(const SchedulerSetup& setup)
       : chunks_(setup.chunks),
@@ -26,7 +26,8 @@ class ChunkedScheduler {
         cluster_{setup.tiling.spread.down, setup.tiling.spread.across},
         steps_(setup.tiling.steps),
         snakes_(setup.tiling.snakes) {
-    const Coord size = oriented(extent_), patch = oriented({tile_.row * cluster_.row, tile_.col * cluster_.col});
+    const Coord size = oriented<Swapped>(extent_),
+                patch = oriented<Swapped>({tile_.row * cluster_.row, tile_.col * cluster_.col});
     rows_ = ceil_div(size.row, patch.row);
     chunk_rows_ = static_cast<unsigned>(smaller(chunks_.rows / patch.row, rows_));
     order_ = {static_cast<unsigned>(ceil_div(size.col, patch.col)),
@@ -53,7 +54,7 @@ class ChunkedScheduler {
       });
       // A chunk of one band starts on the columns of B that the one before has just used.
       const bool turns_back = chunk % 2 == 1 && order_.band_rows == chunk_rows_;
-      const Coord patch = oriented(
+      const Coord patch = oriented<Swapped>(
           {static_cast<int>(chunk * chunk_rows_ + row), static_cast<int>(turns_back ? order_.cols - 1 - col : col)});
       const Coord origin{(patch.row * cluster_.row + static_cast<int>(blockIdx.x % cluster_.row)) * tile_.row,
                          (patch.col * cluster_.col + static_cast<int>(blockIdx.y)) * tile_.col};
@@ -62,11 +63,6 @@ class ChunkedScheduler {
   }
 
   TILEGEMM_DEVICE Coord extent(const Work& /*work*/) const { return extent_; }
-
-  template <class Multiplier, class Result>
-  TILEGEMM_DEVICE bool reduce(const Multiplier& /*multiplier*/, Result& /*product*/) const {
-    return true;
-  }
 
   // Every warp that loads calls this before it loads a tile of the chunk.
   TILEGEMM_DEVICE void await(int chunk) const {
@@ -78,8 +74,8 @@ class ChunkedScheduler {
   // find the flag cleared.
   TILEGEMM_DEVICE void report(int chunk, int warps) const {
     arch::sync_warp();
-    if (chunks_.tallies != nullptr && lane() == 0 &&
-        arch::arrive_on_tally(chunks_.tallies + chunk,
+    if (chunks_.tile_counts != nullptr && lane() == 0 &&
+        arch::arrive_on_tally(chunks_.tile_counts + chunk,
                               rows_of(chunk) * order_.cols * cluster_.row * cluster_.col * warps)) {
       if (chunks_.ready != nullptr) arch::clear_flag(chunks_.ready + chunk);
       if (chunks_.completed != nullptr) arch::raise_counter(chunks_.completed + chunk);
@@ -88,7 +84,6 @@ class ChunkedScheduler {
   }
 
  private:
-  static TILEGEMM_HOST_DEVICE Coord oriented(Coord size) { return Swapped ? flipped(size) : size; }
   TILEGEMM_HOST_DEVICE unsigned patches() const { return rows_ * order_.cols; }
   TILEGEMM_DEVICE unsigned rows_of(unsigned chunk) const { return smaller(rows_ - chunk * chunk_rows_, chunk_rows_); }
 

@@ -38,8 +38,8 @@ class GroupedScheduler {
         steps_(setup.tiling.steps) {
     if constexpr (is_varied) sizes_ = {setup.sizes_of_a, setup.sizes_of_d};
     const Tiling& tiling = setup.tiling;
-    const Coord size = oriented(extent_);
-    const Coord patch = oriented({tile_.row * tiling.spread.down, tile_.col * tiling.spread.across});
+    const Coord size = oriented<Swapped>(extent_);
+    const Coord patch = oriented<Swapped>({tile_.row * tiling.spread.down, tile_.col * tiling.spread.across});
     limit_ = Kind == GemmKind::masked_rows ? size.row / problems_ : has_row_groups ? size.row : setup.depth;
     patch_height_ = FastDivisor(patch.row);
     patch_width_ = patch.col;
@@ -60,7 +60,7 @@ class GroupedScheduler {
   static TILEGEMM_DEVICE Work first() { return {{}, {0, 0}}; }
 
   TILEGEMM_DEVICE Coord extent(const GroupWork& work) const {
-    Coord extent = is_varied ? oriented({work.begin, work.end}) : extent_;
+    Coord extent = is_varied ? oriented<Swapped>({work.begin, work.end}) : extent_;
     if (has_row_groups) (Swapped ? extent.col : extent.row) = work.end;
     return extent;
   }
@@ -120,8 +120,6 @@ class GroupedScheduler {
     unsigned patch = 0;  // Counted within the problem.
     int begin = 0, end = 0;
   };
-
-  static TILEGEMM_HOST_DEVICE Coord oriented(Coord at) { return Swapped ? flipped(at) : at; }
 
   template <class T, class Merge>
   static TILEGEMM_DEVICE T inclusive_scan(T value, const Merge& merge) {
@@ -194,8 +192,8 @@ class GroupedScheduler {
     const unsigned below = blockIdx.x % down_;
     const Coord corner{static_cast<int>(row * patch_height_.value()) + (has_row_groups ? found.begin : 0),
                        static_cast<int>(col) * patch_width_};
-    Coord origin =
-        oriented(corner) + Coord{static_cast<int>(below) * tile_.row, static_cast<int>(blockIdx.y) * tile_.col};
+    Coord origin = oriented<Swapped>(corner) +
+                   Coord{static_cast<int>(below) * tile_.row, static_cast<int>(blockIdx.y) * tile_.col};
     if constexpr (SetsWidths) {
       const int width = round_up(
           ceil_div(found.end - found.begin, static_cast<int>(patch_rows(found.begin, found.end) * across_)), 8);
@@ -215,8 +213,12 @@ class GroupedScheduler {
   // This block's share of the steps.
   TILEGEMM_DEVICE Steps slice_of(Steps all) const {
     const unsigned count = larger(smaller(all.end, steps_) - all.begin, 0);
-    return {all.begin + static_cast<int>(count * blockIdx.z / slices_),
-            all.begin + static_cast<int>(count * (blockIdx.z + 1) / slices_)};
+    // The remainder is shared out apart, since `count` times a slice could overflow.
+    const unsigned each = count / slices_, rest = count - each * slices_.value();
+    const auto start_of = [&](unsigned slice) {
+      return all.begin + static_cast<int>(each * slice + rest * slice / slices_);
+    };
+    return {start_of(blockIdx.z), start_of(blockIdx.z + 1)};
   }
 
   IndexPointer ends_;

@@ -5,20 +5,15 @@
 
 namespace tilegemm::detail {
 
-class PersistentScheduler : public Schedule {
+class PersistentScheduler : public Schedule, public WholeK {
  public:
   using WorkTile = Work;
-  static constexpr bool is_ragged = false, splits_k = false;
+  static constexpr bool is_ragged = false;
 
   TILEGEMM_HOST explicit PersistentScheduler(const SchedulerSetup& setup)
       : Schedule(setup.tiling), extent_(setup.tiling.extent) {}
 
   TILEGEMM_DEVICE Coord extent(const Work& /*work*/) const { return extent_; }
-
-  template <class Multiplier, class Result>
-  TILEGEMM_DEVICE bool reduce(const Multiplier& /*multiplier*/, Result& /*product*/) const {
-    return true;
-  }
 
  private:
   Coord extent_;

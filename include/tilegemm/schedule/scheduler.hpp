@@ -53,6 +53,22 @@ concept Scheduler = requires(const S& scheduler, const SchedulerSetup& setup) {
   bool{S::splits_k};
 };
 
+// The base of a scheduler that gives each block the whole of K.
+struct WholeK {
+  static constexpr bool splits_k = false;
+
+  template <class Multiplier, class Result>
+  static TILEGEMM_DEVICE bool reduce(const Multiplier& /*multiplier*/, Result& /*product*/) {
+    return true;
+  }
+};
+
+// Turns D's own rows and columns into the kernel's, and back.
+template <bool Swapped>
+TILEGEMM_HOST_DEVICE Coord oriented(Coord at) {
+  return Swapped ? flipped(at) : at;
+}
+
 // A scheduler that splits K over several clusters has their sums added up by a second kernel. That calls
 // total<Layers, Sum>(place) for the Product of each piece of them.
 template <class S>

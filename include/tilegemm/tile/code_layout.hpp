@@ -7,27 +7,6 @@
 
 namespace tilegemm::detail {
 
-// Two neighbouring bytes of a word.
-struct BytePair {
-  std::uint32_t word;
-  int half;
-
-  // Each byte at the low end of a half.
-  TILEGEMM_DEVICE std::uint32_t spread() const { return __byte_perm(word, 0, half == 0 ? 0x4140 : 0x4342); }
-
-  template <class T>
-  TILEGEMM_DEVICE auto as_e4m3() const {
-    const auto values = reinterpret_bits<__half2>(widen_fp8_pair<__nv_fp8_e4m3>(word, half));
-    if constexpr (std::is_same_v<T, __half>) {
-      return values;
-    } else {
-      // They have so few bits that cutting them off is exact.
-      return reinterpret_bits<__nv_bfloat162>(__byte_perm(reinterpret_bits<std::uint32_t>(to_float(values.x)),
-                                                          reinterpret_bits<std::uint32_t>(to_float(values.y)), 0x7632));
-    }
-  }
-};
-
 // Two e2m1 codes, each with its sign at bf16's sign, and its other bits across the border of exponent and fraction.
 struct E2m1Pair {
   static constexpr std::uint32_t mask = 0x81c081c0;

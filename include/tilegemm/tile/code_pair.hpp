@@ -47,11 +47,12 @@ struct CodePair {
     return __hmul2(as<T>((word << 12 & 0x8000 * both) | (word << shift & (7U << shift) * both)), as<T>(rebias * both));
   }
 
-  /// Reads 8-bit codes as e4m3 floats, into a __half2.
-  TILEGEMM_DEVICE __half2 as_e4m3() const
+  /// Reads 8-bit codes as e4m3 floats.
+  template <class T>
+  TILEGEMM_DEVICE auto as_e4m3() const
     requires(Bits == 8)
   {
-    return as<__half>(detail::widen_fp8_pair<__nv_fp8_e4m3>(__byte_perm(word, 0, 0x20), 0));
+    return detail::BytePair{__byte_perm(word, 0, 0x20), 0}.as_e4m3<T>();
   }
 
  private:

@@ -101,7 +101,8 @@ struct [[nodiscard]] Product {
 
 namespace detail {
 
-// A product whose extent may end inside D. Its own type lets what cannot honour that refuse it.
+// A product whose extent may end inside D. It is a separate type, so that a store which ignores the extent can reject
+// it.
 template <class Whole>
 struct [[nodiscard]] NarrowedProduct : Whole {};
 

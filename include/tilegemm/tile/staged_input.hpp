@@ -42,18 +42,31 @@ struct InputPlace {
   }
 };
 
+// Passes over the stages of later warpgroups when it is destroyed.
+template <class Ring>
+struct StagesToPass {
+  Ring* ring = nullptr;
+  int count = 0;
+
+  TILEGEMM_DEVICE ~StagesToPass() {
+    for (; count > 0; --count) static_cast<void>(ring->acquire());
+  }
+};
+
 }  // namespace detail
 
 /// A warpgroup's rows of an input matrix in shared memory, as Multiplier::acquire_input() returns them. They hold a
-/// stage of the ring until this is destroyed, which all of the warpgroup's threads do together.
+/// stage of the ring until this is destroyed, which all of the warpgroup's threads do together, before their next
+/// multiply().
 /// @tparam Ring, Tile The Pipeline sets them.
 template <class Ring, class Tile>
 class [[nodiscard]] StagedInput {
  public:
   // Holds nothing.
   TILEGEMM_DEVICE StagedInput() : stage_(detail::StageAccess::none<Stage<Ring>>()) {}
-  // Holds the stage that the input was loaded into.
-  TILEGEMM_DEVICE explicit StagedInput(Stage<Ring> stage) : stage_(std::move(stage)) {}
+  // Holds the stage that the input was loaded into. After releasing it, it passes over `later` more of the ring's.
+  TILEGEMM_DEVICE StagedInput(Stage<Ring> stage, Ring& ring, int later)
+      : later_{&ring, later}, stage_(std::move(stage)) {}
 
   /// Releases the stage. TMA may refill it next, which needs a proxy fence after the reads.
   TILEGEMM_DEVICE ~StagedInput() { detail::arch::fence_proxy_async(); }
@@ -74,6 +87,7 @@ class [[nodiscard]] StagedInput {
   TILEGEMM_DEVICE detail::InputPlace<Tile> place() const { return {detail::StageAccess::place<0>(stage_).address}; }
 
  private:
+  detail::StagesToPass<Ring> later_;
   Stage<Ring> stage_;
 };
 

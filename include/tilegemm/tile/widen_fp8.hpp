@@ -25,4 +25,25 @@ TILEGEMM_DEVICE std::uint32_t widen_fp8_pair(std::uint32_t word, int half) {
   }
 }
 
+// Two neighbouring bytes of a word.
+struct BytePair {
+  std::uint32_t word;
+  int half;
+
+  // Each byte at the low end of a half.
+  TILEGEMM_DEVICE std::uint32_t spread() const { return __byte_perm(word, 0, half == 0 ? 0x4140 : 0x4342); }
+
+  template <class T>
+  TILEGEMM_DEVICE auto as_e4m3() const {
+    const auto values = reinterpret_bits<__half2>(widen_fp8_pair<__nv_fp8_e4m3>(word, half));
+    if constexpr (std::is_same_v<T, __half>) {
+      return values;
+    } else {
+      // They have so few bits that cutting them off is exact.
+      return reinterpret_bits<__nv_bfloat162>(__byte_perm(reinterpret_bits<std::uint32_t>(to_float(values.x)),
+                                                          reinterpret_bits<std::uint32_t>(to_float(values.y)), 0x7632));
+    }
+  }
+};
+
 }  // namespace tilegemm::detail
