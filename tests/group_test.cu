@@ -98,7 +98,7 @@ TEST_CASE("masked rows with block scales, which may hold NaN too") {
                      tg::block_scaled<128, 128>(*b, *b_scales), (*d).slice(0, 0, rows, n), quietly)
         .message();
   };
-  CHECK(with(m - 1, 5) == "tilegemm: A has 59 masked rows, which is no equal share for each of B's 3 matrices");
+  CHECK(with(m - 1, 5) == "tilegemm: A has 59 masked rows, which cannot be divided equally among B's 3 matrices");
   CHECK(with(m, 0) == "tilegemm: the expected count is 0 and must be at least 1");
   REQUIRE(with(m, 5) == "ok");
   CHECK(difference(d, tabulated(m, n, [&](auto i, auto j) {

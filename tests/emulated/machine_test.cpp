@@ -225,7 +225,8 @@ TEST_CASE_FIXTURE(ScopedSettings, "malloc's memory is accepted where the GPU can
 
 TEST_CASE_FIXTURE(ScopedSettings, "with no memory pools, the error names the workspace") {
   settings.has_memory_pools = false;
-  CHECK(unaligned_gemm().message().ends_with("give the call 224 bytes in Options::workspace"));
+  CHECK(unaligned_gemm().message().ends_with(
+      "give the call 224 bytes through Options::allocator, or for gemm() in Options::workspace"));
   const auto workspace = device_memory(224);
   CHECK(unaligned_gemm({.workspace = {workspace.get(), 224}}).message() == "ok");
 }

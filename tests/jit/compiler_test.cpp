@@ -19,7 +19,7 @@ jit::Matrix cols(Type type = Type::bf16) {
   return tg::AnyView(static_cast<void*>(nullptr), type, tg::Order::col_major, 0, 0, 0);
 }
 
-const jit::Vector floats(nullptr, Type::f32);
+const jit::Vector floats(static_cast<float*>(nullptr));
 const int* const ints = nullptr;
 
 struct Compiling : ScratchFolder {
@@ -131,6 +131,8 @@ TEST_CASE_FIXTURE(Compiling, "every other step, pair and format has a catalogue"
       {jit::side_by_side(rows(), rows()), jit::stacked(cols(), cols()), rows(),
        jit::scale_rows(floats) | jit::scale_cols(floats) | jit::relu()},
       {rows(), jit::gated(fp8, fp8), rows(), jit::geglu() | jit::map(sum, {term})},
+      {rows(), jit::gated(cols(), cols()), rows(), jit::geglu_tanh()},
+      {rows(), jit::gated(cols(), cols()), rows(), jit::reglu()},
       {rows(), weights(jit::int8_format(Type::bf16, 64)), rows(), jit::rope_interleaved(64, rows())},
       {rows(), weights(jit::fp8_channel_format(Type::bf16)), rows(), jit::gelu_tanh()},
       {rows(), weights(table), rows()},
@@ -177,7 +179,7 @@ TEST_CASE_FIXTURE(Compiling, "names and numbers are never read as code") {
   CHECK(compile(jit::map({"F", "struct F {};"}) | jit::map({"F", "struct F { };"}))
             .message()
             .ends_with("two different definitions of F"));
-  CHECK(compile(jit::bias({nullptr, static_cast<Type>(-3)})).message() == "tilegemm: this number is not a tg::Type");
+  CHECK(compile(jit::bias({ints, static_cast<Type>(-3)})).message() == "tilegemm: this number is not a tg::Type");
 }
 
 TEST_CASE_FIXTURE(Compiling, "a kernel that ptxas serializes is reported once") {

@@ -58,6 +58,13 @@ WITH_SOURCE(Positives, {
   __device__ float result() const { return count; }
 });
 
+WITH_SOURCE(Dot, {
+  float sum = 0;
+  __device__ void add(float x, float y) { sum += x * y; }
+  __device__ void merge(const Dot& other) { sum += other.sum; }
+  __device__ float result() const { return sum; }
+});
+
 WITH_SOURCE(Centre, { __device__ float operator()(float x, float sum, float term) const { return x - sum + term;
 }
 });
@@ -186,6 +193,72 @@ TEST_CASE("gated experts gather and scatter their rows, with reductions") {
   CHECK((found_positives.bytes() == positives.bytes()));
 }
 
+TEST_CASE("several outputs have types and orders of their own") {
+  for (const Problem& problem : problems()) {
+    const auto [m, n, k] = std::tuple{problem.m, problem.n, problem.k};
+    std::mt19937 engine(1);
+    const Typed<Rows> a(m, k, engine);
+    const Typed<Cols> gate(k, n, engine), up(k, n, engine);
+    Typed<Rows> second(m, n), found_second(m, n);
+    check_alike<ColMajor<float>>(
+        m, n,
+        [&](auto d) {
+          return tg::gemm(*a, tg::gated(*gate, *up), tg::outputs(d, *second), tg::map(Cross{}, 1.0F, 2.0F), quietly);
+        },
+        [&](auto d) -> jit::Call {
+          return {*a, jit::gated(*gate, *up), jit::outputs({d, *found_second}), jit::map(Cross_source, {1.0F, 2.0F})};
+        });
+    second.download(), found_second.download();
+    CHECK(!second.untouched());
+    CHECK((found_second.bytes() == second.bytes()));
+  }
+}
+
+TEST_CASE("a call with no output gives its reduction, and one with five is refused") {
+  std::mt19937 engine(1);
+  const Typed<Rows> a(140, 64, engine);
+  const Typed<Cols> b(64, 136, engine);
+  Line<float> most(1, 140), found(1, 140);
+  tg::gemm(*a, *b, tg::no_output, tg::reduce_rows<tg::Max>(most.data()), quietly).check();
+  jit::gemm({*a, *b, jit::outputs({}), jit::reduce_rows({"Max"}, found.data())}).check();
+  most.download(), found.download();
+  CHECK(!most.untouched());
+  CHECK((found.bytes() == most.bytes()));
+  const Typed<Rows> d(140, 136);
+  CHECK(jit::gemm({*a, *b, jit::outputs(std::vector<jit::Matrix>(5, *d))}).message() ==
+        "tilegemm: a call that is compiled at run time has at most four outputs");
+}
+
+TEST_CASE("the matrix that is staged is add()'s, and not that of a reduction before it") {
+  constexpr int m = 140, n = 128, k = 64;
+  std::mt19937 engine(1);
+  const Typed<Rows> a(m, k, engine), other(m, n, engine), c(m, n, engine);
+  const Typed<Cols> b(k, n, engine);
+  const Line<float> dots(1, m);
+  Typed<Floats> d(m, n);
+  jit::gemm({*a, *b, *d, jit::reduce_rows(Dot_source, dots.data(), {*other}) | jit::add(*c)}).check();
+  CHECK(difference(d, changed(product_of(a, b), n, [&](double x, auto i, auto j) { return x + c.at(i, j); })) == "");
+
+  const auto code_with = [&](jit::Vector results) {
+    return jit::gemm({*a, *b, *d, jit::reduce_rows(Dot_source, results, {*other}) | jit::add(*c)}).code();
+  };
+  CHECK(code_with({dots.data(), m}) == tg::Code::invalid_stride);
+  CHECK(code_with(static_cast<const float*>(dots.data())) == tg::Code::invalid_pointer);
+}
+
+TEST_CASE("each of two gated batches of quantized weights keeps its own stride") {
+  const jit::Matrix one =
+      jit::quantized_weights(jit::int4_format(tg::Type::bf16, 128), static_cast<const char*>(nullptr), 128, 64);
+  const jit::Matrix spaced = jit::batched(one, 4, 8704), packed_batch = jit::batched(one, 4);
+  const auto strides = [](const jit::Matrix& gate, const jit::Matrix& up) {
+    using Weights = tg::Gated<tg::Batch<tg::Quantized<tg::Int4Format<bf16, 128>>>>;
+    const auto desc = tg::detail::describe(jit::gated(gate, up), tg::detail::facts_of<Weights>());
+    return std::pair<int, int>(desc.values.stride, desc.second.stride);
+  };
+  CHECK((strides(spaced, packed_batch) == std::pair{8704, 4352}));
+  CHECK((strides(packed_batch, spaced) == std::pair{4352, 8704}));
+}
+
 TEST_CASE("groups of K have a D each") {
   std::mt19937 engine(1);
   const Typed<Cols> a(70, 200, engine);
@@ -268,8 +341,8 @@ TEST_CASE("a checkpoint packs to the bytes that the typed call writes, or is ref
                                tg::quantized_weights<Format>(expected.data() + bytes, k, n));
   const jit::Matrix described = jit::gated(jit::quantized_weights(format, found.data(), k, n),
                                            jit::quantized_weights(format, found.data() + bytes, k, n));
-  REQUIRE(tg::pack_weights(typed, tensors, tg::GateUp::alternating, quietly).message() == "ok");
-  REQUIRE(jit::pack_weights(described, tensors, tg::GateUp::alternating).message() == "ok");
+  REQUIRE(tg::pack_weights(typed, tensors, tg::GateUp::interleaved, quietly).message() == "ok");
+  REQUIRE(jit::pack_weights(described, tensors, tg::GateUp::interleaved).message() == "ok");
   expected.download(), found.download();
   CHECK(!found.untouched());
   CHECK((found.bytes() == expected.bytes()));

@@ -20,6 +20,10 @@ using OnlyIf = std::conditional_t<Wanted, Configurations<Configs...>, Configurat
 template <class Types>
 inline constexpr bool splits_floats = Types::a.is_fp32 || Types::b.is_fp32;
 
+// The K of most tiles: 128 bytes of each line.
+template <class Types>
+inline constexpr int usual_depth = splits_floats<Types> ? 32 : 128 / Types::b.element_bytes;
+
 template <class Types, bool IsFast>
 inline constexpr bool promotes_sums = Types::b.has_side() || (Float8<typename Types::B::Element> && !IsFast);
 

@@ -1,4 +1,4 @@
-// The plain call's kernels on Hopper. Each takes any shape of cluster at launch, and most any split of K.
+// The plain call's kernels on Hopper. Each takes any shape of cluster at launch, and most of them any split of K.
 #pragma once
 
 #include <tilegemm/catalogue/configurations.hpp>
@@ -114,7 +114,7 @@ static constexpr auto packed_kernels() {
 template <class Types, bool IsFast>
 static constexpr auto hopper_kernels() {
   constexpr bool is_gated = Types::b.layers > 1;
-  constexpr int k = splits_floats<Types> ? 32 : 128 / Types::b.element_bytes;
+  constexpr int k = usual_depth<Types>;
 
 #ifdef TILEGEMM_QUICK_BUILD
   constexpr int slab = slab_rows * Types::b.layers;

@@ -50,7 +50,7 @@ using PromotedPortableKernels = Configurations<
 template <class Types, bool IsFast>
 static constexpr auto portable_kernels() {
   constexpr bool is_gated = Types::b.layers > 1;
-  constexpr int k = splits_floats<Types> ? 32 : 128 / Types::b.element_bytes;
+  constexpr int k = usual_depth<Types>;
   using Square = Portable<128, Types::b.has_side() ? 64 : 128, k, NoProducer>;
 
 #ifdef TILEGEMM_QUICK_BUILD

@@ -80,7 +80,7 @@ template <class Types, bool Before, bool After>
 struct Between {
   using Element = typename Types::A::Element;
   static constexpr bool copies_batch = Types::kind == GemmKind::batch;
-  using Sums = ScratchMatrix<float, copies_batch || Types::kind == GemmKind::depth_groups>;
+  using Sums = ScratchMatrix<float, has_d_for_each(Types::kind)>;
   using LeavesSums = std::conditional_t<Types::b.layers == 1, BoundEpilogue<Identity, false, Sums>,
                                         BoundEpilogue<Identity, false, Sums, Sums>>;
 

@@ -10,8 +10,7 @@ namespace tilegemm::detail {
 
 template <class Types>
 struct SegmentKernels {
-  static constexpr int k = splits_floats<Types> ? 32 : 128 / Types::b.element_bytes,
-                       segment = Types::End::facts.segment;
+  static constexpr int k = usual_depth<Types>, segment = Types::End::facts.segment;
   static constexpr int widest = widest_tile_for_segments(Types::a, Types::b, segment);
   static constexpr int up_to_128 = widest_tile_for_segments(Types::a, Types::b, segment, 128),
                        narrow = up_to_128 > 0 ? up_to_128 : widest;

@@ -22,7 +22,8 @@ inline Status autotune(Choice& best, const Call& call, const Catalogue& catalogu
   std::size_t workspace_bytes = 0;
   for (const Trial& trial : trials) workspace_bytes = larger(workspace_bytes, scratch_bytes(call, trial.choice));
   Rehearsal rehearsal(call, 3 * static_cast<std::size_t>(call.device.l2_bytes), workspace_bytes);
-  TILEGEMM_TRY(with_scratch(rehearsal.bytes(), call.device, {.stream = call.options.stream}, [&](void* memory) {
+  const Options without_workspace{.stream = call.options.stream, .allocator = call.options.allocator};
+  TILEGEMM_TRY(with_scratch(rehearsal.bytes(), call.device, without_workspace, [&](void* memory) {
     TILEGEMM_TRY(rehearsal.place(memory));
     for (double nanoseconds = 5e5; trials.size() > 1; nanoseconds *= 3) {
       const auto launches = static_cast<int>(smaller(larger(nanoseconds / trials[0].nanoseconds, 1), 64));

@@ -38,18 +38,18 @@ Status execute(const Call& call, Choice choice, const Start& start_repack) {
     return refuse(Code::invalid_shape, "D has ", call.count, " x ", call.d.rows, " x ", call.d.cols,
                   " elements, which is more than 2^31 tiles");
   const std::size_t bytes = scratch_bytes(call, choice);
-  if (bytes == 0) return choice.kernel->launch(call, choice, nullptr);
+  if (bytes == 0) return launch_with_passes(call, choice, nullptr);
   TILEGEMM_TRY(check_workspace(call.options, bytes, call.arguments));
 
   return with_scratch(bytes, call.device, call.options, [&](void* scratch) {
     const Reading reading = reading_of(*choice.kernel);
     const std::size_t repacked_bytes = repack_bytes(call, reading);
-    if (repacked_bytes == 0) return choice.kernel->launch(call, choice, scratch);
+    if (repacked_bytes == 0) return launch_with_passes(call, choice, scratch);
     Call repacked = call;
     TILEGEMM_TRY(repack(repacked, scratch, reading, start_repack));
     // The kernel just before this one is still writing the copies.
     repacked.options.constant_a = repacked.options.constant_b = false;
-    return choice.kernel->launch(repacked, choice, static_cast<char*>(scratch) + repacked_bytes);
+    return launch_with_passes(repacked, choice, static_cast<char*>(scratch) + repacked_bytes);
   });
 }
 

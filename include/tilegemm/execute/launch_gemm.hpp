@@ -153,6 +153,8 @@ static Status launch_bound(void (*kernel)(All), const KernelNeeds* needs, const 
                            GemmArguments<End, TileScheduler, Rest...>& in, const Call& call, Choice choice) {
   LoadedKernel loaded;
   TILEGEMM_TRY(load(loaded, reinterpret_cast<const void*>(kernel), needs, call.device, call.options));
+  if constexpr (has_chunks<TileScheduler>)
+    TILEGEMM_TRY(load_merge_kernels(in.epilogue.steps, call.device, call.options));
   loaded.parameters.cluster = cluster_of(choice.spread);
   TILEGEMM_TRY(arch::launch<All>(kernel, loaded.on(in.scheduler.grid(), call.options), all));
   if constexpr (AddsParts<TileScheduler, End>)

@@ -47,36 +47,37 @@ Status split_operands(Call& call, void* scratch, const StartSurvey& survey, cons
   return {};
 }
 
-// `scratch` has the record, then the planes, and then what the GEMM kernel and the reductions need.
+// TypeAt makes the two kernels depend on C, so that only the files that use them compile them.
+template <class C>
+static Status survey_and_split(Call& call, Choice /*choice*/, void* scratch) {
+  return split_operands(
+      call, scratch,
+      [&](unsigned blocks, auto... in) {
+        return launch<Survey>(survey_kernel<TypeAt<0, Survey, C>>, blocks, call.options, in...);
+      },
+      [&](unsigned blocks, auto... in) {
+        return launch<Split>(split_kernel<TypeAt<0, Split, C>>, blocks, call.options, in...);
+      });
+}
+
+// The call's operands are the planes.
 template <class C, class Types, Path Only>
 static Status launch_presplit(const Call& call, Choice choice, void* scratch) {
   using OfHalves = GemmFor<C, PlaneTypes<Types, __half>>;
   using OfBfloat16s = GemmFor<C, PlaneTypes<Types, __nv_bfloat16>>;
   using Kernel = PresplitGemm<OfHalves, OfBfloat16s>;
   static_assert(OfHalves::spec.piece_cols == OfBfloat16s::spec.piece_cols);
-  void* const rest = static_cast<char*>(scratch) + pass_bytes(call, {.splits = true});
-  Call split = call;
-  // The shapes are made to depend on C, or every file would compile both kernels.
-  TILEGEMM_TRY(split_operands(
-      split, scratch,
-      [&](unsigned blocks, auto... in) {
-        return launch<Survey>(survey_kernel<TypeAt<0, Survey, C>>, blocks, call.options, in...);
-      },
-      [&](unsigned blocks, auto... in) {
-        return launch<Split>(split_kernel<TypeAt<0, Split, C>>, blocks, call.options, in...);
-      }));
-  typename Kernel::Arguments in{first_arguments<typename OfHalves::Arguments>(split, choice, rest),
-                                first_arguments<typename OfBfloat16s::Arguments>(split, choice, rest)};
-  TILEGEMM_TRY(bind_arguments(in.halves, split, choice, rest));
-  TILEGEMM_TRY(bind_arguments(in.bfloat16s, split, choice, rest));
-  return launch_bound<1, float>(gemm_kernel<Kernel, Only>, &needs_of<Kernel>, in, in.halves, split, choice);
+  typename Kernel::Arguments in{first_arguments<typename OfHalves::Arguments>(call, choice, scratch),
+                                first_arguments<typename OfBfloat16s::Arguments>(call, choice, scratch)};
+  TILEGEMM_TRY(bind_arguments(in.halves, call, choice, scratch));
+  TILEGEMM_TRY(bind_arguments(in.bfloat16s, call, choice, scratch));
+  return launch_bound<1, float>(gemm_kernel<Kernel, Only>, &needs_of<Kernel>, in, in.halves, call, choice);
 }
 
 template <SplitsFirst C, class Types, Path Only = Path::none>
 static constexpr Candidate candidate() {
-  Candidate kernel{kernel_facts<C, Types>(Only != Path::none)};
-  kernel.launch = launch_presplit<typename C::Inner, Types, Only>;
-  return kernel;
+  return {kernel_facts<C, Types>(Only != Path::none), launch_presplit<typename C::Inner, Types, Only>,
+          survey_and_split<C>};
 }
 
 }  // namespace tilegemm::detail

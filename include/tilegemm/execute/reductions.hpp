@@ -16,7 +16,7 @@ inline StateLayout layout_of(Per each, const GemmProblem& problem, Coord slot) {
   const int down = ceil_div(extent.row, slot.row), across = ceil_div(extent.col, slot.col);
   const int lines = each == Per::row ? across : down;
   const int length = each == Per::row ? extent.row : each == Per::col ? extent.col : across;
-  // Groups of rows share D. Two of them may meet inside a slot, so each moves its slots one line further down.
+  // Groups of rows share D. Two of them may share a slot, so group g stores its states g lines further down.
   if (cuts_rows(problem.kind)) return {lines, length, each == Per::row ? 0 : length, true};
   return {lines, length, std::int64_t{lines} * length};
 }
@@ -70,6 +70,19 @@ inline Merge::Job merge_job(const Reduction& reduction, const GemmProblem& probl
           .groups = static_cast<int>(problem.count),
           .rows = static_cast<int>(problem.d.rows),
           .slot_rows = slot.row};
+}
+
+// A kernel's first load may wait for running kernels, so these are loaded before one that waits for the host.
+template <class Step>
+static Status load_merge_kernels(Step& epilogue, const Device& device, const Options& options) {
+  Status status;
+  const auto load_one = [&]<Per Each, class State, class T, class... Declared>(Reduce<Each, State, T, Declared...>&) {
+    if (LoadedKernel loaded; status.ok())
+      status =
+          load(loaded, reinterpret_cast<const void*>(merge_kernel<Each, State, T>), &needs_of<Merge>, device, options);
+  };
+  epilogue.for_each_part(OnlyReductions<decltype(load_one)>{load_one});
+  return status;
 }
 
 // The epilogue must have been placed with the same `slot`.

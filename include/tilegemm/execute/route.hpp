@@ -34,20 +34,38 @@ inline OperandDesc redirect_a(Call& call, void* scratch, Type type) {
   return std::exchange(call.a, describe_scratch(copy_of_a(call, scratch, type)));
 }
 
-// Makes floats in the scratch memory that ends at `end` the call's outputs, and returns them.
+// Makes floats in the scratch memory that ends at `end` the call's outputs.
+inline void redirect_d(Call& call, char* end) {
+  const auto last_but = [&](int others) {
+    return describe_scratch(layer_of_sums(call, end - (others + 1) * bytes_of(layer_of_sums(call))));
+  };
+  call.further_outputs.assign(call.layers() - 1, last_but(0));
+  call.d = last_but(call.layers() - 1);
+}
+
+// The floats that redirect_d() gave a call.
 template <int Layers>
-PointwiseSource<float, Layers> redirect_d(Call& call, char* end) {
+PointwiseSource<float, Layers> sums_of(const Call& product) {
   PointwiseSource<float, Layers> sums;
-  for (int layer = 0; layer < Layers; ++layer)
-    sums.layers[layer] = layer_of_sums(call, end - (Layers - layer) * bytes_of(layer_of_sums(call)));
-  call.d = describe_scratch(sums.layers[0]);
-  call.further_outputs.assign(Layers - 1, describe_scratch(sums.layers[Layers - 1]));
+  for (int layer = 0; layer < Layers; ++layer) sums.layers[layer] = product.output(layer).values;
   return sums;
+}
+
+// `scratch` has what the pass before writes, then the sums, and then what the GEMM kernel and the reductions need.
+inline Status launch_with_passes(const Call& call, Choice choice, void* scratch) {
+  const Candidate& kernel = *choice.kernel;
+  if (!kernel.passes.any()) return kernel.launch(call, choice, scratch);
+  char* const rest = static_cast<char*>(scratch) + pass_bytes(call, kernel.passes);
+  Call product = call;
+  if (kernel.before != nullptr) TILEGEMM_TRY(kernel.before(product, choice, scratch));
+  if (kernel.after != nullptr) redirect_d(product, rest);
+  TILEGEMM_TRY(kernel.launch(product, choice, rest));
+  return kernel.after != nullptr ? kernel.after(call, product, choice, rest + partial_bytes(call, choice)) : Status{};
 }
 
 // Runs A's function into `scratch`, and makes the copy the call's A.
 template <class Types>
-static Status pass_before(Call& call, void* scratch) {
+static Status pass_before(Call& call, Choice /*choice*/, void* scratch) {
   using OfA = TraitsOf<typename Types::A>;
   using Element = typename Types::A::Element;
   using Copy = ScratchMatrix<Element, Types::kind == GemmKind::batch>;
@@ -59,24 +77,13 @@ static Status pass_before(Call& call, void* scratch) {
       bind_epilogue(*static_cast<const typename OfA::Function*>(a.function), restored<Copy>(call.a)));
 }
 
-// `scratch` has the copy of A, then the sums, and then what the GEMM kernel and the reductions need.
-template <class Kernel, class Types, Path Only, bool Before, bool After>
-static Status launch_with_passes(const Call& call, Choice choice, void* scratch) {
-  char* const rest = static_cast<char*>(scratch) + pass_bytes(call, {Before, After});
-  Call between = call;
-  if constexpr (Before) TILEGEMM_TRY(pass_before<Types>(between, scratch));
-  if constexpr (!After) {
-    return launch_gemm<Kernel, Only>(between, choice, rest);
-  } else {
-    const auto sums = redirect_d<Types::b.layers>(between, rest);
-    TILEGEMM_TRY(launch_gemm<Kernel, Only>(between, choice, rest));
-
-    auto end = restored(std::type_identity<typename Types::End>{}, call, false);
-    const Coord slot = reduction_slot(call, choice);
-    place_reductions(end.steps, call, slot, rest + partial_bytes(call, choice));
-    TILEGEMM_TRY(launch_pointwise<Types::kind>(call, call.extent(false), sums, end));
-    return merge_reductions(end.steps, call, slot, call.options);
-  }
+template <class Types>
+static Status pass_after(const Call& call, const Call& product, Choice choice, char* states) {
+  auto end = restored(std::type_identity<typename Types::End>{}, call, false);
+  const Coord slot = reduction_slot(call, choice);
+  place_reductions(end.steps, call, slot, states);
+  TILEGEMM_TRY(launch_pointwise<Types::kind>(call, call.extent(false), sums_of<Types::b.layers>(product), end));
+  return merge_reductions(end.steps, call, slot, call.options);
 }
 
 // The plain call's kernels are `Only` for one path, and are flexible.
@@ -84,9 +91,9 @@ template <class C, class Types, Path Only = Path::none>
 static constexpr Candidate candidate() {
   using Kernel = GemmFor<C, KernelTypes<C, Types>>;
   constexpr Passes passes = passes_for<C, Types>();
-  Candidate kernel{kernel_facts<C, Types>(Only != Path::none)};
-  if constexpr (passes.any()) kernel.launch = launch_with_passes<Kernel, Types, Only, passes.before, passes.after>;
-  else kernel.launch = launch_gemm<Kernel, Only>;
+  Candidate kernel{kernel_facts<C, Types>(Only != Path::none), launch_gemm<Kernel, Only>};
+  if constexpr (passes.before) kernel.before = pass_before<Types>;
+  if constexpr (passes.after) kernel.after = pass_after<Types>;
   return kernel;
 }
 

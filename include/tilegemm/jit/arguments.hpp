@@ -65,7 +65,7 @@ Status for_each_reduction(const GemmProblem& problem, Coord slot, char* states, 
   for (const Reduction& reduction : problem.reductions) {
     TILEGEMM_TRY(visit(reduction, ReductionPlace{const_cast<void*>(reduction.results.view.data), states,
                                                  layout_of(reduction.per, problem, slot)}));
-    if (problem.has_work()) states += reduction_bytes(reduction, problem, slot);
+    states += reduction_bytes(reduction, problem, slot);
   }
   return {};
 }
@@ -84,7 +84,7 @@ inline void fill_slot(void* slot, const StepInput& input) {
 // `outputs` are as the kernel sees them. The reductions' states start at `states`.
 inline Status place_epilogue(char* place, const EpilogueLayout& layout, const Call& call, Choice choice, bool swapped,
                              char* states) {
-  for (int which = 0; which < 2 && layout.outputs[which].twin >= 0; ++which)
+  for (int which = 0; which < most_outputs && layout.outputs[which].twin >= 0; ++which)
     TILEGEMM_TRY(with_twin(OutputTwins{}, layout.outputs[which], [&]<class D>(std::type_identity<D>) {
       new (place + layout.outputs[which].offset) D(restored<D>(output_for(call, which, swapped)));
       return Status{};
@@ -105,7 +105,8 @@ inline Status place_epilogue(char* place, const EpilogueLayout& layout, const Ca
 inline OperandDesc staged_input(const Call& call, bool swapped) {
   for (const StepInput& input : inputs_of(call)) {
     const bool is_added = input.kind == StepInput::Kind::added;
-    if ((!is_added && input.kind != StepInput::Kind::matrix) || input.desc.values.view.element_bytes() != 2) continue;
+    const bool is_matrix = is_added || input.kind == StepInput::Kind::matrix;
+    if (!is_matrix || !input.is_stageable || input.desc.values.view.element_bytes() != 2) continue;
     if (const Scalar* beta = is_added ? &(&input)[-1].scalar : nullptr;
         is_added && (beta->is_on_device || beta->value == 0))
       break;

@@ -1,6 +1,8 @@
 // Turns a call's values into a GemmProblem.
 #pragma once
 
+#include <span>
+
 #include <tilegemm/jit/program.hpp>
 #include <tilegemm/problem/describe.hpp>
 
@@ -15,7 +17,7 @@ inline OperandDesc describe(const jit::Matrix& matrix, OperandFacts facts) {
     const bool writable = view.writable;
     view = packed_blocks(view.data, view.rows, view.cols, facts.packed_bytes);
     view.writable = writable;
-    if (matrix.is_packed_batch) *weights = {view, weights->count, view.rows * view.ld};
+    if (matrix.is_packed_batch[weights == &desc.second ? 1 : 0]) *weights = {view, weights->count, view.rows * view.ld};
   }
   return desc;
 }
@@ -28,6 +30,10 @@ inline void add_inputs(GemmProblem& problem, const std::vector<StepInput>& input
   const AddEpiloguePart add{problem, problem.a.rows, problem.b.cols};
   for (const StepInput& input : inputs) {
     Buffer values = input.desc.values;
+    if ((input.kind == Kind::shared || input.kind == Kind::results) && values.stride != 0)
+      problem.misfit =
+          refuse(Code::invalid_stride, "a repeated input and the results of a reduction take no stride, and ",
+                 values.stride, " is given");
     switch (input.kind) {
       case Kind::scalar: add(input.scalar); break;
       case Kind::per_row:
@@ -52,7 +58,11 @@ inline void add_inputs(GemmProblem& problem, const std::vector<StepInput>& input
 inline GemmProblem describe(const jit::Call& call, const Program& program) {
   const CallManifest& manifest = program.manifest;
   GemmProblem problem = describe_product(describe(call.a, manifest.a), describe(call.b, manifest.b));
-  add_output(problem, describe(call.d, manifest.d), true);
+  const std::span outputs = call.d.outputs ? std::span(*call.d.outputs) : std::span(&call.d.desc, 1);
+  for (OperandDesc output : outputs) {
+    output.facts = manifest.outputs[problem.outputs];
+    add_output(problem, output, outputs.size() == 1);
+  }
   problem.groups = call.a.groups;
   set_kind(problem, manifest.kind);
   const SpelledInputs& steps = call.epilogue.spelled;

@@ -21,7 +21,7 @@ inline bool is_private(const std::filesystem::path& path) {
   return stat(path.c_str(), &facts) == 0 && facts.st_uid == geteuid() && (facts.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-// The right to one entry. While it lives, any other thread or process that wants the same waits.
+// An exclusive lock on one entry. Other threads and processes that want the entry wait for it.
 //
 // The file is a checksum and then fields, each of which is its length, a line break and its bytes. They are the whole
 // key, the image, the warnings and the symbols.

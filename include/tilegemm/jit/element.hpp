@@ -8,10 +8,9 @@ namespace tilegemm::detail {
 
 template <int Number>
 struct ElementWithNumber {
-  static constexpr bool exists = Number >= 0 && Number <= static_cast<int>(Type::tf32);
+  static constexpr bool exists = Number >= 0 && Number < AllElements<TypeList>::size;
   static_assert(exists, "tilegemm: this number is not a tg::Type");
-  using type = TypeAt<exists ? Number : 0, __half, __nv_bfloat16, float, __nv_fp8_e4m3, __nv_fp8_e5m2, std::int8_t,
-                      std::uint8_t, int, Tf32>;
+  using type = AllElements<TypeList>::At<exists ? Number : 0>;
 };
 
 template <int Number>

@@ -4,6 +4,17 @@
 #include <tilegemm/api/plan.hpp>
 #include <tilegemm/jit/warm_up.hpp>
 
+namespace tilegemm::detail {
+
+struct CompiledPlanAccess {
+  template <class Compiled>
+  static Plan& typed(Compiled& plan) {
+    return plan;
+  }
+};
+
+}  // namespace tilegemm::detail
+
 namespace tilegemm::jit {
 
 /// Computes d = epilogue(a * b) in stream order, as the typed gemm() does. The first call with new types, and the first
@@ -20,7 +31,8 @@ static inline Status gemm(const Call& call, const Options& options = {}) {
   return execute_compiled(accepted, choose(accepted, catalogue_of(program_of(accepted))));
 }
 
-/// Finds the most scratch memory that a call needs. Given that much, the call never allocates.
+/// Finds the most scratch memory that a call needs. Given that much, the call never allocates. Unlike the typed
+/// function, this one needs a current GPU, and may compile.
 /// @param bytes Receives it, or 0 for matrices that gemm() refuses.
 /// @param call The call. The alignment of its pointers counts.
 inline Status workspace_bytes(std::size_t& bytes, const Call& call) {
@@ -63,8 +75,8 @@ class Plan : private tilegemm::Plan {
     return PlanAccess::tune(*this, std::move(described));
   }
 
-  // For make_plan().
-  tilegemm::Plan& typed() { return *this; }
+ private:
+  friend detail::CompiledPlanAccess;
 };
 
 /// Makes the choice that gemm() would, and neither compiles that kernel nor launches it.
@@ -76,7 +88,8 @@ static inline Status make_plan(Plan& plan, const Call& call, const Options& opti
   TILEGEMM_TRY(describe_compiled(described, call, options));
   const Catalogue catalogue = catalogue_of(program_of(described));
   return PlanAccess::make(
-      plan.typed(), {accept_compiled, reduce_nothing_compiled}, [&](Path) { return catalogue; }, std::move(described));
+      CompiledPlanAccess::typed(plan), {accept_compiled, reduce_nothing_compiled}, [&](Path) { return catalogue; },
+      std::move(described));
 }
 
 }  // namespace tilegemm::jit

@@ -15,7 +15,7 @@
 
 namespace tilegemm::detail {
 
-// The host asks it how many clusters fit.
+// An empty kernel, for the query of how many clusters fit.
 template <int>
 static __global__ void idle_kernel() {}
 
@@ -40,12 +40,25 @@ struct Placer {
 };
 
 template <class End>
+struct OutputsOf;
+
+template <class Step, bool Transposed, class... Views>
+struct OutputsOf<BoundEpilogue<Step, Transposed, Views...>> {
+  static constexpr void describe(CallManifest& manifest) {
+    [[maybe_unused]] OperandFacts* next = manifest.outputs;
+    ((*next++ = facts_of<Views>()), ...);
+  }
+
+  static constexpr void place(EpilogueLayout& layout, [[maybe_unused]] Placer placer) {
+    [[maybe_unused]] Member* next = layout.outputs;
+    ((*next++ = placer.add<OutputTwins, Views>()), ...);
+  }
+};
+
+template <class End>
 constexpr EpilogueLayout epilogue_layout() {
   EpilogueLayout layout{sizeof(End), !End::is_identity};
-  Placer placer;
-  placer.skip<typename End::Steps>();
-  for (int which = 0; which < End::outputs; ++which)
-    layout.outputs[which] = placer.add<OutputTwins, typename End::First>();
+  OutputsOf<End>::place(layout, Placer{sizeof(typename End::Steps)});
   return layout;
 }
 
@@ -131,7 +144,8 @@ struct RecipeTypes {
   using Left = decltype(as_multiplied<Right>(ungrouped(Recipe::a())));
   using Steps = std::conditional_t<Recipe::has_steps, StepsInSlots<Recipe>, Identity>;
   static_assert(!EndsEpilogue<decltype(Recipe::d())>, "tilegemm: a D with scales cannot be compiled at run time");
-  using End = BoundEpilogue<Steps, false, decltype(Recipe::d())>;
+  using End = decltype(bind_epilogue(std::declval<Steps>(), Recipe::d()));
+  static_assert(End::outputs <= most_outputs, "tilegemm: a call that is compiled at run time has at most four outputs");
   static constexpr GemmKind kind = gemm_kind_of<GivenA, Left, Right, End>();
   static constexpr bool is_valid = TypesRule<kind, Left, Right, End>::value;
 };
@@ -154,12 +168,12 @@ struct CompiledRecipe {
   static constexpr CallManifest manifest(Configurations<Configs...> /*list*/) {
     CallManifest all{.a = facts_of<typename Given::Left>(),
                      .b = facts_of<typename Given::Right>(),
-                     .d = facts_of<typename Given::End::First>(),
                      .kind = Given::kind,
                      .a_type = type_of<typename Given::Left::Element>,
                      .segment = Given::End::facts.segment,
                      .kernel_count = sizeof...(Configs),
                      .kernels = {kernel_facts<Accumulating<Configs, Recipe::is_fast>, Types>(true)...}};
+    OutputsOf<typename Given::End>::describe(all);
     Recipe::measure_states(all.state_bytes);
     return all;
   }

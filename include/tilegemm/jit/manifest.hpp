@@ -13,13 +13,13 @@ struct Signature {
 };
 
 // The host builds a kernel's arguments on its stack.
-inline constexpr int most_slots = 16, most_argument_bytes = 8192;
+inline constexpr int most_slots = 16, most_outputs = 4, most_argument_bytes = 8192;
 
 // What a call's types say. Its binary has only small kernels.
 struct CallManifest {
   static constexpr int most_kernels = 32;
 
-  OperandFacts a = {}, b = {}, d = {};
+  OperandFacts a = {}, b = {}, outputs[most_outputs] = {};
   GemmKind kind = GemmKind::single;
   Type a_type = {};  // What A is multiplied as.
   int segment = 0;
@@ -39,7 +39,7 @@ struct Member {
 struct EpilogueLayout {
   int bytes = 0;
   bool has_slots = false;
-  Member outputs[2] = {};
+  Member outputs[most_outputs] = {};
 };
 
 // A GemmArguments.

@@ -2,6 +2,8 @@
 // work it does, and whether its arguments go together is left to that one's rules.
 #pragma once
 
+#include <optional>
+
 #include <tilegemm/jit/spelling.hpp>
 #include <tilegemm/matrix/groups.hpp>
 #include <tilegemm/operand/description.hpp>
@@ -22,7 +24,9 @@ struct Matrix {
   detail::Spelling spelling;
   detail::OperandDesc desc;
   detail::GroupList groups = {};
-  bool is_packed_batch = false;  // The stride is the size of quantized weights, which only the compiler knows.
+  // For each matrix of a pair, whether its stride is the size of quantized weights, which only the compiler knows.
+  bool is_packed_batch[2] = {};
+  std::optional<std::vector<detail::OperandDesc>> outputs = {};  // They take the place of `desc`.
 };
 
 /// How weights are quantized.
@@ -37,33 +41,36 @@ struct Format {
 };
 
 /// Int4Format, as a value.
-/// @param type, group Its two template arguments.
+/// @param type What the weights are decoded to: Type::f16 or Type::bf16.
+/// @param group How many weights along K share a scale.
 inline Format int4_format(Type type, int group) {
   return Format(detail::spell("tg::Int4Format<", type, ", ", group, ">"));
 }
 
 /// Int8Format, as a value.
-/// @param type, group Its two template arguments.
+/// @param type What the weights are decoded to: Type::f16 or Type::bf16.
+/// @param group How many weights along K share a scale.
 inline Format int8_format(Type type, int group) {
   return Format(detail::spell("tg::Int8Format<", type, ", ", group, ">"));
 }
 
 /// Fp8Format, as a value.
-/// @param type, group Its two template arguments.
+/// @param type What the weights are decoded to: Type::f16 or Type::bf16.
+/// @param group How many weights along K share a scale.
 inline Format fp8_format(Type type, int group = 128) {
   return Format(detail::spell("tg::Fp8Format<", type, ", ", group, ">"));
 }
 
 /// Fp8ChannelFormat, as a value.
-/// @param type Its template argument.
+/// @param type What the weights are decoded to: Type::f16 or Type::bf16.
 inline Format fp8_channel_format(Type type) { return Format(detail::spell("tg::Fp8ChannelFormat<", type, ">")); }
 
 /// Mxfp4Format, as a value.
-/// @param type Its template argument.
+/// @param type What the weights are decoded to: Type::f16 or Type::bf16.
 inline Format mxfp4_format(Type type) { return Format(detail::spell("tg::Mxfp4Format<", type, ">")); }
 
 /// Nvfp4Format, as a value.
-/// @param type Its template argument.
+/// @param type What the weights are decoded to: Type::f16 or Type::bf16.
 inline Format nvfp4_format(Type type) { return Format(detail::spell("tg::Nvfp4Format<", type, ">")); }
 
 /// Makes a B of quantized weights.
@@ -96,7 +103,7 @@ inline Matrix batched(Matrix first, std::int64_t count) {
   detail::OperandDesc& desc = first.desc;
   for (detail::Buffer* buffer : {&desc.values, &desc.second, &desc.side, &desc.second_side})
     *buffer = detail::batch_of(*buffer, count);
-  first.is_packed_batch = true;
+  first.is_packed_batch[0] = first.is_packed_batch[1] = true;
   return first;
 }
 
@@ -112,7 +119,7 @@ inline Matrix indexed_rows(Matrix matrix, detail::IndexPointer index, std::int64
 }
 
 /// Gives an FP8 operand a scale for each block.
-/// @param block The part of the stored matrix that one scale covers.
+/// @param block The part of the stored matrix that one scale covers: 128 along K, and 1 or 128 the other way.
 /// @param values A view, a batch or indexed rows of FP8.
 /// @param scales A view or a batch of floats.
 inline Matrix block_scaled(Coord block, Matrix values, const Matrix& scales) {
@@ -120,6 +127,20 @@ inline Matrix block_scaled(Coord block, Matrix values, const Matrix& scales) {
       detail::spell("tg::block_scaled<", block.row, ", ", block.col, ">(", values.spelling, ", ", scales.spelling, ")");
   values.desc.side = scales.desc.values;
   return values;
+}
+
+/// Makes a D of several matrices, for an epilogue whose last function returns Values.
+/// @param matrices One M x N matrix for each value, in the same order. There may be up to four, or none, as with
+///   no_output.
+inline Matrix outputs(const std::vector<Matrix>& matrices) {
+  Matrix all = RowMajor<float>{};
+  all.spelling = {"tg::outputs("};
+  for (all.outputs.emplace(); const Matrix& matrix : matrices) {
+    (all.spelling += all.outputs->empty() ? "" : ", ") += matrix.spelling;
+    all.outputs->push_back(matrix.desc);
+  }
+  all.spelling += ")";
+  return all;
 }
 
 }  // namespace jit
@@ -130,6 +151,7 @@ inline jit::Matrix paired(const char* function, jit::Matrix first, const jit::Ma
   first.spelling = spell(function, "(", first.spelling, ", ", second.spelling, ")");
   first.desc.second = second.desc.values, first.desc.second_side = second.desc.side;
   first.desc.second_rows = second.desc.rows, first.desc.second_cols = second.desc.cols;
+  first.is_packed_batch[1] = second.is_packed_batch[0];
   return first;
 }
 
@@ -161,14 +183,14 @@ inline Matrix stacked(Matrix top, const Matrix& bottom) {
 
 /// Cuts A into groups of rows, each of which has its own matrix of B.
 /// @param a The whole M x K operand.
-/// @param ends Where each group ends, on the device.
+/// @param ends Where each group ends, as ints or int64_ts on the device.
 inline Matrix group_rows(Matrix a, detail::IndexPointer ends) {
   return detail::grouped("tg::group_rows", std::move(a), ", {}", {ends});
 }
 
 /// Gives each matrix of B an equal share of A's rows, of which only the first are multiplied.
 /// @param a The whole M x K operand.
-/// @param counts How many rows each share uses, on the device.
+/// @param counts How many rows each share uses, as ints or int64_ts on the device.
 /// @param expected_count A guess of their mean.
 inline Matrix masked_rows(Matrix a, detail::IndexPointer counts, std::int64_t expected_count) {
   return detail::grouped("tg::masked_rows", std::move(a), ", {}, 1", {counts, expected_count});
@@ -183,7 +205,7 @@ inline Matrix chunked_rows(Matrix a, const Chunks& chunks) {
 
 /// Cuts K into groups, each of which has its own matrix of D.
 /// @param a The whole M x K operand.
-/// @param ends Where each group ends, on the device.
+/// @param ends Where each group ends, as ints or int64_ts on the device.
 inline Matrix group_cols(Matrix a, detail::IndexPointer ends) {
   return detail::grouped("tg::group_cols", std::move(a), ", {}", {ends});
 }

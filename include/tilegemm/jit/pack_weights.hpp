@@ -22,8 +22,9 @@ struct Packer {
 };
 
 template <class Tensors>
-Status pack_compiled(const jit::Matrix& weights, const Tensors& tensors, int layers, GateUp order,
-                     const Options& options) {
+static Status pack_compiled(const jit::Matrix& weights, const Tensors& tensors, int layers, GateUp order,
+                            Options options) {
+  options.stream = arch::explicit_stream(options.stream);
   const Device* device = nullptr;
   const Packer* packer = nullptr;
   TILEGEMM_TRY(known_device(device));
@@ -71,7 +72,7 @@ inline Status quantized_bytes(std::size_t& bytes, const Format& format, std::int
 /// @param tensors GptqTensors, or another of the library's kinds of checkpoint.
 /// @param options Its `stream` applies.
 template <detail::Checkpoint Tensors>
-Status pack_weights(const Matrix& weights, const Tensors& tensors, const Options& options = {}) {
+static Status pack_weights(const Matrix& weights, const Tensors& tensors, const Options& options = {}) {
   return detail::pack_compiled(weights, tensors, 1, GateUp::halves, options);
 }
 
@@ -80,7 +81,7 @@ Status pack_weights(const Matrix& weights, const Tensors& tensors, const Options
 /// @param tensors, options As for one matrix.
 /// @param order Which of the tensors' outputs are the gate's.
 template <detail::Checkpoint Tensors>
-Status pack_weights(const Matrix& weights, const Tensors& tensors, GateUp order, const Options& options = {}) {
+static Status pack_weights(const Matrix& weights, const Tensors& tensors, GateUp order, const Options& options = {}) {
   return detail::pack_compiled(weights, tensors, 2, order, options);
 }
 

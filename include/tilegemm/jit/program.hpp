@@ -33,7 +33,7 @@ struct Launcher {
   }
 };
 
-// What one choice launches. Those that it does not are empty.
+// The kernels that one choice launches. Unused launchers are empty.
 struct LoadedRoute {
   RouteManifest manifest;
   Launcher gemm, sum_parts, before, after, survey, split;
@@ -84,12 +84,13 @@ struct Program {
   }
 };
 
-// `launch` becomes that of every Candidate.
-inline Status find_program(const Program*& program, const jit::Call& call, decltype(Candidate::launch) launch) {
+// candidate_of() gives a kernel its launchers.
+inline Status find_program(const Program*& program, const jit::Call& call,
+                           Candidate (*candidate_of)(const KernelFacts&)) {
   const Device* device = nullptr;
   TILEGEMM_TRY(known_device(device));
   Spelling types = spell_types(call);
-  // The hash comes first, so that going past another program is quick.
+  // The hash comes first, so that unequal keys compare quickly.
   const std::tuple key{std::hash<std::string>{}(types.text), device->context, std::move(types.text),
                        std::move(types.definitions)};
   return made_once<Program>(key).get(program, [&](Program& made) {
@@ -105,7 +106,7 @@ inline Status find_program(const Program*& program, const jit::Call& call, declt
     made.repack_b = {kernels[2], Repack::threads, 0, *device};
     for (std::size_t i = 3; i < kernels.size(); ++i) made.merges.emplace_back(kernels[i], Merge::threads, 0, *device);
     for (int i = 0; i < made.manifest.kernel_count; ++i) {
-      made.candidates.push_back({made.manifest.kernels[i], launch});
+      made.candidates.push_back(candidate_of(made.manifest.kernels[i]));
       made.routes.emplace_back();
     }
     made.residency.has_dependent_launch = device->capability >= 90;

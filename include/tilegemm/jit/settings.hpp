@@ -32,10 +32,10 @@ struct Settings {
   std::filesystem::path cache = detail::usual_cache_folder();
   /// Past this size, the cache drops the kernels that were used longest ago.
   std::uintmax_t cache_bytes = 256 << 20;
-  /// Is given what the compiler said of a kernel that works, such as that ptxas serialized it or spilled registers. It
+  /// Receives the compiler's warnings about a kernel, such as that ptxas serialized wgmmas or spilled registers. It
   /// is called once for each such kernel in each run, from any thread.
   std::function<void(const std::string&)> warn = [](const std::string& warnings) {
-    std::fprintf(stderr, "tilegemm: the compiler warns of a kernel:\n%s\n", warnings.c_str());
+    std::fprintf(stderr, "tilegemm: warnings from compiling a kernel:\n%s\n", warnings.c_str());
   };
 };
 

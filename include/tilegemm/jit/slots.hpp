@@ -43,7 +43,7 @@ TILEGEMM_HOST_DEVICE auto reduction(const Slot& slot, const Inputs&... inputs) {
                                                      static_cast<State*>(place.states), place.layout};
 }
 
-// The first argument only lets each input be spelled after a comma.
+// The dummy first argument lets the generated source put a comma before every input.
 template <int Cols, class State, class... Inputs>
 TILEGEMM_HOST_DEVICE auto segment_reduction(Nothing /*first*/, const Inputs&... inputs) {
   return reduce_segments<Cols, State>(inputs...);

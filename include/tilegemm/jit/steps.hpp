@@ -25,6 +25,7 @@ struct StepInput {
   OperandDesc desc = {};
   int segment = 0;  // The width of what is repeated.
   Per per = {};     // What a reduction has a result for.
+  bool is_stageable = true;
 };
 
 // In the text, `$` stands for the next slot, and `#` for the same one again.
@@ -64,15 +65,19 @@ struct Vector {
   const void* data;
   Type type;
   std::int64_t stride;
+  bool writable;  ///< Whether it was made from a pointer that is not const, as a reduction's results must be.
 
   /// @param data, type Where the values are, and what they are.
-  /// @param stride Elements from one matrix's or group's values to the next one's. With 0 they all share the same.
-  Vector(const void* data, Type type, std::int64_t stride = 0) : data(data), type(type), stride(stride) {}
+  /// @param stride Elements from one matrix's or group's values to the next one's. With 0 they all share the same. Only
+  ///   the functions whose typed forms take a stride accept one.
+  template <class T>
+  Vector(T* data, Type type, std::int64_t stride = 0)
+      : data(data), type(type), stride(stride), writable(!std::is_const_v<T>) {}
   /// @param values A typed pointer.
   /// @param stride As above.
   template <class T>
-  Vector(const T* values, std::int64_t stride = 0)
-      : Vector(values, type_of<T>, stride) {}  // NOLINT(google-explicit-constructor)
+  Vector(T* values, std::int64_t stride = 0)  // NOLINT(google-explicit-constructor)
+      : Vector(values, type_of<std::remove_const_t<T>>, stride) {}
 };
 
 /// What a step reads beside the product: a number, a Scalar, a matrix, or what per_row() and the like make.
@@ -112,18 +117,30 @@ inline Step operator|(Step first, const Step& second) {
 
 namespace detail {
 
+// `cols` is 0 where it depends on the problem.
+inline StepInput input_of(const jit::Vector& vector, StepInput::Kind kind, int cols = 0) {
+  StepInput input{kind, 0, describe(AnyView(vector.data, vector.type, Order::row_major, 1, cols, cols)), cols};
+  input.desc.values.view.writable = vector.writable;
+  input.desc.values.stride = vector.stride;
+  return input;
+}
+
 // The arguments of a typed function that takes a pointer and a stride.
 inline SpelledInputs pointer_and_stride(jit::Vector vector, StepInput::Kind kind) {
-  StepInput input{kind};
-  input.desc.values.view = AnyView(vector.data, vector.type, Order::row_major, 1, 0, 0);
-  input.desc.values.stride = vector.stride;
-  return spell_inputs("$.as<AnyVector<", vector.type, ">>().data, #.as<AnyVector<", vector.type, ">>().stride", input);
+  return spell_inputs("$.as<AnyVector<", vector.type, ">>().data, #.as<AnyVector<", vector.type, ">>().stride",
+                      input_of(vector, kind));
 }
 
 inline jit::Input shared_row(jit::Vector values, int cols) {
-  const StepInput input{StepInput::Kind::shared, 0,
-                        describe(AnyView(values.data, values.type, Order::row_major, 1, cols, cols)), cols};
-  return jit::Input(spell_inputs("$.as<AnyVector<", values.type, ">>().data", input));
+  return jit::Input(
+      spell_inputs("$.as<AnyVector<", values.type, ">>().data", input_of(values, StepInput::Kind::shared, cols)));
+}
+
+// The ring stages only the matrices of map() and add().
+inline std::vector<jit::Input> unstaged(std::vector<jit::Input> arguments) {
+  for (jit::Input& argument : arguments)
+    for (StepInput& input : argument.inputs) input.is_stageable = false;
+  return arguments;
 }
 
 template <class... Parts>
@@ -133,11 +150,10 @@ jit::Step step_of(const Parts&... parts) {
 
 inline jit::Step reducing(Per each, const jit::Definition& state, jit::Vector results,
                           const std::vector<jit::Input>& inputs) {
-  StepInput place{StepInput::Kind::results, 0,
-                  describe(AnyView(const_cast<void*>(results.data), results.type, Order::row_major, 0, 0, 0))};
+  StepInput place = input_of(results, StepInput::Kind::results);
   place.per = each;
   const Spelling arguments = spell("<tg::detail::Per(", static_cast<int>(each), "), ", state, ", ", results.type, ">");
-  return {spell_inputs("reduction", arguments, "($", place, inputs, ")"),
+  return {spell_inputs("reduction", arguments, "($", place, unstaged(inputs), ")"),
           {{spell(state), spell("tg::detail::merge_kernel", arguments)}}};
 }
 
@@ -185,14 +201,14 @@ inline Step map(const Definition& function, const std::vector<Input>& inputs = {
 /// @param distance 1 for neighbours, or half of a segment.
 /// @param function, inputs As the typed map_pairs() takes them.
 inline Step map_pairs(int distance, const Definition& function, const std::vector<Input>& inputs = {}) {
-  return detail::step_of("tg::map_pairs<", distance, ">(", function, "{}", inputs, ")");
+  return detail::step_of("tg::map_pairs<", distance, ">(", function, "{}", detail::unstaged(inputs), ")");
 }
 
 /// Makes a step that reduces each segment of a row, and gives every element the result as one more value.
 /// @param cols The width of a segment.
 /// @param state, inputs As for reduce_rows().
 inline Step reduce_segments(int cols, const Definition& state, const std::vector<Input>& inputs = {}) {
-  return detail::step_of("segment_reduction<", cols, ", ", state, ">(Nothing{}", inputs, ")");
+  return detail::step_of("segment_reduction<", cols, ", ", state, ">(Nothing{}", detail::unstaged(inputs), ")");
 }
 
 /// The step `alpha * x`.
@@ -244,6 +260,10 @@ inline Step silu() { return detail::step_of("tg::silu"); }
 inline Step swiglu() { return detail::step_of("tg::swiglu"); }
 /// The step `gelu(gate) * up`, for gated weights.
 inline Step geglu() { return detail::step_of("tg::geglu"); }
+/// The step `gelu_tanh(gate) * up`, for gated weights.
+inline Step geglu_tanh() { return detail::step_of("tg::geglu_tanh"); }
+/// The step `relu(gate) * up`, for gated weights.
+inline Step reglu() { return detail::step_of("tg::reglu"); }
 
 /// The step that normalizes each head.
 /// @param cols The columns of a head.
@@ -253,7 +273,7 @@ inline Step rms_norm(int cols, Vector gains, Scalar epsilon) {
   return detail::step_of("tg::rms_norm<", cols, ">(", detail::shared_row(gains, cols), ", ", Input(epsilon), ")");
 }
 
-/// The step of rotary position embedding, which turns each column of a head with the one half a head on.
+/// Rotary position embedding, which rotates column i of each head with column i + cols / 2.
 /// @param cols The columns of a head.
 /// @param cos_sin A row-major M x cols view, or the rows that an index picks. A row has the cosines, and then the
 /// sines.

@@ -9,8 +9,8 @@
 namespace tilegemm {
 namespace jit {
 
-/// Is told how many kernels are ready, and of how many: first with none, and then after each. Calls do not overlap, but
-/// they come from any thread.
+/// Called with the number of kernels compiled so far and the total: once with 0, and then after each. Calls do not
+/// overlap, but they come from any thread.
 using Progress = std::function<void(int ready, int count)>;
 
 }  // namespace jit
@@ -50,14 +50,20 @@ inline Status load_kernels(const Call& call, std::uint32_t wanted, const jit::Pr
   return {};
 }
 
-// The same call with another M.
+// The same call with another M, or with masked rows another expected count.
 inline Call with_rows(Call call, std::int64_t rows) {
+  if (call.kind == GemmKind::masked_rows) {
+    call.groups.expected_rows = rows;
+    return call;
+  }
   const bool is_transposed = call.is_transposed;
   if (is_transposed) call.transpose();
-  for (OperandDesc* matrix : {&call.a, &call.d}) {
-    matrix->rows = rows;
-    if (!matrix->facts.has_index) matrix->values.view.rows = rows;
-  }
+  const auto resize = [&](OperandDesc& matrix) {
+    matrix.rows = rows;
+    if (!matrix.facts.has_index) matrix.values.view.rows = rows;
+  };
+  resize(call.a), resize(call.d);
+  std::for_each(call.further_outputs.begin(), call.further_outputs.end(), resize);
   if (is_transposed) call.transpose();
   return call;
 }
@@ -69,7 +75,7 @@ namespace jit {
 /// Compiles and loads every kernel that gemm() can choose for a range of M, and launches nothing. Later calls in that
 /// range then never wait for the compiler.
 /// @param call The call, with matrices of any one M above zero. Their alignment counts.
-/// @param first_m, last_m The least and the greatest M.
+/// @param first_m, last_m The least and the greatest M, or with masked_rows() the range of its expected count.
 /// @param options Those that the calls will have.
 /// @param progress Is told how far the compiling is, unless it is empty. It must not throw.
 static inline Status warm_up(const Call& call, std::int64_t first_m, std::int64_t last_m, const Options& options = {},

@@ -46,7 +46,7 @@ inline Status check_masks(const GemmProblem& problem) {
   if (problem.kind != GemmKind::masked_rows || !problem.has_work()) return {};
   if (problem.a.rows % problem.count != 0)
     return refuse(Code::invalid_shape, "A has ", problem.a.rows,
-                  " masked rows, which is no equal share for each of B's ", problem.count, " matrices");
+                  " masked rows, which cannot be divided equally among B's ", problem.count, " matrices");
   if (problem.groups.expected_rows < 1)
     return refuse(Code::invalid_value, "the expected count is ", problem.groups.expected_rows,
                   " and must be at least 1");
@@ -60,8 +60,8 @@ inline Status check_chunks(const GemmProblem& problem) {
     return refuse(Code::invalid_value, "a chunk has ", chunks.rows, " rows, and must have a multiple of 128");
   if (chunks.first < 0 || chunks.first >= problem.chunk_count())
     return refuse(Code::invalid_value, "the first chunk is ", chunks.first, ", but there are ", problem.chunk_count());
-  if (chunks.tallies == nullptr && (chunks.ready != nullptr || chunks.completed != nullptr))
-    return refuse(Code::invalid_pointer, "chunks with flags or counters need tallies too");
+  if (chunks.tile_counts == nullptr && (chunks.ready != nullptr || chunks.completed != nullptr))
+    return refuse(Code::invalid_pointer, "chunks with flags or counters need tile_counts too");
   if (problem.d.cols == 0 || problem.depth() == 0)
     return refuse(Code::invalid_shape, "N is ", problem.d.cols, " and K is ", problem.depth(),
                   "; with chunks, neither may be 0");

@@ -41,7 +41,7 @@ inline void list_chunk_arrays(GemmProblem& problem) {
       problem.arguments.push_back(
           {name, row_major(reinterpret_cast<int*>(words), 1, problem.chunk_count()), Use::side_output});
   };
-  list("ready", chunks.ready), list("completed", chunks.completed), list("tallies", chunks.tallies);
+  list("ready", chunks.ready), list("completed", chunks.completed), list("tile_counts", chunks.tile_counts);
 }
 
 // The problem has its outputs, and any groups.
@@ -74,7 +74,7 @@ struct [[gnu::visibility("hidden")]] TypeMarkers {
 // one shared library to another.
 template <class Format, class A>
 static const void* format_marker() {
-  // An FP8 A that is widened does not show the type of the weights.
+  // A widened FP8 A does not tell f16 weights from bf16 ones, so that case needs the marker.
   return is_integer_format<Format> && !facts_of<A>().has_function ? nullptr : &TypeMarkers::of<Format>;
 }
 

@@ -117,7 +117,7 @@ struct AddEpiloguePart {
 
   // The matrices of a batch would race for one output, and groups of rows have only one.
   void add_side_output(BufferNames names, const OperandDesc& output, std::int64_t rows, std::int64_t cols) const {
-    const bool needs_batch = problem.kind == GemmKind::batch || problem.kind == GemmKind::depth_groups;
+    const bool needs_batch = has_d_for_each(problem.kind);
     if (output.values.is_batch != needs_batch)
       misfit(names.values, needs_batch ? " must be a batch, since the call has a D for each problem"
                                        : " is a batch, but the call has one D");

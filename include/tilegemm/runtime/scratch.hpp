@@ -27,7 +27,9 @@ inline Status allocate_scratch(void*& scratch, std::size_t bytes, const Device& 
   Status status = arch::is_capturing(stream) ? Status{} : scratch_pool(pool, device);
   if (status.ok()) status = arch::allocate(scratch, bytes, pool, stream);
   if (status.ok()) return {};
-  return {status.code(), text(status.message(), "; give the call ", bytes, " bytes in Options::workspace"),
+  return {status.code(),
+          text(status.message(), "; give the call ", bytes,
+               " bytes through Options::allocator, or for gemm() in Options::workspace"),
           status.cuda_error()};
 }
 

@@ -24,6 +24,7 @@ inline Status encode_tensor_map(CUtensorMap& map, const Buffer& buffer, std::int
   const std::int64_t stride = view.lines() == 1 ? round_up(length * bytes, chunk_bytes) : view.ld * bytes;
   const cuuint64_t extents[]{static_cast<cuuint64_t>(length), static_cast<cuuint64_t>(view.lines()),
                              static_cast<cuuint64_t>(buffer.distinct())};
+  // cuda.h describes strides that grow, but an interleaved batch's second is the smaller. The driver accepts that.
   const cuuint64_t strides[]{static_cast<cuuint64_t>(stride),
                              static_cast<cuuint64_t>(buffer.stride == 0 ? stride : buffer.stride * bytes)};
   const cuuint32_t box[]{static_cast<cuuint32_t>(box_bytes / bytes), static_cast<cuuint32_t>(box_lines), 1},

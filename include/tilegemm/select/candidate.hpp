@@ -13,7 +13,12 @@ namespace tilegemm::detail {
 struct Choice;
 
 struct Candidate : KernelFacts {
+  // Starts the GEMM kernel, and those that add up its parts and merge its reductions.
   Status (*launch)(const Call&, Choice, void* scratch) = nullptr;
+  // Where there is such a pass, these start it. The first fills `scratch`, and points the call's operands there. The
+  // second runs the call's epilogue on the outputs of `product`.
+  Status (*before)(Call&, Choice, void* scratch) = nullptr;
+  Status (*after)(const Call&, const Call& product, Choice, char* states) = nullptr;
 
   // What the tiles must cover.
   Coord extent(const GemmProblem& call) const { return call.extent(swapped, call.layers()); }

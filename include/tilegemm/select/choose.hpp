@@ -16,7 +16,7 @@ namespace tilegemm::detail {
 inline Estimate named_terms(const Call& call, Choice choice, const Workload& work) {
   Estimate terms = call.path == Path::hopper ? HopperCostModel(call, choice, work, Rates{}).terms()
                                              : PortableCostModel(call, choice, work).terms();
-  // This counts beside a workspace too, so that giving one changes no choice, and so no bit of the result.
+  // The allocation counts even with a workspace, so that passing one never changes the kernel or the result's bits.
   const Passes passes = choice.kernel->passes;
   if (choice.spread.parts > 1 || passes.any()) terms.finish += unfitted::allocation;
   if (passes.before) terms.copy += pass_time(call, {.before = true});
@@ -28,7 +28,7 @@ inline Estimate named_terms(const Call& call, Choice choice, const Workload& wor
 inline Estimate estimate(const Call& call, Choice choice) {
   const Workload work(call, choice);
   Estimate terms = named_terms(call, choice, work);
-  if (is_surveyed(call) && !choice.kernel->config.realigns)
+  if (is_in_training_range(call) && !choice.kernel->config.realigns)
     terms.correction = trust_in_bursts(terms) * correction_for(features_of(call, choice, work, terms));
   return terms;
 }
@@ -182,7 +182,7 @@ inline std::vector<Trial> shortlist(const Call& call, const Catalogue& catalogue
 inline constexpr std::size_t finalists = 32;
 
 inline Choice choose_afresh(const Call& call, const Catalogue& catalogue) {
-  const std::vector<Trial> trials = shortlist(call, catalogue, is_surveyed(call) ? finalists : 1);
+  const std::vector<Trial> trials = shortlist(call, catalogue, is_in_training_range(call) ? finalists : 1);
   if (!trials.empty()) return trials.front().choice;
   // No choice can run the call's chunks. Running this one is refused, with the reason.
   return {catalogue.first, own_spread(*catalogue.first, call.path), catalogue.first->n};

@@ -10,9 +10,9 @@
 
 namespace tilegemm::detail {
 
-// Whether the survey has problems like this one: single 16-bit products on a whole GPU, neither tiny nor so long that
-// only the power cap counts.
-inline bool is_surveyed(const Call& call) {
+// Whether the training set has problems like this one: single 16-bit products on a whole GPU, neither tiny nor so long
+// that only the power cap counts.
+inline bool is_in_training_range(const Call& call) {
   constexpr double most_flops = 4e11;
   const auto is_plain = [](const OperandFacts& operand) {
     return operand.transposes_freely && operand.element_bytes == 2;

@@ -13,7 +13,7 @@ inline Buffer scratch_matrix(void* data, Type type, std::int64_t rows, std::int6
   return is_batch ? Buffer(first, count, rows * first.ld) : Buffer(first);
 }
 
-// It stops short of overflowing, at more than any GPU has.
+// It is capped at 2^50 bytes, so that sums of these cannot overflow.
 inline std::size_t bytes_of(const Buffer& scratch) {
   const AnyView& view = scratch.view;
   return static_cast<std::size_t>(smaller(1.0 * scratch.count * view.lines() * view.ld * view.element_bytes(), 0x1p50));
@@ -25,8 +25,7 @@ inline Buffer copy_of_a(const GemmProblem& problem, void* data = nullptr, Type t
 }
 
 inline Buffer layer_of_sums(const GemmProblem& problem, void* data = nullptr) {
-  const bool is_batch = problem.kind == GemmKind::batch || problem.kind == GemmKind::depth_groups;
-  return scratch_matrix(data, Type::f32, problem.d.rows, problem.d.cols, is_batch, problem.count);
+  return scratch_matrix(data, Type::f32, problem.d.rows, problem.d.cols, has_d_for_each(problem.kind), problem.count);
 }
 
 // Room for three planes of an operand, in its own order.
@@ -58,7 +57,7 @@ inline bool may_split_first(const GemmProblem& problem) {
          pass_bytes(problem, {.splits = true}) <= std::size_t{4} << 30;
 }
 
-// Those that it may choose. A pass that it can do without pays only where its matrix stays in L2.
+// The passes that the plain call may use. An optional one pays only if its matrix stays in L2.
 inline Passes allowed_passes(const GemmProblem& problem) {
   constexpr std::size_t most_bytes = 32 << 20;
   const Passes needed = needed_passes(problem);

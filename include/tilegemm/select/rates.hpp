@@ -70,7 +70,7 @@ struct Rates {
   double powered_idle_sms = 0.055;
 };
 
-// The survey times only plain, aligned bf16 products with a workspace, so the fit cannot set these constants.
+// The training set has only plain, aligned bf16 products with a workspace, so the fit cannot set these constants.
 // docs/performance.md says how they were set.
 namespace unfitted {
 // A function on A: elements in a nanosecond, and the part of the products' time that adds to theirs.
@@ -106,7 +106,7 @@ inline constexpr Pass pass_before{1500, 0.33}, pass_after{3500, 0.1};
 // Nanoseconds for floats that are split in the kernel: for a step, for each element of A and of B, and for each sum.
 inline constexpr double split_step = 252, split_in_registers = 0.062, split_on_load = 0.139, promoted_sum = 0.041;
 inline constexpr double unhidden_by_splitting = 0.156;
-// Nanoseconds: what the launches before a presplit product add, and what its survey takes at least for each 1 of K.
+// Nanoseconds: the fixed cost of a presplit product's two extra launches, and its survey's least time per element of K.
 inline constexpr double presplit_start = 7000, surveyed_element = 1.5;
 }  // namespace unfitted
 
