@@ -102,6 +102,12 @@ def with_int4_weights(stock: Any) -> Any:
     return tg.swap_layers(model)
 
 
+def check_logits(stock: Any, ours: Any) -> None:
+    expected, found = (model(tokens(1, 16)).logits.float() for model in (stock, ours))
+    if not (found - expected).norm() < 0.05 * expected.norm():
+        raise SystemExit("our logits are wrong")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -125,13 +131,17 @@ def main() -> None:
     ours = tg.swap_layers(copy.deepcopy(stock))
     with torch.no_grad():
         theirs, mine = decoding(stock), decoding(ours)
-        expected, found = (model(tokens(1, 16)).logits.float() for model in (stock, ours))
-        if not (found - expected).norm() < 0.05 * expected.norm():
-            raise SystemExit("our logits are wrong")
+        check_logits(stock, ours)
         race("decode step, eager", theirs, mine, rounds, is_host_bound=True)
         graphed = replaying(theirs)
         race("decode step, graphed", graphed, replaying(mine), rounds)
-        race("decode step, graphed, int4", graphed, replaying(decoding(with_int4_weights(stock))), rounds)
+        int4 = with_int4_weights(stock)
+        race("decode step, graphed, int4", graphed, replaying(decoding(int4)), rounds)
+        merged = tg.merge_qkv(copy.deepcopy(ours))
+        check_logits(stock, merged)
+        race("merged: eager", theirs, decoding(merged), rounds, is_host_bound=True)
+        race("merged: graphed", graphed, replaying(decoding(merged)), rounds)
+        race("merged: graphed, int4", graphed, replaying(decoding(tg.merge_qkv(int4))), rounds)
         prompt = tokens(1, PROMPT)
         race("prefill", partial(stock, prompt, logits_to_keep=1), partial(ours, prompt, logits_to_keep=1), rounds)
     race("training step", training(stock), training(ours), rounds)

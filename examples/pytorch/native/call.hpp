@@ -95,7 +95,7 @@ class Call {
 
   jit::Vector per_row(nb::handle given, const char* name) {
     const Tensor tensor = take(given, name);
-    return {values_of(tensor, result(false).view.rows), type_of(tensor.dtype, name)};
+    return {values_of(tensor, written(out_, false).view.rows), type_of(tensor.dtype, name)};
   }
 
   tg::Scalar scalar(nb::handle given, const char* name) {
@@ -112,8 +112,15 @@ class Call {
     throw nb::type_error(text(name, " must be int32 or int64").c_str());
   }
 
+  // Adds an output, for an epilogue that gives each element one more value.
+  void also_write(nb::handle given) { further_outputs_.push_back(matrix_of(written(take(given, "out"), false))); }
+
   void gemm(jit::Matrix a, jit::Matrix b, jit::Step epilogue, bool is_batch) {
-    const jit::Call call{std::move(a), std::move(b), matrix_of(result(is_batch)), std::move(epilogue)};
+    jit::Call call{std::move(a), std::move(b), matrix_of(written(out_, is_batch)), std::move(epilogue)};
+    if (!further_outputs_.empty()) {
+      further_outputs_.insert(further_outputs_.begin(), call.d);
+      call.d = jit::outputs(further_outputs_);
+    }
     run([&](const tg::Options& options) { return jit::gemm(call, options); });
   }
 
@@ -128,9 +135,9 @@ class Call {
     return buffer.is_batch ? jit::batched(buffer.view, buffer.count, buffer.stride) : jit::Matrix(buffer.view);
   }
 
-  tg::CheckpointTensor result(bool is_batch) const {
-    const std::optional view = view_of(out_, is_batch ? Reading::batch : Reading::rows, tg::Order::row_major);
-    if (!view) out_.refuse("have the strides of a row-major or a column-major matrix");
+  static tg::CheckpointTensor written(const Tensor& out, bool is_batch) {
+    const std::optional view = view_of(out, is_batch ? Reading::batch : Reading::rows, tg::Order::row_major);
+    if (!view) out.refuse("have the strides of a row-major or a column-major matrix");
     return *view;
   }
 
@@ -190,6 +197,7 @@ class Call {
   }
 
   Tensor out_;
+  std::vector<jit::Matrix> further_outputs_;
   std::vector<nb::object> kept_;
   std::vector<int> host_values_;
   std::exception_ptr failure_;  // What PyTorch's allocator raised.

@@ -49,7 +49,7 @@ void bind_operands(nb::module_& module) {
   const nb::class_<tg::detail::IndexPointer> indices(module, "Indices");
   const nb::class_<jit::Format> format(module, "Format");
   module.def("gated", jit::gated).def("group_rows", jit::group_rows).def("group_cols", jit::group_cols);
-  module.def("masked_rows", jit::masked_rows);
+  module.def("masked_rows", jit::masked_rows).def("side_by_side", jit::side_by_side).def("stacked", jit::stacked);
   module.def("block_scaled", [](int rows, int cols, const jit::Matrix& values, const jit::Matrix& scales) {
     return jit::block_scaled({rows, cols}, values, scales);
   });
@@ -78,7 +78,10 @@ void bind_steps(nb::module_& module) {
   module.def("per_row", jit::per_row).def("per_col", jit::per_col).def("bias", jit::bias).def("scale", jit::scale);
   module.def("scale_rows", jit::scale_rows).def("scale_cols", jit::scale_cols);
   module.def("relu", jit::relu).def("gelu", jit::gelu).def("gelu_tanh", jit::gelu_tanh).def("silu", jit::silu);
-  module.def("swiglu", jit::swiglu).def("geglu", jit::geglu);
+  module.def("swiglu", jit::swiglu)
+      .def("geglu", jit::geglu)
+      .def("geglu_tanh", jit::geglu_tanh)
+      .def("reglu", jit::reglu);
   module.def("map", [](const std::string& name, const std::string& source, const std::vector<jit::Input>& inputs) {
     return jit::map({name, source}, inputs);
   });
@@ -122,6 +125,7 @@ void bind_call(nb::module_& module) {
   call.def("stored", &Call::stored, nb::arg().none(), nb::arg()).def("on_host", &Call::on_host);
   call.def("gemm", &Call::gemm, nb::arg("a"), nb::arg("b"), nb::arg("epilogue") = jit::Step{},
            nb::arg("is_batch") = false);
+  call.def("also_write", &Call::also_write);
   module.def("linear", linear, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   bind_checkpoint<tg::GptqTensors, Stored, Stored, Stored, HostInts, int, int>(module, call, "GptqTensors");
   bind_checkpoint<tg::AwqTensors, Stored, Stored, Stored, int>(module, call, "AwqTensors");

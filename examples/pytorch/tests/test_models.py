@@ -6,6 +6,7 @@ It is SmolLM2-135M, from the hub or from the folder in TILEGEMM_TEST_MODEL. The 
 import copy
 import json
 import os
+from unittest import mock
 
 import pytest
 import tilegemm_torch as tg
@@ -14,8 +15,8 @@ import transformers
 from compressed_tensors.compressors import compress_module, decompress_module
 from compressed_tensors.quantization import QuantizationArgs, QuantizationScheme, initialize_module_for_quantization
 from compressed_tensors.quantization.utils import calculate_qparams, generate_gparam
-from safetensors.torch import save_file
-from support import DEVICE_TYPE, assert_near
+from safetensors.torch import load_file, save_file
+from support import DEVICE_TYPE, assert_near, inputs
 
 MODEL = os.environ.get("TILEGEMM_TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 # "The cat is on the table." and so on, in the first part of the vocabulary.
@@ -47,6 +48,68 @@ def test_swapped_model(model):
     assert_as_accurate(ours, model)
     with torch.no_grad():
         assert_near(torch.compile(ours, fullgraph=True, backend="aot_eager")(TOKENS).logits, ours(TOKENS).logits)
+
+
+def are_merged(model):
+    """Whether the first attention layer gets its queries as a slice of a wider product."""
+    strides, attention = [], model.model.layers[0].self_attn
+    forward = attention.forward
+
+    def spy(hidden_states, **others):
+        strides.append(attention.q_proj(hidden_states).stride(-2))
+        return forward(hidden_states, **others)
+
+    with mock.patch.object(attention, "forward", spy), torch.no_grad():
+        model(TOKENS)
+    return strides[0] > attention.q_proj.out_features
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_merged_projections(model, has_bias, tmp_path):
+    with pytest.raises(ValueError, match=r"call swap_layers\(\) first"):
+        tg.merge_qkv(model)
+    for name, layer in model.named_modules():
+        if has_bias and name.endswith(("q_proj", "k_proj", "v_proj")):
+            layer.bias = torch.nn.Parameter(*inputs(layer.out_features))
+    ours = tg.merge_qkv(tg.swap_layers(copy.deepcopy(model)))
+    assert are_merged(ours)
+    assert_as_accurate(ours, model)
+    with torch.no_grad():
+        assert_near(torch.compile(ours, fullgraph=True, backend="aot_eager")(TOKENS).logits, ours(TOKENS).logits)
+    ours.save_pretrained(tmp_path)
+    saved = load_file(tmp_path / "model.safetensors", device=DEVICE_TYPE)
+    assert all(torch.equal(saved[key], value) for key, value in model.state_dict().items() if key != "lm_head.weight")
+
+    for each in model, ours:
+        values = each.model.layers[0].self_attn.v_proj
+        values.weight = torch.nn.Parameter(values.weight * 2)
+    assert not are_merged(ours)
+    assert_as_accurate(ours, model)
+
+
+@pytest.mark.parametrize("frozen", [(), ("gate_proj", "down_proj")])
+@pytest.mark.parametrize("order", [1, 2])
+def test_training_an_mlp(frozen, order):
+    config = transformers.LlamaConfig(hidden_size=72, intermediate_size=200, num_attention_heads=1)
+    torch.manual_seed(1)
+    ours = tg.swap_layers(transformers.models.llama.modeling_llama.LlamaMLP(config)).to(DEVICE_TYPE, torch.bfloat16)
+    for name in frozen:
+        getattr(ours, name).requires_grad_(False)
+    exact = transformers.models.llama.modeling_llama.LlamaMLP(config).to(DEVICE_TYPE, torch.float64)
+    exact.load_state_dict(ours.state_dict())
+    x, gradient = inputs((3, 50, 72), (3, 50, 72), requires_grad=True)
+    assert ours(x).grad_fn.name() == "_SwigluMlpBackward"
+
+    def derivatives(mlp, x, gradient):
+        leaves = [x, *(value for name, value in mlp.named_parameters() if not name.startswith(frozen))]
+        result = mlp(x)
+        found = torch.autograd.grad(result, leaves, gradient, create_graph=order == 2)
+        return result, *(found if order == 1 else torch.autograd.grad(found[0].square().sum(), leaves))
+
+    for found, wanted in zip(
+        derivatives(ours, x, gradient), derivatives(exact, x.double(), gradient.double()), strict=True
+    ):
+        assert_near(found, wanted)
 
 
 def test_only_a_plain_gated_mlp_is_fused(model):
@@ -113,6 +176,8 @@ def test_compressed_checkpoint(model, scheme, tmp_path):
     tg.load_compressed(ours, tmp_path)
     assert sum(type(module) is tg.QuantizedLinear for module in ours.modules()) == 7 * len(ours.model.layers)
     assert_as_accurate(ours, model)
+    assert_as_accurate(tg.merge_qkv(ours), model)
+    assert are_merged(ours)
 
 
 def test_a_checkpoint_of_another_model_changes_nothing(model, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import tilegemm_torch as tg
 import torch
 from support import DEVICE_TYPE, assert_near, inputs
+from test_linear import ACTIVATIONS
 from test_products import SOURCE
 from torch.autograd import forward_ad
 
@@ -19,14 +20,16 @@ def test_autocast():
     assert_near(found.bfloat16(), wanted)
 
 
-def test_second_derivatives():
-    x, weight = inputs((15, 72), (45, 72), requires_grad=True)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_second_derivatives(activation):
+    x, weight, bias = inputs((15, 72), (45, 72), (45,), requires_grad=True)
 
     def second(linear):
-        (first,) = torch.autograd.grad(linear(x, weight).square().sum(), x, create_graph=True)
+        (first,) = torch.autograd.grad(linear(x, weight, bias).square().sum(), x, create_graph=True)
         return torch.autograd.grad(first.square().sum(), weight)[0]
 
-    assert_near(second(tg.linear), second(torch.nn.functional.linear), roundings=4)
+    ours = second(lambda *given: tg.linear(*given, activation))
+    assert_near(ours, second(lambda *given: ACTIVATIONS[activation](torch.nn.functional.linear(*given))), roundings=4)
 
 
 @pytest.mark.parametrize("linear", [tg.linear, torch.ops.tilegemm.linear])

@@ -2,7 +2,9 @@
 
 from ._checkpoint import load_compressed
 from ._functional import fused_linear, gated_linear, grouped_mm, linear, masked_mm, matmul, scaled_mm
-from ._modules import GatedMLP, Linear, QuantizedLinear, swap_layers
+from ._layers import Linear, QuantizedLinear
+from ._merging import merge_qkv
+from ._modules import GatedMLP, swap_layers
 from ._native import ArgumentError, CompileError, Error
 from ._packing import pack_awq, pack_fp8, pack_gptq, pack_int, pack_mxfp4, pack_nvfp4
 from ._quantized import QuantizedWeight
@@ -22,6 +24,7 @@ __all__ = [
     "load_compressed",
     "masked_mm",
     "matmul",
+    "merge_qkv",
     "pack_awq",
     "pack_fp8",
     "pack_gptq",

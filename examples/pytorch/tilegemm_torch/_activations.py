@@ -19,24 +19,36 @@ class Activation(NamedTuple):
     backward: Callable[[Tensor, Tensor], Tensor]  # It takes the result's gradient, and the function's argument.
 
 
-def _gating(gate: str) -> _native.Step:
-    operator = f"float operator()(float x, float up) const {{ return ({gate}) * up; }}"
-    return _native.map("Gating", f"struct Gating {{ static constexpr bool pure = true; {operator} }};", [])
+def pure_step(parameters: str, body: str, inputs: list[_native.Input]) -> _native.Step:
+    """A step from the parameters and the body of a CUDA function that has no side effects."""
+    operator = f"auto operator()({parameters}) const {{ {body} }}"
+    return _native.map("Function", f"struct Function {{ static constexpr bool pure = true; {operator} }};", inputs)
 
+
+def _silu_backward(gradient: Tensor, x: Tensor) -> Tensor:
+    """PyTorch's own kernel has no derivative."""
+    if torch.is_grad_enabled():
+        sigmoid = x.sigmoid()
+        return gradient * sigmoid * (1 + x * (1 - sigmoid))
+    result: Tensor = torch.ops.aten.silu_backward(gradient, x)
+    return result
+
+
+_TIMES = pure_step("float gate, float up", "return gate * up;", [])
 
 ACTIVATIONS = {
-    "none": Activation(_native.Step(), _gating("x"), lambda x: x, lambda gradient, x: gradient),
+    "none": Activation(_native.Step(), _TIMES, lambda x: x, lambda gradient, x: gradient),
     "relu": Activation(
-        _native.relu(), _gating("x < 0 ? 0 : x"), torch.relu, partial(torch.ops.aten.threshold_backward, threshold=0)
+        _native.relu(), _native.reglu(), torch.relu, partial(torch.ops.aten.threshold_backward, threshold=0)
     ),
     "gelu": Activation(_native.gelu(), _native.geglu(), torch.nn.functional.gelu, torch.ops.aten.gelu_backward),
     "gelu_tanh": Activation(
         _native.gelu_tanh(),
-        _gating("x / (1 + __expf(-1.5957691f * (x + 0.044715f * x * x * x)))"),
+        _native.geglu_tanh(),
         partial(torch.nn.functional.gelu, approximate="tanh"),
         partial(torch.ops.aten.gelu_backward, approximate="tanh"),
     ),
-    "silu": Activation(_native.silu(), _native.swiglu(), torch.nn.functional.silu, torch.ops.aten.silu_backward),
+    "silu": Activation(_native.silu(), _native.swiglu(), torch.nn.functional.silu, _silu_backward),
 }
 
 

@@ -9,7 +9,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from ._modules import Model, QuantizedLinear, swap_layers
+from ._layers import QuantizedLinear
+from ._modules import Model, swap_layers
 from ._operator import DEVICE_TYPE
 from ._packing import pack_fp8, pack_int, pack_mxfp4, pack_nvfp4
 from ._quantized import QuantizedWeight

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from . import _native
 from ._activations import ACTIVATIONS, activation_named, with_bias
-from ._operator import Operator, Result
+from ._operator import Operator, Result, is_plain_eager
 from ._sharding import SUMMED, WHOLE, leading
 
 
@@ -21,6 +21,10 @@ def product_type(a: Tensor, b: Tensor) -> torch.dtype:
 
 def _rows(tensor: Tensor) -> Tensor:
     return tensor if tensor.dim() == 2 else tensor.unsqueeze(0).flatten(0, -2)
+
+
+def weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
+    return linear(_rows(gradient).t(), _rows(x).t())
 
 
 class _LinearGradients(torch.autograd.Function):
@@ -41,8 +45,8 @@ class _LinearGradients(torch.autograd.Function):
         _, needs_x, needs_weight, needs_bias, _ = ctx.needs_input_grad
         return (
             None,
-            linear(gradient, weight.t(), None, "none") if needs_x else None,
-            linear(_rows(gradient).t(), _rows(x).t(), None, "none") if needs_weight else None,
+            linear(gradient, weight.t()) if needs_x else None,
+            weight_gradient(gradient, x) if needs_weight else None,
             _rows(gradient).sum(0) if needs_bias else None,
             None,
         )
@@ -69,10 +73,21 @@ class _Linear(Operator):
         rows, k = leading(x, 1), SUMMED if activation == "none" else WHOLE
         return f"{rows}{k} n{k}{'' if bias is None else ' n'} -> {rows}n"
 
-    def run(self, *arguments: Any) -> Tensor:
-        x, weight, bias, activation = arguments
-        result = _native.linear(x, weight, bias, activation_named(activation).step)
-        return super().run(*arguments) if result is None else result
+
+def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: str) -> Tensor:
+    result = _native.linear(x, weight, bias, activation_named(activation).step)
+    return linear_operator.run(x, weight, bias, activation) if result is None else result
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none") -> Tensor:
+    """The operator. A model calls it most often, so a plain eager call does not even pack its arguments."""
+    if not is_plain_eager((x, weight, bias)):
+        return linear_operator(x, weight, bias, activation)
+    if (
+        x.requires_grad or weight.requires_grad or (bias is not None and bias.requires_grad)
+    ) and torch.is_grad_enabled():
+        return linear_operator.record(_run_linear, x, weight, bias, activation)
+    return _run_linear(x, weight, bias, activation)
 
 
 class _GatedLinear(Operator):
@@ -81,7 +96,7 @@ class _GatedLinear(Operator):
 
     @staticmethod
     def result(x: Tensor, gate: Tensor, up: Tensor, activation: str) -> Result:
-        return linear.result(x, gate, None, activation)
+        return linear_operator.result(x, gate, None, activation)
 
     @staticmethod
     def compute(call: _native.Call, x: Tensor, gate: Tensor, up: Tensor, activation: str) -> None:
@@ -98,7 +113,7 @@ class _GatedLinear(Operator):
     def differentiable(self, run: Callable[..., Tensor], *arguments: Any) -> Tensor:
         """The backward pass needs both products, so they are kept apart."""
         x, gate, up, activation = arguments
-        return activation_named(activation).function(linear(x, gate, None, "none")) * linear(x, up, None, "none")
+        return activation_named(activation).function(linear(x, gate)) * linear(x, up)
 
 
 class _BatchGradients(torch.autograd.Function):
@@ -133,4 +148,4 @@ class _Bmm(Operator):
         return f"{batch}mk {batch}kn -> {batch}mn"
 
 
-linear, gated_linear, bmm = _Linear(), _GatedLinear(), _Bmm()
+linear_operator, gated_linear, bmm = _Linear(), _GatedLinear(), _Bmm()

@@ -22,7 +22,7 @@ class _LinearFunction(CustomOpDef):
 
     def __init__(self) -> None:
         # With these, torch.library.opcheck takes it for the operator itself.
-        self._opoverload, self._namespace, self._name = _dense.linear.op, "tilegemm", "linear"
+        self._opoverload, self._namespace, self._name = _dense.linear_operator.op, "tilegemm", "linear"
 
     def __call__(
         self,
@@ -33,9 +33,11 @@ class _LinearFunction(CustomOpDef):
         *,
         out: Tensor | None = None,
     ) -> Tensor:
-        if type(weight) is QuantizedWeight:
+        if isinstance(weight, QuantizedWeight):
             return quantized_linear(x, *weight, activation, bias, None, None, out=out)
-        return _dense.linear(x, weight, bias, activation, out=out)
+        if out is None:
+            return _dense.linear(x, weight, bias, activation)
+        return _dense.linear_operator(x, weight, bias, activation, out=out)
 
 
 linear = _LinearFunction()
@@ -47,7 +49,7 @@ def matmul(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor:
         column = matmul(a, b.unsqueeze(-1), out=None if out is None else out.unsqueeze(-1))
         return column.squeeze(-1) if out is None else out
     if b.dim() == 2:
-        return _dense.linear(a, b.t(), None, "none", out=out)
+        return linear(a, b.t(), out=out)
     if a.dim() == 1:
         row = matmul(a.unsqueeze(0), b, out=None if out is None else out.unsqueeze(-2))
         return row.squeeze(-2) if out is None else out

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from . import _native
-from ._dense import linear
+from ._dense import linear_operator
 from ._operator import Operator, Result
 from ._sharding import WHOLE, leading
 
@@ -29,7 +29,7 @@ class _FusedLinear(Operator):
 
     @staticmethod
     def result(x: Tensor, weight: Tensor, source: str, inputs: list[Tensor]) -> Result:
-        return linear.result(x, weight, None, "none")
+        return linear_operator.result(x, weight, None, "none")
 
     @staticmethod
     def compute(call: _native.Call, x: Tensor, weight: Tensor, source: str, inputs: list[Tensor]) -> None:

@@ -1,4 +1,4 @@
-"""Layers that use the operators, and the call that puts them into a model."""
+"""The gated MLP, and the call that puts tilegemm's layers into a model."""
 
 from typing import Any, TypeVar
 
@@ -6,53 +6,11 @@ import torch
 from torch import Tensor, fx, nn
 
 from ._activations import ACTIVATIONS, Name
-from ._functional import gated_linear, linear
-from ._quantized import QuantizedWeight
+from ._functional import gated_linear
+from ._layers import Linear, QuantizedLinear, has_hooks
+from ._swiglu_mlp import can_train_fused, swiglu_mlp
 
 Model = TypeVar("Model", bound=nn.Module)
-
-
-class Linear(nn.Linear):
-    """torch.nn.Linear, with the same parameters, on tilegemm's kernels."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
-
-
-class QuantizedLinear(nn.Module):
-    """A linear layer with quantized weights, for inference. Its state has the packed bytes and their format."""
-
-    packed: Tensor
-
-    def __init__(self, weight: QuantizedWeight, bias: Tensor | None = None) -> None:
-        super().__init__()
-        self.register_buffer("packed", weight.packed)
-        self.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
-        _, self.format, self.dtype, self.in_features, self.out_features = weight
-
-    @property
-    def quantized_weight(self) -> QuantizedWeight:
-        return QuantizedWeight(self.packed, self.format, self.dtype, self.in_features, self.out_features)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.quantized_weight, self.bias)
-
-    def extra_repr(self) -> str:
-        return f"{self.in_features}, {self.out_features}, {self.format}, {self.dtype}"
-
-    def get_extra_state(self) -> Tensor:
-        """The format as text, in a tensor, which is all that safetensors can store."""
-        return torch.tensor(list(self.extra_repr().encode()), dtype=torch.uint8, device="cpu")
-
-    def set_extra_state(self, state: Any) -> None:
-        if (stored := bytes(state.tolist()).decode()) != self.extra_repr():
-            raise ValueError(f"the stored weights are {stored}, and this layer's are {self.extra_repr()}")
-
-
-def _has_hooks(module: nn.Module) -> bool:
-    """Tensor parallelism, FSDP and offloading all do their work in hooks, or in a forward of the instance's own."""
-    hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks
-    return bool(hooks) or "forward" in module.__dict__
 
 
 class GatedMLP(nn.Module):
@@ -68,9 +26,16 @@ class GatedMLP(nn.Module):
     activation: Name
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, up, act_fn = self.gate_proj, self.up_proj, self.act_fn
-        is_plain = not (_has_hooks(gate) or _has_hooks(up) or _has_hooks(act_fn))
+        gate, up, down, act_fn = self.gate_proj, self.up_proj, self.down_proj, self.act_fn
+        is_plain = not (has_hooks(gate) or has_hooks(up) or has_hooks(act_fn))
         if is_plain and type(gate) is Linear and type(up) is Linear and gate.bias is None and up.bias is None:
+            if (
+                self.activation == "silu"
+                and type(down) is Linear
+                and can_train_fused(x, gate.weight, up.weight, down.weight)
+                and (down.bias is None and not has_hooks(down))
+            ):
+                return swiglu_mlp(x, gate.weight, up.weight, down.weight)
             hidden = gated_linear(x, gate.weight, up.weight, self.activation)
         elif (
             is_plain
@@ -81,7 +46,7 @@ class GatedMLP(nn.Module):
             hidden = gated_linear(x, gate.quantized_weight, up.quantized_weight, self.activation)
         else:
             hidden = act_fn(gate(x)) * up(x)
-        result: Tensor = self.down_proj(hidden)
+        result: Tensor = down(hidden)
         return result
 
 

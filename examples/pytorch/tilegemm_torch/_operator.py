@@ -14,7 +14,7 @@ Result = tuple[Sequence[int], torch.dtype]
 
 _LIBRARY = torch.library.Library("tilegemm", "DEF")
 _PLAIN_TENSORS = {Tensor, torch.nn.Parameter}
-_CONSTANTS = {type(None), str, int, torch.dtype}
+_PLAIN_TYPES = {*_PLAIN_TENSORS, type(None), str, int, torch.dtype}
 _AUTOCAST_TYPES = (torch.float32, torch.float16, torch.bfloat16)
 
 
@@ -40,6 +40,11 @@ def _is_any_mode_on() -> bool:
         or torch.is_autocast_enabled(DEVICE_TYPE)
         or forward_ad._current_level >= 0
     )
+
+
+def is_plain_eager(arguments: Sequence[Any]) -> bool:
+    """Whether the dispatcher would only pass these on: no mode is on, and the tensors are ordinary ones."""
+    return not _is_any_mode_on() and _PLAIN_TYPES.issuperset(map(type, arguments)) and not arguments[0].is_meta
 
 
 class _NoGradient(torch.autograd.Function):
@@ -79,7 +84,7 @@ class Operator:
         self.out_op = getattr(torch.ops.tilegemm, f"{self.name}_out").default
         # Function.apply would only ask again for the modes that __call__ has ruled out.
         function = super(torch.autograd.Function, self.gradients or _NoGradient)
-        self._apply: Callable[..., Tensor] = function.apply  # type: ignore[attr-defined]
+        self.record: Callable[..., Tensor] = function.apply  # type: ignore[attr-defined]
 
         device = DEVICE_TYPE.upper()
         _LIBRARY.impl(self.op, self._completing(self.run), device)
@@ -100,25 +105,20 @@ class Operator:
             if not torch.compiler.is_compiling():
                 torch.autograd.graph.increment_version(out)
             return out
-        if not _is_any_mode_on() and not arguments[0].is_meta:
-            requires_grad = False
-            for argument in arguments:
-                if type(argument) in _PLAIN_TENSORS:
-                    requires_grad = requires_grad or argument.requires_grad
-                elif type(argument) not in _CONSTANTS:
-                    break
-            else:
-                if requires_grad and torch.is_grad_enabled():
-                    return self.differentiable(self.run, *arguments)
-                return self.run(*arguments)
+        if is_plain_eager(arguments):
+            if torch.is_grad_enabled():
+                for argument in arguments:
+                    if type(argument) in _PLAIN_TENSORS and argument.requires_grad:
+                        return self.differentiable(self.run, *arguments)
+            return self.run(*arguments)
         result: Tensor = self.op(*arguments)
         return result
 
     def differentiable(self, run: Callable[..., Tensor], *arguments: Any) -> Tensor:
         """Returns run(*arguments), with its place in the autograd graph."""
         if self.gradients is None:
-            return self._apply(self.name, lambda: run(*arguments), *_tensors_in(arguments))
-        return self._apply(run, *arguments)
+            return self.record(self.name, lambda: run(*arguments), *_tensors_in(arguments))
+        return self.record(run, *arguments)
 
     def _completing(self, kernel: Callable[..., Any], first: int = 0) -> Callable[..., Any]:
         """The dispatcher leaves out the last arguments where they have their default values."""
