@@ -201,6 +201,12 @@ TEST_CASE("quantized weights that do not fit together are refused") {
   CHECK(with(tg::batched(tg::quantized_weights<Format>(weights.data(), 128, 69), 2)) ==
         "tilegemm: A is 4 x 128, B is 128 x 69 and D is 4 x 70; they must be M x K, K x N and M x N for the up weights "
         "too");
+  CHECK(with(tg::batched(gate.first, 2, 32))
+            .starts_with("tilegemm: the second B's matrices are 32 bytes apart, and each takes "));
+  static_assert(
+      std::is_same_v<decltype(tg::batched(tg::gated(gate.first, gate.first), 2)), decltype(tg::gated(gate, gate))>);
+  static_assert(
+      std::is_same_v<decltype(tg::batched(tg::gated(gate.first, gate.first), 2, 0)), decltype(tg::gated(gate, gate))>);
   CHECK(with(tg::batched(gate.first, 2, 24)) ==
         "tilegemm: the second B's matrices are 24 bytes apart, which is not a multiple of 16");
   CHECK(with(tg::batched(tg::quantized_weights<Format>(weights.data() + 4, 128, 70), 2)) ==

@@ -298,6 +298,12 @@ tg::Status call_with_too_many_stages_for_gemm(Input a, Input b, Output d) { retu
 tg::Status call_with_descriptor_for_config(Input a, Input b, Output d) { return tg::gemm<EITHER((Small), (tg::Tile<64, 8, 16>))>(a, b, d); }
 #endif
 
+#if TWINS || activations_of_another_type  // the 16-bit type that their format decodes to
+tg::Status call_with_other_activations(tg::RowMajor<EITHER((bf16), (__half))> a, tg::Quantized<tg::Int4Format<bf16, 128>> b, Output d) {
+  return tg::gemm<tg::Config<tg::Tile<64, 16, 128>>>(a, b, d);
+}
+#endif
+
 #if TWINS || mixed_types  // must both be __half, both
 tg::Status call_with_mixed_types(Input a, tg::RowMajor<EITHER((bf16), (__half))> b, Output d) { return tg::gemm<Small>(a, b, d); }
 #endif

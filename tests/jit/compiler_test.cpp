@@ -182,6 +182,16 @@ TEST_CASE_FIXTURE(Compiling, "names and numbers are never read as code") {
   CHECK(compile(jit::bias({ints, static_cast<Type>(-3)})).message() == "tilegemm: this number is not a tg::Type");
 }
 
+TEST_CASE_FIXTURE(Compiling, "a source has INFINITY, NAN and M_PI, and must define its struct") {
+  CHECK(compile(jit::map({"F",
+                          "struct F { float operator()(float x) const { return x > 0 ? -INFINITY : x < float(M_PI) ? "
+                          "NAN : x; } };"}))
+            .message() == "ok");
+  for (const char* source : {"float G(float x) { return x; }", "struct Other {};"})
+    CHECK(compile(jit::map({"G", source})).message() == "tilegemm: the source defines no struct named G");
+  CHECK(compile(jit::reduce_rows({"tg::Max"}, floats)).message().ends_with("leave out tg::"));
+}
+
 TEST_CASE_FIXTURE(Compiling, "a kernel that ptxas serializes is reported once") {
   const jit::Step noisy =
       jit::map({"Noisy", R"(struct Noisy { float operator()(float x) const { return printf("%f", x); } };)"});

@@ -73,8 +73,8 @@ class Layout(unittest.TestCase):
         self.assertEqual(sorted(matching(pattern, outside=["arch"])), exceptions)
 
     def test_every_macro_is_prefixed(self):
-        # Except those of CUDA's own that the emulator, or a host compiler, needs a stand-in for.
-        stand_ins = ["arch/declarations.hpp", "emulator/builtins.hpp", "emulator/intrinsics_math.hpp"]
+        # Except those of CUDA's own that the emulator, a host compiler or NVRTC needs a stand-in for.
+        stand_ins = ["arch/declarations.hpp", "emulator/builtins.hpp", "emulator/intrinsics_math.hpp", "jit/prelude.hpp"]
         self.assertEqual(sorted(matching(r"#define (?!TILEGEMM_)")), stand_ins)
 
     def test_each_header_opens_with_its_job(self):

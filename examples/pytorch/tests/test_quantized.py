@@ -54,6 +54,20 @@ def test_gated_weights_and_experts():
     assert_near(tg.gated_linear(x, gate, up), torch.nn.functional.silu(products[0]) * products[1])
     offs = torch.tensor([4, 9], device=DEVICE_TYPE)
     assert_near(tg.grouped_mm(x, experts, offs), torch.cat([products[0, :4], products[1, 4:]]))
+    masked = tg.masked_mm(x[:8].view(2, 4, K), experts, torch.tensor([4, 2], device=DEVICE_TYPE), 3)
+    assert_near(masked.flatten(0, 1)[:6], torch.cat([products[0, :4], products[1, 4:6]]))
+
+
+def test_an_epilogue_with_a_number_and_a_mask():
+    *tensors, weights = integers()
+    packed, (x,), keep = gptq(*tensors), inputs((9, K)), codes_of(N) > 4
+    source = "float epilogue(float x, float cap, float keep) { return keep != 0 ? fminf(x, cap) : -INFINITY; }"
+    result = tg.fused_linear(x, packed, source, 2.5, keep)
+    assert_near(result[:, keep], (x.double() @ weights).clamp(max=2.5)[:, keep])
+    assert result[:, ~keep].isneginf().all()
+    torch.library.opcheck(torch.ops.tilegemm.quantized_fused_linear, (x, *packed, source, [x[0, 0], keep]))
+    with pytest.raises(ValueError, match="a function named epilogue"):
+        tg.fused_linear(x, packed, "float other(float x) { return x; }")
 
 
 def test_mxfp4_blocks_as_gpt_oss_has_them():
@@ -77,8 +91,12 @@ def test_what_does_not_fit_is_refused():
         tg.linear(x, packed._replace(out_features=100))
     with pytest.raises(ValueError, match="no weight format 'int3/128'"):
         tg.linear(x, packed._replace(format="int3/128"))
-    with pytest.raises(TypeError, match="tilegemm: "):
+    with pytest.raises(TypeError, match="the 16-bit type that their format decodes to"):
         tg.linear(x.half(), packed)
+    with pytest.raises(TypeError, match="b is a QuantizedWeight"):
+        tg.matmul(x, packed)
+    with pytest.raises(ValueError, match="codes from 0 to 15"):
+        tg.pack_int(codes.t().to(torch.int8), scales.t(), bits=4, group_size=GROUP)
     layer = tg.QuantizedLinear(packed._replace(dtype=torch.float16))
     with pytest.raises(ValueError, match="the stored weights are"):
         layer.load_state_dict(tg.QuantizedLinear(packed).state_dict())

@@ -45,6 +45,8 @@ linear = _LinearFunction()
 
 def matmul(a: Tensor, b: Tensor, *, out: Tensor | None = None) -> Tensor:
     """a @ b, as torch.matmul: for vectors, matrices, and batches that broadcast. float32 is multiplied in full."""
+    if not isinstance(b, Tensor):
+        raise TypeError(f"b is a {type(b).__name__} and must be a tensor; linear() takes quantized weights")
     if b.dim() == 1:
         column = matmul(a, b.unsqueeze(-1), out=None if out is None else out.unsqueeze(-1))
         return column.squeeze(-1) if out is None else out
@@ -76,13 +78,19 @@ def gated_linear(
     return quantized_linear(x, *gate, activation, None, up.packed, None, out=out)
 
 
-def fused_linear(x: Tensor, weight: Tensor, source: str, *inputs: Tensor, out: Tensor | None = None) -> Tensor:
+def fused_linear(
+    x: Tensor, weight: Tensor | QuantizedWeight, source: str, *inputs: Tensor | float, out: Tensor | None = None
+) -> Tensor:
     """x @ weight.T, with each element passed through a CUDA function of your own, in one kernel. It has no gradient.
 
-    `source` defines `float epilogue(float x, ...)`, with a float parameter for each of `inputs`. Those are tensors that
-    broadcast to the result's shape. The source is run as it stands, so take it only from someone whom you trust.
+    x is (..., K), and weight is (N, K) or quantized. `source` defines `float epilogue(float x, ...)`, with a float
+    parameter for each of `inputs`. Those are numbers, or tensors that broadcast to the result's shape. The source is
+    run as it stands, so take it only from someone whom you trust.
     """
-    return _fused.fused_linear(x, weight, source, list(inputs), out=out)
+    tensors = [each if isinstance(each, Tensor) else x.new_full((), each, dtype=torch.float32) for each in inputs]
+    if isinstance(weight, QuantizedWeight):
+        return _fused.quantized_fused_linear(x, *weight, source, tensors, out=out)
+    return _fused.fused_linear(x, weight, source, tensors, out=out)
 
 
 def scaled_mm(
@@ -114,10 +122,14 @@ def grouped_mm(a: Tensor, b: Tensor | QuantizedWeight, offs: Tensor, *, out: Ten
     return quantized_linear(a, *b, "none", None, None, offs, out=out)
 
 
-def masked_mm(a: Tensor, b: Tensor, counts: Tensor, expected_count: int, *, out: Tensor | None = None) -> Tensor:
+def masked_mm(
+    a: Tensor, b: Tensor | QuantizedWeight, counts: Tensor, expected_count: int, *, out: Tensor | None = None
+) -> Tensor:
     """a[g, :counts[g]] @ b[g] for each g. The other rows are neither read nor written. It has no gradient.
 
-    a is (G, capacity, K), b is (G, K, N), and counts is (G,) in int32 or int64. `expected_count` is a guess of their
-    mean, which only guides the choice of a kernel.
+    a is (G, capacity, K), b is (G, K, N) or quantized experts, and counts is (G,) in int32 or int64. `expected_count`
+    is a guess of their mean, which only guides the choice of a kernel.
     """
+    if isinstance(b, QuantizedWeight):
+        return _grouped.quantized_masked_mm(a, *b, counts, expected_count, out=out)
     return _grouped.masked_mm(a, b, counts, expected_count, out=out)

@@ -8,6 +8,7 @@ from torch import Tensor
 from . import _native
 from ._dense import bmm, product_type
 from ._operator import Operator, Result
+from ._quantized import QuantizedOperator, packing_of
 
 
 class _GroupedGradients(torch.autograd.Function):
@@ -53,6 +54,12 @@ class _GroupedMm(Operator):
         return "m_ _n _ -> _mn" if len(b.shape) == 2 else "__ __n _ -> _n"
 
 
+def _masked(call: _native.Call, a: Tensor, b_shape: tuple[int, ...], counts: Tensor, expected: int) -> _native.Matrix:
+    if a.dim() != 3 or a.shape[:1] != b_shape[:-2]:
+        raise ValueError(f"a is {tuple(a.shape)} and b {tuple(b_shape)}; they must be (G, capacity, K) and (G, K, N)")
+    return _native.masked_rows(call.rows(a, "a"), call.indices(counts, "counts", len(a)), expected)
+
+
 class _MaskedMm(Operator):
     name = "masked_mm"
     parameters = "Tensor a, Tensor b, Tensor counts, int expected_count"
@@ -63,16 +70,31 @@ class _MaskedMm(Operator):
 
     @staticmethod
     def compute(call: _native.Call, a: Tensor, b: Tensor, counts: Tensor, expected_count: int) -> None:
-        if a.dim() != 3 or a.shape[:1] != b.shape[:-2]:
-            raise ValueError(
-                f"a is {tuple(a.shape)} and b {tuple(b.shape)}; they must be (G, capacity, K) and (G, K, N)"
-            )
-        masked = _native.masked_rows(call.rows(a, "a"), call.indices(counts, "counts", len(b)), expected_count)
-        call.gemm(masked, call.batch(b, "b"))
+        call.gemm(_masked(call, a, b.shape, counts, expected_count), call.batch(b, "b"))
 
     @staticmethod
     def dimensions(a: Tensor, b: Tensor, counts: Tensor, expected_count: int) -> str:
         return "g__ g_n g -> g_n"
 
 
-grouped_mm, masked_mm = _GroupedMm(), _MaskedMm()
+class _QuantizedMaskedMm(QuantizedOperator):
+    name = "quantized_masked_mm"
+    parameters = f"{QuantizedOperator.first_parameters}, Tensor counts, int expected_count"
+
+    @staticmethod
+    def compute(
+        call: _native.Call,
+        a: Tensor,
+        packed: Tensor,
+        format: str,
+        dtype: torch.dtype,
+        k: int,
+        n: int,
+        counts: Tensor,
+        expected_count: int,
+    ) -> None:
+        experts = call.quantized(packing_of(format, dtype, k, n), packed)
+        call.gemm(_masked(call, a, (*packed.shape[:-1], k, n), counts, expected_count), experts)
+
+
+grouped_mm, masked_mm, quantized_masked_mm = _GroupedMm(), _MaskedMm(), _QuantizedMaskedMm()

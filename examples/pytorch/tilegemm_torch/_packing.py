@@ -85,9 +85,13 @@ def pack_int(
 ) -> QuantizedWeight:
     """A compressed-tensors layer of integers: its int32 weight_packed, or its int8 weight. Act-order is refused.
 
-    `in_features` is needed only where the last int32 of a row is partly empty.
+    int8 codes are signed, so with 4 bits they go from -8 to 7. `in_features` is needed only where the last int32 of a
+    row is partly empty.
     """
     is_packed = weight.dtype == torch.int32
+    # The library packs in stream order, so it cannot look at the codes.
+    if weight.dtype == torch.int8 and bits == 4 and ((weight < -8) | (weight > 7)).any():
+        raise ValueError(f"weight has codes from {int(weight.min())} to {int(weight.max())}; 4 bits go from -8 to 7")
     k = in_features or weight.shape[-1] * (32 // bits if is_packed else 1)
 
     def describe(call: _native.Call) -> _native.PackedIntTensors | _native.IntTensors:

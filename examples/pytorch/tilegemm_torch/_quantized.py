@@ -34,18 +34,27 @@ def packing_of(format: str, dtype: torch.dtype, k: int, n: int) -> _native.Packi
         raise ValueError(f"there is no weight format {format!r}") from None
 
 
-class _QuantizedLinear(Operator):
-    """With `up` the weights are gated, and with `offs` they are experts."""
+class QuantizedOperator(Operator):
+    """An operator whose arguments start with x, and then the fields of a QuantizedWeight."""
 
-    name = "quantized_linear"
-    parameters = (
-        "Tensor x, Tensor packed, str format, ScalarType dtype, int k, int n, str activation, Tensor? bias, Tensor? up,"
-        " Tensor? offs"
-    )
+    first_parameters = "Tensor x, Tensor packed, str format, ScalarType dtype, int k, int n"
 
     @staticmethod
     def result(x: Tensor, packed: Tensor, format: str, dtype: torch.dtype, k: int, n: int, *rest: object) -> Result:
         return (*x.shape[:-1], n), dtype
+
+    @staticmethod
+    def dimensions(x: Tensor, *rest: object) -> str:
+        """Packed bytes cannot be cut, so every tensor is replicated."""
+        given = [each for argument in (x, *rest) for each in (argument if isinstance(argument, list) else [argument])]
+        return " ".join([*(WHOLE * len(each.shape) for each in given if hasattr(each, "shape")), "->", WHOLE * x.ndim])
+
+
+class _QuantizedLinear(QuantizedOperator):
+    """With `up` the weights are gated, and with `offs` they are experts."""
+
+    name = "quantized_linear"
+    parameters = f"{QuantizedOperator.first_parameters}, str activation, Tensor? bias, Tensor? up, Tensor? offs"
 
     @staticmethod
     def compute(
@@ -71,10 +80,10 @@ class _QuantizedLinear(Operator):
 
     @staticmethod
     def dimensions(x: Tensor, *rest: object) -> str:
-        """Packed bytes cannot be cut, so only the rows of x are sharded."""
-        rows = leading(x, 1) if rest[-1] is None else WHOLE * len(leading(x, 1))
-        others = [WHOLE * len(each.shape) for each in rest if hasattr(each, "shape")]
-        return " ".join([rows + WHOLE, *others, "->", rows + WHOLE])
+        """The rows of x may be sharded, unless they are in groups."""
+        _, *others, _ = QuantizedOperator.dimensions(x, *rest).split(" ")
+        rows = (leading(x, 1) if rest[-1] is None else WHOLE * (x.ndim - 1)) + WHOLE
+        return " ".join([rows, *others, rows])
 
 
 quantized_linear = _QuantizedLinear()

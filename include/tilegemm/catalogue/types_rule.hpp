@@ -7,6 +7,14 @@
 
 namespace tilegemm::detail {
 
+// The general rule would tell the user to convert weights, which have no element type of their own.
+template <class A, class B>
+struct ActivationsRule
+    : std::bool_constant<!facts_of<B>().is_packed() || Multipliable<typename A::Element, typename B::Element>> {
+  static_assert(ActivationsRule::value,
+                "tilegemm: beside quantized weights, A must be FP8 or the 16-bit type that their format decodes to");
+};
+
 template <class Input, class Step, class... D>
 struct OutputsRule {
   static constexpr bool are_outputs = (TraitsOf<D>::is_output && ...);
@@ -70,7 +78,7 @@ struct TypesRule;
 // Stops at the first rule that is broken. If it were a variable template, nvcc would crash while it reports one.
 template <GemmKind Kind, class A, class B, class Step, class... D>
 struct TypesRule<Kind, A, B, BoundEpilogue<Step, false, D...>>
-    : std::conjunction<OperandElementsRule<A, B>, OutputsRule<typename A::Element, Step, D...>,
+    : std::conjunction<ActivationsRule<A, B>, OperandElementsRule<A, B>, OutputsRule<typename A::Element, Step, D...>,
                        typename TraitsOf<A>::template CallRule<A, B>, typename TraitsOf<B>::template CallRule<A, B>,
                        VariedRule<Kind, Step, A, B, D...>, KindRule<Kind, A, B, D...>> {};
 

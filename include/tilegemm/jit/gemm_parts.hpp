@@ -7,6 +7,7 @@
 #include <tilegemm/catalogue/types_rule.hpp>
 #include <tilegemm/device.hpp>
 #include <tilegemm/jit/element.hpp>
+#include <tilegemm/jit/prelude.hpp>
 #include <tilegemm/jit/slots.hpp>
 #include <tilegemm/jit/twins.hpp>
 #include <tilegemm/kernel/merge_kernel.hpp>

@@ -5,6 +5,7 @@
 #include <tilegemm/device.hpp>
 #include <tilegemm/jit/element.hpp>
 #include <tilegemm/jit/manifest.hpp>
+#include <tilegemm/jit/prelude.hpp>
 #include <tilegemm/kernel/pack_kernel.hpp>
 
 namespace tilegemm::detail {

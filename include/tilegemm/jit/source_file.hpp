@@ -10,7 +10,7 @@ namespace tilegemm::detail {
 class SourceFile {
  public:
   SourceFile(const char* header, const std::vector<jit::Definition>& definitions, int capability)
-      : capability_(capability), start_(text("#include <tilegemm/jit/", header, ">\nnamespace tg = tilegemm;\n")) {
+      : capability_(capability), start_(text("#include <tilegemm/jit/", header, ">\n")) {
     // Each definition is a file of its own, so an error in it has the user's own line.
     for (const jit::Definition& definition : definitions) {
       if (fault_.ok()) fault_ = check_definition(definition);
@@ -23,6 +23,7 @@ class SourceFile {
       const auto is_same = [&](const auto& file) { return file.second == source; };
       if (std::none_of(files_.begin(), files_.end(), is_same))
         start_ += text("#include \"", files_.emplace_back(definition.name + ".cu", source).first, "\"\n");
+      start_ += text("TILEGEMM_EXPECT_STRUCT(", definition.name, ");\n");
     }
   }
 

@@ -64,7 +64,8 @@ inline Status check_definition(const jit::Definition& definition) {
   const std::string& name = definition.name;
   const char* const word_characters = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   if (name.find_first_not_of(word_characters) != std::string::npos || name.find_first_not_of("0123456789") != 0)
-    return refuse(Code::invalid_value, "a definition's name is one identifier, and '", name, "' is not");
+    return refuse(Code::invalid_value, "a definition's name is one identifier, and '", name, "' is not",
+                  name.starts_with("tg::") ? "; leave out tg::" : "");
   if (const std::size_t at = definition.source.find('\0'); at != std::string::npos)
     return refuse(Code::invalid_value, "the source of ", name, " has a zero at byte ", at, "; save it as UTF-8");
   return {};

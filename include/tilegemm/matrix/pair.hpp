@@ -101,8 +101,8 @@ TILEGEMM_HOST_DEVICE constexpr auto stacked(First top, Second bottom) {
 template <detail::Pairing How, detail::Axis Next, class Part>
 TILEGEMM_HOST_DEVICE constexpr auto batched(const detail::Pair<How, Next, Part>& first, std::int64_t count,
                                             std::int64_t stride) {
-  return detail::make_pair_of<How, Next>(tilegemm::batched(first.first, count, stride),
-                                         tilegemm::batched(first.second, count, stride));
+  // The name is not qualified, so that it also finds the overloads of later headers.
+  return detail::make_pair_of<How, Next>(batched(first.first, count, stride), batched(first.second, count, stride));
 }
 
 /// Makes a batch of each matrix of a pair, with no gaps between the matrices.
@@ -110,7 +110,7 @@ TILEGEMM_HOST_DEVICE constexpr auto batched(const detail::Pair<How, Next, Part>&
 /// @param count How many pairs there are.
 template <detail::Pairing How, detail::Axis Next, class Part>
 TILEGEMM_HOST_DEVICE constexpr auto batched(const detail::Pair<How, Next, Part>& first, std::int64_t count) {
-  return detail::make_pair_of<How, Next>(tilegemm::batched(first.first, count), tilegemm::batched(first.second, count));
+  return detail::make_pair_of<How, Next>(batched(first.first, count), batched(first.second, count));
 }
 
 /// Makes a pair of matrices of floats an operand, as tf32() does a view.

@@ -60,6 +60,9 @@ inline Status check_layout(const Argument& argument) {
   if (argument.facts.is_packed() && buffer.stride % alignment != 0)
     return refuse(Code::invalid_stride, name, "'s matrices are ", buffer.stride,
                   " bytes apart, which is not a multiple of ", alignment);
+  if (argument.facts.is_packed() && buffer.stride / view.ld < view.lines() && buffer.stride % view.ld != 0)
+    return refuse(Code::invalid_stride, name, "'s matrices are ", buffer.stride, " bytes apart, and each takes ",
+                  view.lines() * view.ld);
   if (view.lines() == 1) return {};
   if (view.ld < view.line_length())
     return refuse(Code::invalid_stride, name, "'s leading dimension is ", view.ld, " but its ",
