@@ -74,7 +74,12 @@ class Layout(unittest.TestCase):
 
     def test_every_macro_is_prefixed(self):
         # Except those of CUDA's own that the emulator, a host compiler or NVRTC needs a stand-in for.
-        stand_ins = ["arch/declarations.hpp", "emulator/builtins.hpp", "emulator/intrinsics_math.hpp", "jit/prelude.hpp"]
+        stand_ins = [
+            "arch/declarations.hpp",
+            "emulator/builtins.hpp",
+            "emulator/intrinsics_math.hpp",
+            "jit/prelude.hpp",
+        ]
         self.assertEqual(sorted(matching(r"#define (?!TILEGEMM_)")), stand_ins)
 
     def test_each_header_opens_with_its_job(self):

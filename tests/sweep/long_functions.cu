@@ -70,6 +70,11 @@ tg::Status many_inputs_on_a(A a, B b, tg::RowMajor<float> d, const float* vector
   return tg::gemm<tg::Config<tg::Tile<64, 64, 64>, tg::SplitK<1>, tg::Stages<6>>>(tg::transformed(a, steps), b, d);
 }
 
+tg::Status two_matrices_beside_a_row_major_b(A a, D d) {
+  using Wide = tg::Config<tg::Tile<128, 256, 64>, tg::Cluster<1, 1>, tg::MinWidth<200>>;
+  return tg::gemm<Wide>(a, a, d, tg::map(Combine{}, a, a, 1.0F, 2.0F));
+}
+
 // These two leave an epilogue the fewest registers.
 tg::Status largest_tile(A a, B b, D d, const float* vector) {
   return tg::gemm<tg::Config<tg::Tile<256, 192, 64>>>(a, b, d, tg::bias(vector) | tg::gelu);

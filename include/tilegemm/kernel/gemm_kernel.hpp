@@ -78,7 +78,7 @@ struct Gemm {
     // Producer and consumers each wait for the previous kernel as late as they can.
     pipe.split(
         [&](typename Pipe::Loader loader) TILEGEMM_INLINE {
-          in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
+          in.scheduler.for_each(first_after_split(in, first), [&](const WorkTile& work) TILEGEMM_INLINE {
             // Load.
             loader.load(
                 a_of(in, work), b_of(in, work), work.origin, work.steps,
@@ -88,8 +88,8 @@ struct Gemm {
                 },
                 crop_of(in, work));
             // The epilogue's inputs come last, or the operands would push them out of L2 again. Beside TMA's loads of
-            // a staged one, the prefetches would cost more than they save.
-            if (threadIdx.x < warp_size && !in.input.is_on)
+            // a staged one, the prefetches pay only for a second matrix.
+            if (threadIdx.x < warp_size && (!in.input.is_on || has_large_inputs))
               in.epilogue.prefetch(work.origin, {Pipe::tile_m, Pipe::tile_n}, extent_of(in, work));
             in.input.load(loader, work.origin);
           });
@@ -99,7 +99,7 @@ struct Gemm {
           Writer writer(shared.writers[multiplier.warpgroup()], in.epilogue, in.d);
           Signals signals;
           Signals::wait_for_previous_grid();
-          in.scheduler.for_each(first, [&](const WorkTile& work) TILEGEMM_INLINE {
+          in.scheduler.for_each(first_after_split(in, first), [&](const WorkTile& work) TILEGEMM_INLINE {
             if (!multiplier.take_turn(a_of(in, work), work.steps) || skips(in, multiplier, work)) return;
             signals.before_product(in.scheduler, work, multiplier, writer);
             // Multiply, and store the previous tile meanwhile.
@@ -135,6 +135,15 @@ struct Gemm {
  private:
   using OfA = TraitsOf<typename Pipe::SourceA>;
   using OfB = TraitsOf<typename Pipe::SourceB>;
+
+  // Two 16-bit matrices, or as much.
+  static constexpr bool has_large_inputs = End::Steps::bytes_per_element >= 4;
+
+  // Beside large inputs, ptxas would spill the first work tile across setmaxnreg, so each side finds it again.
+  static TILEGEMM_DEVICE Work first_after_split([[maybe_unused]] const Arguments& in, [[maybe_unused]] Work first) {
+    if constexpr (has_large_inputs) return in.scheduler.first();
+    else return first;
+  }
 
   static TILEGEMM_DEVICE decltype(auto) a_of(const Arguments& in, const WorkTile& work) {
     return OfA::template cut_k<Axis::row>(in.a, work);
