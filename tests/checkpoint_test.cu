@@ -262,7 +262,8 @@ TEST_CASE("tensors that do not fit are refused by name, and nothing is written")
   };
   CHECK(into(tg::batched(tg::int4_weights<__half, 32>(weights.data(), k, n), count)).message() ==
         "tilegemm: the packed matrix was made from a pointer to const");
-  CHECK(into(tg::batched(weights.batch.first, count, 16)).code() == tg::Code::overlap);
+  CHECK(into(tg::batched(weights.batch.first, count, 0)).code() == tg::Code::overlap);
+  CHECK(into(tg::batched(weights.batch.first, count, 16)).code() == tg::Code::invalid_stride);
   CHECK(into(half(8, n)).code() == tg::Code::invalid_pointer);
   CHECK(into(half(0, -1)).code() == tg::Code::invalid_shape);
   CHECK(into(tg::gated(half(0, 70), half(16, 70)), tg::GateUp::halves).code() == tg::Code::overlap);
