@@ -58,12 +58,12 @@ WITH_SOURCE(Positives, {
   __device__ float result() const { return count; }
 });
 
-WITH_SOURCE(Dot, {
+const jit::Definition dot{"Dot", R"(struct Dot {
   float sum = 0;
-  __device__ void add(float x, float y) { sum += x * y; }
-  __device__ void merge(const Dot& other) { sum += other.sum; }
-  __device__ float result() const { return sum; }
-});
+  void add(float x, float y) { sum += x * y; }
+  void merge(const Dot& other) { sum += other.sum; }
+  float result() const { return sum; }
+};)"};
 
 WITH_SOURCE(Centre, { __device__ float operator()(float x, float sum, float term) const { return x - sum + term;
 }
@@ -236,11 +236,11 @@ TEST_CASE("the matrix that is staged is add()'s, and not that of a reduction bef
   const Typed<Cols> b(k, n, engine);
   const Line<float> dots(1, m);
   Typed<Floats> d(m, n);
-  jit::gemm({*a, *b, *d, jit::reduce_rows(Dot_source, dots.data(), {*other}) | jit::add(*c)}).check();
+  jit::gemm({*a, *b, *d, jit::reduce_rows(dot, dots.data(), {*other}) | jit::add(*c)}).check();
   CHECK(difference(d, changed(product_of(a, b), n, [&](double x, auto i, auto j) { return x + c.at(i, j); })) == "");
 
   const auto code_with = [&](jit::Vector results) {
-    return jit::gemm({*a, *b, *d, jit::reduce_rows(Dot_source, results, {*other}) | jit::add(*c)}).code();
+    return jit::gemm({*a, *b, *d, jit::reduce_rows(dot, results, {*other}) | jit::add(*c)}).code();
   };
   CHECK(code_with({dots.data(), m}) == tg::Code::invalid_stride);
   CHECK(code_with(static_cast<const float*>(dots.data())) == tg::Code::invalid_pointer);

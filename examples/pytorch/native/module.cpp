@@ -93,16 +93,19 @@ void bind_checkpoint(nb::module_& module, nb::class_<Call>& call, const char* na
   call.def("pack", &Call::pack<Tensors>);
 }
 
-// A model makes this call most often, and composing it in Python would add a third to its time. It returns None
-// unless both have one 16-bit type.
-nb::object linear(nb::handle given_x, nb::handle given_weight, nb::handle bias, const jit::Step& activation) {
-  const Tensor x(given_x, "x"), weight(given_weight, "weight");
+// A model makes this call most often, and composing it in Python would add a third to its time. With `given_up` the
+// weights are gated. It returns None unless x and the weight have one 16-bit type.
+nb::object linear(nb::handle given_x, nb::handle given_weight, nb::handle bias, const jit::Step& activation,
+                  nb::handle given_up) {
+  const Tensor x(given_x, "x"), weight(given_weight, given_up.is_none() ? "weight" : "gate");
   if (x.rank() == 0 || weight.rank() == 0 || !x.dtype.is(weight.dtype) ||
       tg::detail::facts_of(type_of(x.dtype, x.name)).bytes != 2)
     return nb::none();
   Call call(x.with_cols(weight.dimensions[0].size));
-  call.gemm(call.operand(x, Reading::rows, tg::Order::row_major),
-            call.operand(weight, Reading::weight, tg::Order::col_major),
+  jit::Matrix b = call.operand(weight, Reading::weight, tg::Order::col_major);
+  if (!given_up.is_none())
+    b = jit::gated(std::move(b), call.operand({given_up, "up"}, Reading::weight, tg::Order::col_major));
+  call.gemm(call.operand(x, Reading::rows, tg::Order::row_major), std::move(b),
             bias.is_none() ? activation : jit::bias(call.per_col(bias, "bias")) | activation, false);
   return call.out();
 }
@@ -126,7 +129,7 @@ void bind_call(nb::module_& module) {
   call.def("gemm", &Call::gemm, nb::arg("a"), nb::arg("b"), nb::arg("epilogue") = jit::Step{},
            nb::arg("is_batch") = false);
   call.def("also_write", &Call::also_write);
-  module.def("linear", linear, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("linear", linear, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
   bind_checkpoint<tg::GptqTensors, Stored, Stored, Stored, HostInts, int, int>(module, call, "GptqTensors");
   bind_checkpoint<tg::AwqTensors, Stored, Stored, Stored, int>(module, call, "AwqTensors");
   bind_checkpoint<tg::PackedIntTensors, Stored, Stored, Stored, HostInts, int>(module, call, "PackedIntTensors");

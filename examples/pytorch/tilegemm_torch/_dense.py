@@ -75,7 +75,7 @@ class _Linear(Operator):
 
 
 def _run_linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: str) -> Tensor:
-    result = _native.linear(x, weight, bias, activation_named(activation).step)
+    result = _native.linear(x, weight, bias, activation_named(activation).step, None)
     return linear_operator.run(x, weight, bias, activation) if result is None else result
 
 
@@ -109,6 +109,12 @@ class _GatedLinear(Operator):
     @staticmethod
     def dimensions(x: Tensor, gate: Tensor, up: Tensor, activation: str) -> str:
         return f"{leading(x, 1)}_ n_ n_ -> {leading(x, 1)}n"
+
+    def run(self, *arguments: Any) -> Tensor:
+        x, gate, up, activation = arguments
+        step = activation_named(activation).gating_step
+        result = _native.linear(x, gate, None, step, up) if gate.stride() == up.stride() else None
+        return super().run(*arguments) if result is None else result
 
     def differentiable(self, run: Callable[..., Tensor], *arguments: Any) -> Tensor:
         """The backward pass needs both products, so they are kept apart."""

@@ -13,6 +13,12 @@ from ._swiglu_mlp import can_train_fused, swiglu_mlp
 Model = TypeVar("Model", bound=nn.Module)
 
 
+def _children(mlp: nn.Module) -> tuple[Any, ...]:
+    """Each attribute of a module costs a microsecond, and eager decoding waits for the host."""
+    modules = mlp._modules
+    return modules["gate_proj"], modules["up_proj"], modules["down_proj"], modules["act_fn"]
+
+
 class GatedMLP(nn.Module):
     """down_proj(act_fn(gate_proj(x)) * up_proj(x)), as swap_layers() makes it of a model's own MLP.
 
@@ -26,28 +32,29 @@ class GatedMLP(nn.Module):
     activation: Name
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, up, down, act_fn = self.gate_proj, self.up_proj, self.down_proj, self.act_fn
-        is_plain = not (has_hooks(gate) or has_hooks(up) or has_hooks(act_fn))
-        if is_plain and type(gate) is Linear and type(up) is Linear and gate.bias is None and up.bias is None:
-            if (
-                self.activation == "silu"
-                and type(down) is Linear
-                and can_train_fused(x, gate.weight, up.weight, down.weight)
-                and (down.bias is None and not has_hooks(down))
-            ):
+        gate, up, down, act_fn = _children(self)
+        kind = (
+            type(gate)
+            if type(gate) is type(up) and not (has_hooks(gate) or has_hooks(up) or has_hooks(act_fn))
+            else None
+        )
+        if kind not in (Linear, QuantizedLinear) or gate.bias is not None or up.bias is not None:
+            hidden = act_fn(gate(x)) * up(x)
+        elif kind is Linear:
+            if torch.is_grad_enabled() and self._trains_fused(x):
                 return swiglu_mlp(x, gate.weight, up.weight, down.weight)
             hidden = gated_linear(x, gate.weight, up.weight, self.activation)
-        elif (
-            is_plain
-            and type(gate) is QuantizedLinear
-            and type(up) is QuantizedLinear
-            and (gate.bias is None and up.bias is None and gate.format == up.format)
-        ):
+        elif gate.format == up.format:
             hidden = gated_linear(x, gate.quantized_weight, up.quantized_weight, self.activation)
         else:
             hidden = act_fn(gate(x)) * up(x)
         result: Tensor = down(hidden)
         return result
+
+    def _trains_fused(self, x: Tensor) -> bool:
+        gate, up, down, _ = _children(self)
+        is_plain = type(down) is Linear and down.bias is None and not has_hooks(down)
+        return self.activation == "silu" and is_plain and can_train_fused(x, gate.weight, up.weight, down.weight)
 
 
 class _ChildrenTracer(fx.Tracer):

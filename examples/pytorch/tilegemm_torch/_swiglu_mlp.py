@@ -68,10 +68,9 @@ class _SwigluMlp(torch.autograd.Function):
 
 
 def can_train_fused(x: Tensor, *weights: Tensor) -> bool:
-    """Whether swiglu_mlp() takes these, and a gradient is wanted. It is not an operator, so no mode may be on."""
+    """Whether swiglu_mlp() takes these, and one needs a gradient. It is not an operator, so no mode may be on."""
     return (
-        torch.is_grad_enabled()
-        and is_plain_eager((x, *weights))
+        is_plain_eager((x, *weights))
         and any(tensor.requires_grad for tensor in (x, *weights))
         and x.dtype in (torch.float16, torch.bfloat16)
         and all(weight.dtype is x.dtype and weight.is_contiguous() for weight in weights)
