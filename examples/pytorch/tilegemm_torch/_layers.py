@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from . import _dense
 from ._functional import linear
 from ._quantized import QuantizedWeight
 
@@ -12,16 +13,17 @@ from ._quantized import QuantizedWeight
 PRODUCTS = "_tilegemm_products"
 
 
-def _product(layer: "Linear | QuantizedLinear", x: Tensor, weight: Tensor | QuantizedWeight) -> Tensor:
+def _known_product(layer: nn.Module, x: Tensor) -> Tensor | None:
     products: dict[nn.Module, Tensor] | None = getattr(x, PRODUCTS, None)
-    return products.pop(layer) if products and layer in products else linear(x, weight, layer.bias)
+    return products.pop(layer, None) if products else None
 
 
 class Linear(nn.Linear):
     """torch.nn.Linear, with the same parameters, on tilegemm's kernels."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return _product(self, input, self.weight)
+        known = _known_product(self, input)
+        return _dense.linear(input, self.weight, self.bias) if known is None else known
 
 
 class QuantizedLinear(nn.Module):
@@ -40,7 +42,8 @@ class QuantizedLinear(nn.Module):
         return QuantizedWeight(self.packed, self.format, self.dtype, self.in_features, self.out_features)
 
     def forward(self, input: Tensor) -> Tensor:
-        return _product(self, input, self.quantized_weight)
+        known = _known_product(self, input)
+        return linear(input, self.quantized_weight, self.bias) if known is None else known
 
     def extra_repr(self) -> str:
         return f"{self.in_features}, {self.out_features}, {self.format}, {self.dtype}"
