@@ -431,6 +431,19 @@ FUSED(pair_result) { return tg::gemm<Small>(in, in, out, tg::map_pairs<1>(Exchan
 auto repeated_columns_input(Input in) { return tg::repeated<32>(EITHER((in), (in.transposed()))); }
 #endif
 
+#if TWINS || listed_parts  // one writable matrix or strided batch
+auto split_into_lists(Output out, float* const* pointers) {
+  const auto each = EITHER((tg::batched(out, 2)), (tg::pointer_batch(out, pointers, 2)));
+  return static_cast<void>(pointers), tg::split_cols(each, each);
+}
+#endif
+
+#if TWINS || gathered_side_by_side  // the two matrices of one operand are views or batches
+tg::Status gather_side_by_side(Input in, Output out, [[maybe_unused]] const int* rows) {
+  return tg::gemm<Small>(tg::side_by_side(EITHER((in), (tg::indexed_rows(in, rows, 8))), in), tg::stacked(in, in), out);
+}
+#endif
+
 #if TWINS || const_part  // a part of tg::split_cols is one writable matrix
 auto const_part_output([[maybe_unused]] Input in, Output out) { return tg::split_cols(out, EITHER((out), (in))); }
 #endif

@@ -76,11 +76,18 @@ struct PowerOfTwoScaled {
   BlockScaled<Values, 1, 128> scaled;
 };
 
+// block_scaled() has refused any other values, and a step would only add a second error.
+template <bool RoundsUp, class Values>
+TILEGEMM_HOST_DEVICE auto find_scales([[maybe_unused]] const BlockScaled<Values, 1, 128>& d) {
+  if constexpr (can_have_scales<Values>) return FindScales<Values, RoundsUp>{{}, d.values, d.scales};
+  else return Identity{};
+}
+
 template <Storable Values>
 struct OutputForm<BlockScaled<Values, 1, 128>> {
   using D = BlockScaled<Values, 1, 128>;
 
-  static TILEGEMM_HOST_DEVICE FindScales<Values, false> last_step(const D& d) { return {{}, d.values, d.scales}; }
+  static TILEGEMM_HOST_DEVICE auto last_step(const D& d) { return find_scales<false>(d); }
   static TILEGEMM_HOST_DEVICE auto stored(const D& d) { return outputs(d.values); }
 };
 
@@ -88,9 +95,7 @@ template <Storable Values>
 struct OutputForm<PowerOfTwoScaled<Values>> {
   using D = PowerOfTwoScaled<Values>;
 
-  static TILEGEMM_HOST_DEVICE FindScales<Values, true> last_step(const D& d) {
-    return {{}, d.scaled.values, d.scaled.scales};
-  }
+  static TILEGEMM_HOST_DEVICE auto last_step(const D& d) { return find_scales<true>(d.scaled); }
   static TILEGEMM_HOST_DEVICE auto stored(const D& d) { return outputs(d.scaled.values); }
 };
 

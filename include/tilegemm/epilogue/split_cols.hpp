@@ -108,6 +108,14 @@ template <class D>
 concept PartMatrix = Storable<D> && TraitsOf<D>::is_writable && !TraitsOf<D>::facts.is_listed() &&
                      !std::is_same_v<typename D::Element, int>;
 
+// Inside join_parts(), a failure would make nvcc add that it cannot deduce the return type.
+template <bool IsValid>
+struct PartRule : std::bool_constant<IsValid> {
+  static_assert(IsValid,
+                "tilegemm: a part of tg::split_cols is one writable matrix or strided batch, not of ints, and its "
+                "steps have no reduction");
+};
+
 TILEGEMM_HOST_DEVICE Nothing join_parts() { return {}; }
 
 template <class D, class Step, class... Others>
@@ -115,10 +123,7 @@ TILEGEMM_HOST_DEVICE auto join_parts(const Part<D, Step>& first, const Others&..
   const auto end = bind_epilogue(first.steps, first.matrix);
   using End = decltype(end);
   using Stored = typename End::First;
-  constexpr bool is_valid = End::outputs == 1 && PartMatrix<Stored> && !Step::reduces;
-  static_assert(
-      is_valid,
-      "tilegemm: a part of tg::split_cols is one writable matrix, not of ints, and its steps have no reduction");
+  constexpr bool is_valid = PartRule < End::outputs == 1 && PartMatrix<Stored> && !Step::reduces > ::value;
   auto rest = join_parts(others...);
   if constexpr (is_valid) {
     const Stored& matrix = detail::get<0>(end.views);

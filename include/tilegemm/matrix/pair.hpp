@@ -51,6 +51,11 @@ TILEGEMM_HOST_DEVICE constexpr auto make_pair_of([[maybe_unused]] First first, [
     static_assert(alike, "tilegemm: the two matrices of one operand must have the same element type and order");
     if constexpr (alike) return Pair<How, Next, ReadOnly<First>>{first, second};
     else return Pair<How, Next, ReadOnly<First>>{};
+  } else if constexpr (can_pair<How, Second>) {
+    // A pair stands in, or the other operand would be refused for having no partner.
+    return Pair<How, Next, ReadOnly<Second>>{};
+  } else if constexpr (can_pair<How, First>) {
+    return Pair<How, Next, ReadOnly<First>>{};
   } else {
     return first;
   }
