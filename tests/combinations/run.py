@@ -82,6 +82,9 @@ def read_table():
 
 def conflicts(point, pairs):
     names = [choices[choice] for choices, choice in zip(LISTS.values(), point)]
+    # Quantized weights are a strided batch even beside pointer batches of A and D, so they can be gated.
+    if "quantized" in point[0]:
+        pairs = pairs - {frozenset(("`pointer_batch`", "`gated`"))}
     return sum(frozenset(pair) in pairs for pair in itertools.combinations(names, 2))
 
 

@@ -52,9 +52,9 @@ TILEGEMM_HOST_DEVICE constexpr auto make_pair_of([[maybe_unused]] First first, [
     if constexpr (alike) return Pair<How, Next, ReadOnly<First>>{first, second};
     else return Pair<How, Next, ReadOnly<First>>{};
   } else if constexpr (can_pair<How, Second>) {
-    // A pair stands in, or the other operand would be refused for having no partner.
+    // A pair stands in, or the other operand or the epilogue would be refused too.
     return Pair<How, Next, ReadOnly<Second>>{};
-  } else if constexpr (can_pair<How, First>) {
+  } else if constexpr (can_pair<How, First> || has_many<First>) {
     return Pair<How, Next, ReadOnly<First>>{};
   } else {
     return first;
