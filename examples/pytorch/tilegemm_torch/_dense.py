@@ -86,7 +86,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: st
     if (
         x.requires_grad or weight.requires_grad or (bias is not None and bias.requires_grad)
     ) and torch.is_grad_enabled():
-        return linear_operator.record(_run_linear, x, weight, bias, activation)
+        return linear_operator.apply_function(_run_linear, x, weight, bias, activation)
     return _run_linear(x, weight, bias, activation)
 
 

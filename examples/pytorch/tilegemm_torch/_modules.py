@@ -14,9 +14,16 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 def _children(mlp: nn.Module) -> tuple[Any, ...]:
-    """Each attribute of a module costs a microsecond, and eager decoding waits for the host."""
+    """Goes past Module.__getattr__, which is slow, since eager decoding is bound by the host."""
     modules = mlp._modules
     return modules["gate_proj"], modules["up_proj"], modules["down_proj"], modules["act_fn"]
+
+
+def _can_fuse(gate: Any, up: Any, act_fn: nn.Module) -> bool:
+    if type(gate) is not type(up) or has_hooks(gate) or has_hooks(up) or has_hooks(act_fn):
+        return False
+    are_alike = type(gate) is Linear or (type(gate) is QuantizedLinear and gate.format == up.format)
+    return are_alike and gate.bias is None and up.bias is None
 
 
 class GatedMLP(nn.Module):
@@ -33,21 +40,14 @@ class GatedMLP(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         gate, up, down, act_fn = _children(self)
-        kind = (
-            type(gate)
-            if type(gate) is type(up) and not (has_hooks(gate) or has_hooks(up) or has_hooks(act_fn))
-            else None
-        )
-        if kind not in (Linear, QuantizedLinear) or gate.bias is not None or up.bias is not None:
+        if not _can_fuse(gate, up, act_fn):
             hidden = act_fn(gate(x)) * up(x)
-        elif kind is Linear:
-            if torch.is_grad_enabled() and self._trains_fused(x):
-                return swiglu_mlp(x, gate.weight, up.weight, down.weight)
-            hidden = gated_linear(x, gate.weight, up.weight, self.activation)
-        elif gate.format == up.format:
+        elif type(gate) is QuantizedLinear:
             hidden = gated_linear(x, gate.quantized_weight, up.quantized_weight, self.activation)
+        elif torch.is_grad_enabled() and self._trains_fused(x):
+            return swiglu_mlp(x, gate.weight, up.weight, down.weight)
         else:
-            hidden = act_fn(gate(x)) * up(x)
+            hidden = gated_linear(x, gate.weight, up.weight, self.activation)
         result: Tensor = down(hidden)
         return result
 

@@ -84,7 +84,7 @@ class Operator:
         self.out_op = getattr(torch.ops.tilegemm, f"{self.name}_out").default
         # Function.apply would only ask again for the modes that __call__ has ruled out.
         function = super(torch.autograd.Function, self.gradients or _NoGradient)
-        self.record: Callable[..., Tensor] = function.apply  # type: ignore[attr-defined]
+        self.apply_function: Callable[..., Tensor] = function.apply  # type: ignore[attr-defined]
 
         device = DEVICE_TYPE.upper()
         _LIBRARY.impl(self.op, self._completing(self.run), device)
@@ -117,8 +117,8 @@ class Operator:
     def differentiable(self, run: Callable[..., Tensor], *arguments: Any) -> Tensor:
         """Returns run(*arguments), with its place in the autograd graph."""
         if self.gradients is None:
-            return self.record(self.name, lambda: run(*arguments), *_tensors_in(arguments))
-        return self.record(run, *arguments)
+            return self.apply_function(self.name, lambda: run(*arguments), *_tensors_in(arguments))
+        return self.apply_function(run, *arguments)
 
     def _completing(self, kernel: Callable[..., Any], first: int = 0) -> Callable[..., Any]:
         """The dispatcher leaves out the last arguments where they have their default values."""

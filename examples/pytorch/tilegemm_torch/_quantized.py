@@ -34,6 +34,12 @@ def packing_of(format: str, dtype: torch.dtype, k: int, n: int) -> _native.Packi
         raise ValueError(f"there is no weight format {format!r}") from None
 
 
+def _sharded_by_rows(letters: str, others: tuple[object, ...]) -> str:
+    """x and the result have these letters, and every tensor among the other arguments is replicated."""
+    flat = [each for argument in others for each in (argument if isinstance(argument, list) else [argument])]
+    return " ".join([letters, *(WHOLE * len(each.shape) for each in flat if hasattr(each, "shape")), "->", letters])
+
+
 class QuantizedOperator(Operator):
     """An operator whose arguments start with x, and then the fields of a QuantizedWeight."""
 
@@ -46,8 +52,7 @@ class QuantizedOperator(Operator):
     @staticmethod
     def dimensions(x: Tensor, *rest: object) -> str:
         """Packed bytes cannot be cut, so every tensor is replicated."""
-        given = [each for argument in (x, *rest) for each in (argument if isinstance(argument, list) else [argument])]
-        return " ".join([*(WHOLE * len(each.shape) for each in given if hasattr(each, "shape")), "->", WHOLE * x.ndim])
+        return _sharded_by_rows(WHOLE * x.ndim, rest)
 
 
 class _QuantizedLinear(QuantizedOperator):
@@ -81,9 +86,7 @@ class _QuantizedLinear(QuantizedOperator):
     @staticmethod
     def dimensions(x: Tensor, *rest: object) -> str:
         """The rows of x may be sharded, unless they are in groups."""
-        _, *others, _ = QuantizedOperator.dimensions(x, *rest).split(" ")
-        rows = (leading(x, 1) if rest[-1] is None else WHOLE * (x.ndim - 1)) + WHOLE
-        return " ".join([rows, *others, rows])
+        return _sharded_by_rows(leading(x, 1) + WHOLE if rest[-1] is None else WHOLE * x.ndim, rest)
 
 
 quantized_linear = _QuantizedLinear()
