@@ -25,8 +25,8 @@ struct Rotate : Pure {
 
 }  // namespace detail
 
-/// The epilogue step that normalizes each head: `x / sqrt(mean of the head's squares + epsilon) * gains[column %
-/// Cols]`.
+/// The epilogue step that normalizes each head:
+/// `x / sqrt(mean of the head's squares + epsilon) * gains[column % Cols]`.
 /// @tparam Cols The columns of a head: a multiple of 16, up to 256.
 /// @param gains A device pointer to Cols values, which all heads share.
 /// @param epsilon A number, on_device() or per_matrix().

@@ -123,7 +123,7 @@ TILEGEMM_HOST_DEVICE auto join_parts(const Part<D, Step>& first, const Others&..
   const auto end = bind_epilogue(first.steps, first.matrix);
   using End = decltype(end);
   using Stored = typename End::First;
-  constexpr bool is_valid = PartRule < End::outputs == 1 && PartMatrix<Stored> && !Step::reduces > ::value;
+  constexpr bool is_valid = PartRule<(End::outputs == 1 && PartMatrix<Stored> && !Step::reduces)>::value;
   auto rest = join_parts(others...);
   if constexpr (is_valid) {
     const Stored& matrix = detail::get<0>(end.views);

@@ -36,11 +36,11 @@ inline OperandDesc redirect_a(Call& call, void* scratch, Type type) {
 
 // Makes floats in the scratch memory that ends at `end` the call's outputs.
 inline void redirect_d(Call& call, char* end) {
-  const auto last_but = [&](int others) {
-    return describe_scratch(layer_of_sums(call, end - (others + 1) * bytes_of(layer_of_sums(call))));
+  const auto layer_from_end = [&](int index) {
+    return describe_scratch(layer_of_sums(call, end - (index + 1) * bytes_of(layer_of_sums(call))));
   };
-  call.further_outputs.assign(call.layers() - 1, last_but(0));
-  call.d = last_but(call.layers() - 1);
+  call.further_outputs.assign(call.layers() - 1, layer_from_end(0));
+  call.d = layer_from_end(call.layers() - 1);
 }
 
 // The floats that redirect_d() gave a call.

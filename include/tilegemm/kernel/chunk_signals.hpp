@@ -24,7 +24,7 @@ struct ChunkSignals {
   TILEGEMM_DEVICE void after_finishing(const Arguments&... /*arguments*/) {}
 };
 
-// To report a tile is to count it in its chunk's tally. That waits for the tile's stores and for a fence, so where
+// To report a tile is to add it to its chunk's tile count. That waits for the tile's stores and for a fence, so where
 // possible it is done while the next tile is multiplied.
 template <class TileScheduler, class Pipe, bool HasProducer, bool IsPingPong>
   requires(has_chunks<TileScheduler>)

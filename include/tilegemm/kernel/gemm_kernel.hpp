@@ -136,7 +136,7 @@ struct Gemm {
   using OfA = TraitsOf<typename Pipe::SourceA>;
   using OfB = TraitsOf<typename Pipe::SourceB>;
 
-  // Two 16-bit matrices, or as much.
+  // Whether the epilogue reads at least as many bytes for each element as two 16-bit matrices have.
   static constexpr bool has_large_inputs = End::Steps::bytes_per_element >= 4;
 
   // Beside large inputs, ptxas would spill the first work tile across setmaxnreg, so each side finds it again.

@@ -213,7 +213,7 @@ class GroupedScheduler {
   // This block's share of the steps.
   TILEGEMM_DEVICE Steps slice_of(Steps all) const {
     const unsigned count = larger(smaller(all.end, steps_) - all.begin, 0);
-    // The remainder is shared out apart, since `count` times a slice could overflow.
+    // This is count * slice / slices, split into quotient and remainder so that it cannot overflow.
     const unsigned each = count / slices_, rest = count - each * slices_.value();
     const auto start_of = [&](unsigned slice) {
       return all.begin + static_cast<int>(each * slice + rest * slice / slices_);
